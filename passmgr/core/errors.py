@@ -1,0 +1,31 @@
+"""The errors that reach a user as one message, with no traceback."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import ClassVar
+
+
+class PassmgrError(Exception):
+    """The input, the check or a plugin failed. The message says where, why and what to do."""
+
+    exit_status: ClassVar[int] = 1
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.message = message
+
+
+class UsageError(PassmgrError):
+    """The command line asks for something that makes no sense."""
+
+    exit_status: ClassVar[int] = 2
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """Return " Did you mean 'x'?" for the closest known name, or "" if none is close."""
+    import difflib
+
+    by_folded_name = {candidate.lower(): candidate for candidate in sorted(known)}
+    close = difflib.get_close_matches(name.lower(), by_folded_name, n=1)
+    return f" Did you mean '{by_folded_name[close[0]]}'?" if close else ""
