@@ -1,0 +1,1 @@
+"""Measures passmgr beside stock clang, and checks it on real and random programs."""

@@ -1,0 +1,103 @@
+"""Writes the results as Markdown and as JSON."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass
+
+from benchmarks.measures import Measure, Summary
+
+VERDICTS = {True: "met", False: "**missed**", None: ""}
+LONGEST_NAME = 70
+
+
+@dataclass(frozen=True)
+class Report:
+    setup: dict[str, str]
+    summaries: list[Summary]
+    failures: list[str]
+
+    def markdown(self, losers: int) -> str:
+        parts = [
+            "\n".join(f"- {name}: {value}" for name, value in self.setup.items()),
+            self._ratio_table(),
+            *(_losers_table(summary, losers) for summary in self.summaries),
+            *(f"**Failed:** {failure}" for failure in self.failures),
+        ]
+        return "\n\n".join(filter(None, parts))
+
+    def json(self) -> str:
+        measures = {summary.measure.key: _describe(summary) for summary in self.summaries}
+        report = {"setup": self.setup, "measures": measures, "failures": self.failures}
+        return json.dumps(report, indent=1)
+
+    def _ratio_table(self) -> str:
+        programs = dict.fromkeys(r.program for summary in self.summaries for r in summary.results)
+        rows = []
+        for summary in self.summaries:
+            ratios = {result.program: f"{result.ratio:.3f}" for result in summary.results}
+            rows.append(
+                [
+                    summary.measure.title,
+                    *(ratios.get(program, "") for program in programs),
+                    f"{summary.mean:.4f}",
+                    f"{summary.worst.ratio:.3f}",
+                    _target(summary.measure),
+                    VERDICTS[summary.met],
+                ]
+            )
+        return _table(["ratio", *programs, "mean", "worst", "target", "verdict"], rows)
+
+
+def _target(measure: Measure) -> str:
+    sign = "≥" if measure.higher_is_better else "≤"
+    limits = {"mean": measure.mean_limit, "worst": measure.worst_limit}
+    return ", ".join(f"{name} {sign} {limit:g}" for name, limit in limits.items() if limit)
+
+
+def _losers_table(summary: Summary, count: int) -> str:
+    functions = [(result.program, f) for result in summary.results for f in result.functions]
+    losers = [(program, f) for program, f in functions if f.score > f.greedy_score]
+    losers.sort(key=lambda loser: loser[1].greedy_score / loser[1].score)
+    if not losers[:count]:
+        return ""
+    rows = [
+        [
+            program,
+            f"`{function.name[:LONGEST_NAME]}`",
+            f"{function.score:.1f}",
+            f"{function.greedy_score:.1f}",
+            f"{function.score / function.greedy_score:.3f}",
+        ]
+        for program, function in losers[:count]
+    ]
+    heading = f"{summary.measure.title}: {len(losers)} of {len(functions)} functions lose"
+    return f"{heading}\n\n{_table(['program', 'function', 'score', 'greedy', 'ratio'], rows)}"
+
+
+def _table(header: list[str], rows: list[list[str]]) -> str:
+    if not rows:
+        return ""
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    rule = ["-" * width for width in widths]
+    return "\n".join(
+        f"| {' | '.join(map(str.ljust, row, widths))} |" for row in (header, rule, *rows)
+    )
+
+
+def _describe(summary: Summary) -> dict[str, object]:
+    return {
+        **asdict(summary.measure),
+        "mean": summary.mean,
+        "worst": summary.worst.ratio,
+        "met": summary.met,
+        "programs": {
+            result.program: {
+                "value": result.value,
+                "baseline": result.baseline,
+                "ratio": result.ratio,
+                "functions": [asdict(function) for function in result.functions],
+            }
+            for result in summary.results
+        },
+    }

@@ -1,0 +1,78 @@
+"""Fetches pinned source archives from PyPI into the user's cache."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import sys
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from benchmarks.commands import BenchmarkError, run
+
+
+def cache_folder(name: str) -> Path:
+    folder = user_cache_path("passmgr-benchmarks") / name
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+@dataclass(frozen=True)
+class SourceArchive:
+    """A source distribution that bundles a C or C++ program."""
+
+    package: str
+    version: str
+    sha256: str
+    pip_environment: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def folder(self) -> Path:
+        return cache_folder("sources") / f"{self.package}-{self.version}"
+
+    def fetch(self) -> None:
+        with FileLock(f"{self.folder}.lock"):
+            if self.folder.exists():
+                return
+            print(f"fetching {self.package} {self.version}", file=sys.stderr)
+            with tempfile.TemporaryDirectory(dir=self.folder.parent) as scratch:
+                archive = self._download(Path(scratch))
+                run(["tar", "--extract", "--no-same-owner", "--file", archive], cwd=Path(scratch))
+                (Path(scratch) / self.folder.name).rename(self.folder)
+
+    def _download(self, scratch: Path) -> Path:
+        pip = [sys.executable, "-m", "pip", "download", "--no-deps", "--dest", str(scratch)]
+        run(
+            [*pip, "--no-binary", self.package, f"{self.package}=={self.version}"],
+            env=os.environ | self.pip_environment,
+        )
+        (archive,) = scratch.iterdir()
+        digest = hashlib.sha256(archive.read_bytes()).hexdigest()
+        if digest != self.sha256:
+            raise BenchmarkError(f"{archive.name} has SHA-256 {digest}, not {self.sha256}")
+        return archive
+
+
+LUPA = SourceArchive(
+    "lupa",
+    "2.8",
+    "d8022641b9ec8ecf2c5ecbe9f47e5a70e0b87c4b5ae921b92cb02a638e0acd08",
+    # Otherwise it builds LuaJIT twice just to tell pip its metadata.
+    {"LUPA_NO_LUAJIT": "true"},
+)
+ZSTANDARD = SourceArchive(
+    "zstandard", "0.26.0", "f8512a3ab00919f3a0352a02478b342bf33f6e71909a07e68a30a87b16c96471"
+)
+PYCOSAT = SourceArchive(
+    "pycosat", "0.6.6", "a376cfae20b16fcfbef24bf3c047a8a294c35032bb051fa98842c12bbab6f0ff"
+)
+PYMUNK = SourceArchive(
+    "pymunk", "6.11.1", "1917849f63e1f699df21d6a1f5d1c250adddbae25e9c124f0bed765154c94ef8"
+)
+PYCLIPPER = SourceArchive(
+    "pyclipper", "1.3.0.post6", "42bff0102fa7a7f2abdd795a2594654d62b786d0c6cd67b72d469114fdeb608c"
+)
