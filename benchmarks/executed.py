@@ -72,9 +72,12 @@ def _count(bench: Bench, build: Build) -> Counts:
     report = build.executable.with_name("cachegrind.out")
     valgrind = shutil.which("valgrind") or "valgrind"
     cachegrind = [valgrind, "--tool=cachegrind", "--cache-sim=yes"]
-    # The C library's start-up reads the environment, so the user's would change the counts.
+    # Neither the environment nor the folder's name may change the counts: the C library reads
+    # the one, and Lua keeps its own path on the collected heap.
+    workload = [f"./{build.executable.name}", *bench.workload(build)[1:]]
     finished = run(
-        [*cachegrind, f"--cachegrind-out-file={report}", *bench.workload(build)],
+        [*cachegrind, f"--cachegrind-out-file={report}", *workload],
+        cwd=build.executable.parent,
         env={"PATH": os.defpath},
     )
     events = read_cachegrind_totals(report.read_text())

@@ -96,10 +96,11 @@ class Summary:
             (self.mean, self.measure.mean_limit),
             (self.worst.ratio, self.measure.worst_limit),
         )
+        # Rounded as printed: the loader's work differs by a few accesses between equal builds.
+        rounded = [(round(ratio, 4), limit) for ratio, limit in limits if limit is not None]
         verdicts = [
             ratio >= limit if self.measure.higher_is_better else ratio <= limit
-            for ratio, limit in limits
-            if limit is not None
+            for ratio, limit in rounded
         ]
         return all(verdicts) if verdicts else None
 
