@@ -1,0 +1,85 @@
+# Installation steps shared by ./setup, ./test and .ci/run, which source this from the repository's
+# root. Each step does nothing when what it installs is there.
+
+LLVM_VERSIONS=(22 21 20 19)
+
+say() { printf '\n==> %s\n' "$*"; }
+
+die() {
+  printf 'error: %s\n' "$*" >&2
+  exit 1
+}
+
+as_root() {
+  if [[ $EUID -eq 0 ]]; then
+    "$@"
+  elif command -v sudo >/dev/null; then
+    sudo "$@"
+  else
+    die "this needs root, and there is no sudo: $*"
+  fi
+}
+
+is_installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
+
+apt_offers() { [[ $(LC_ALL=C apt-cache policy "$1") =~ Candidate:\ [0-9] ]]; }
+
+update_apt_once() {
+  [[ -z ${apt_updated:-} ]] || return 0
+  command -v apt-get >/dev/null || die "this script is for Debian and Ubuntu; see README.md"
+  say "Updating apt's package lists"
+  # One unreachable third-party source need not keep the rest from installing.
+  as_root apt-get update -qq || echo "warning: apt-get update failed; using the lists at hand" >&2
+  apt_updated=yes
+}
+
+install_packages() {
+  local package absent=()
+  for package in "$@"; do
+    is_installed "$package" || absent+=("$package")
+  done
+  [[ ${#absent[@]} -gt 0 ]] || return 0
+  update_apt_once
+  say "Installing with apt: ${absent[*]}"
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${absent[@]}"
+}
+
+# Sets `llvm` to the newest version that is installed or that apt offers.
+choose_llvm() {
+  for llvm in "${LLVM_VERSIONS[@]}"; do
+    is_installed "llvm-$llvm-dev" && return
+    update_apt_once
+    apt_offers "llvm-$llvm-dev" && return
+  done
+  die "apt offers none of LLVM ${LLVM_VERSIONS[*]}. Add the source from https://apt.llvm.org."
+}
+
+# g++ brings the C++ library's headers and the linker, which building the bridge needs.
+install_llvm() { install_packages "clang-$1" "llvm-$1" "llvm-$1-dev" g++; }
+
+# Installs the project into .venv. The argument is "" or a list of extras such as "[test]".
+install_project() {
+  if [[ ! -x .venv/bin/pip ]]; then
+    python3 -c 'import ensurepip' 2>/dev/null || install_packages python3 python3-venv
+    python3 -c 'import sys; sys.exit(sys.version_info < (3, 10))' ||
+      die "passmgr needs Python 3.10 or later, and python3 is $(python3 --version)"
+    say "Making .venv"
+    python3 -m venv .venv
+  fi
+  say "Installing passmgr$1 and its Python dependencies into .venv"
+  .venv/bin/pip install --quiet --disable-pip-version-check --editable ".$1"
+}
+
+# Python's headers are for building the compiled core.
+install_test_tools() {
+  choose_llvm
+  install_llvm "$llvm"
+  local oldest=${LLVM_VERSIONS[-1]}
+  is_installed "llvm-$oldest-dev" || update_apt_once
+  if apt_offers "llvm-$oldest-dev"; then
+    install_llvm "$oldest"
+  fi
+  install_packages "llvm-$llvm-tools" "lld-$llvm" "libclang-rt-$llvm-dev" git python3-dev \
+    qemu-user g++-aarch64-linux-gnu csmith libcsmith-dev valgrind nlohmann-json3-dev libeigen3-dev
+}
