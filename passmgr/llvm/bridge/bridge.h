@@ -1,0 +1,187 @@
+// What the parts of the bridge share. docs/log-format.md describes the messages.
+
+#ifndef PASSMGR_BRIDGE_H
+#define PASSMGR_BRIDGE_H
+
+#include "llvm/BinaryFormat/MsgPackWriter.h"
+#include "llvm/CodeGen/MachineBlockFrequencyInfo.h"
+#include "llvm/CodeGen/MachineFrameInfo.h"
+#include "llvm/CodeGen/MachineFunctionPass.h"
+#include "llvm/CodeGen/MachineInstrBuilder.h"
+#include "llvm/CodeGen/MachineInstrBundle.h"
+#include "llvm/CodeGen/MachineRegisterInfo.h"
+#include "llvm/CodeGen/RegisterClassInfo.h"
+#include "llvm/CodeGen/TargetFrameLowering.h"
+#include "llvm/CodeGen/TargetInstrInfo.h"
+#include "llvm/CodeGen/TargetSubtargetInfo.h"
+#include "llvm/Config/llvm-config.h"
+#include "llvm/IR/Function.h"
+#include "llvm/Target/TargetMachine.h"
+
+namespace passmgr {
+using namespace llvm;
+
+// These three enumerations mirror passmgr/machine/instruction.py.
+enum OperandKind {
+  OpRegister,
+  OpImmediate,
+  OpSlot,
+  OpConstant,
+  OpMask,
+  OpBlock,
+  OpFrameIndex,
+  OpOther
+};
+
+enum OperandFlag {
+  IsDef = 1 << 0,
+  IsImplicit = 1 << 1,
+  IsUndef = 1 << 2,
+  IsEarlyClobber = 1 << 3,
+  IsTied = 1 << 4,
+  FoldsSlot = 1 << 5,
+  FoldsConstant = 1 << 6,
+};
+
+enum InstrFlag {
+  IsCopy = 1 << 0,
+  IsCall = 1 << 1,
+  IsTerminator = 1 << 2,
+  IsDebug = 1 << 3,
+  IsPrologue = 1 << 4,
+  IsRematerializable = 1 << 5,
+  IsCheap = 1 << 6,
+  MayLoad = 1 << 7,
+  MayStore = 1 << 8,
+  HasSideEffects = 1 << 9,
+  IsImplicitDef = 1 << 10,
+  IsInlineAsm = 1 << 11,
+  IsAsmGoto = 1 << 12,
+  IsReturn = 1 << 13,
+  HasQuietForm = 1 << 14,
+};
+
+/// Builds one msgpack value in memory.
+class Packer {
+public:
+  Packer() : Stream(Bytes), Writer(Stream) {}
+  void integer(int64_t Value) { Writer.write(Value); }
+  void lanes(LaneBitmask Mask) { Writer.write(uint64_t(Mask.getAsInteger())); }
+  void real(double Value) { Writer.write(Value); }
+  void boolean(bool Value) { Writer.write(Value); }
+  void text(StringRef Value);
+  void binary(StringRef Value) { Writer.write(MemoryBufferRef(Value, "")); }
+  void array(size_t Size) { Writer.writeArraySize(Size); }
+  void map(size_t Size) { Writer.writeMapSize(Size); }
+  void packed(StringRef Value) { Stream << Value; }
+  Packer &key(StringRef Name) {
+    Writer.write(Name);
+    return *this;
+  }
+  template <typename Range> void integers(const Range &Values) {
+    array(std::distance(std::begin(Values), std::end(Values)));
+    for (auto Value : Values)
+      integer(Value);
+  }
+  StringRef bytes() const { return Bytes; }
+
+private:
+  SmallString<64> Bytes;
+  raw_svector_ostream Stream;
+  msgpack::Writer Writer;
+};
+
+/// A msgpack array of distinct values, which other values refer to by position.
+class Table {
+public:
+  unsigned add(const Packer &Value) {
+    auto [Entry, IsNew] = Positions.try_emplace(Value.bytes(), Positions.size());
+    if (IsNew)
+      Bytes += Value.bytes();
+    return Entry->second;
+  }
+  unsigned addText(StringRef Text) {
+    Packer Value;
+    Value.text(Text);
+    return add(Value);
+  }
+  unsigned size() const { return Positions.size(); }
+  void writeTo(Packer &Out) const {
+    Out.array(size());
+    Out.packed(Bytes);
+  }
+
+private:
+  StringMap<unsigned> Positions;
+  std::string Bytes;
+};
+
+/// Virtual registers travel as negative numbers: %0 is -1.
+inline int64_t encodeRegister(Register Reg) {
+  return Reg.isVirtual() ? ~int64_t(Reg.virtRegIndex()) : int64_t(Reg.id());
+}
+inline Register decodeRegister(int64_t Number) {
+  return Number < 0 ? Register::index2VirtReg(~Number) : Register(Number);
+}
+
+// channel.cpp
+void send(StringRef Kind, const Packer &Body);
+std::string receive();
+[[noreturn]] void fail(const Twine &Message);
+
+// target.cpp
+/// Sends the target and the function's convention if they are new. Returns the latter's number.
+unsigned sendConvention(MachineFunction &MF, RegisterClassInfo &Orders);
+bool tracksLanes(const MachineFunction &MF, const TargetRegisterClass &RC);
+const TargetRegisterClass *largestClass(const MachineFunction &MF, const TargetRegisterClass *RC);
+unsigned opcodeNamed(const MachineFunction &MF, StringRef Name);
+
+// probe.cpp
+/// Tries folds and rematerialisations in a scratch function, which leaves the real one as it is.
+class Prober {
+public:
+  explicit Prober(MachineFunction &MF);
+  ~Prober();
+  /// FoldsSlot and FoldsConstant, as far as they hold for all operands of \p Reg in \p MI.
+  unsigned foldFlags(const MachineInstr &MI, Register Reg);
+  /// Whether \p MI can be rematerialised without writing the physical registers that it writes.
+  bool hasQuietForm(const MachineInstr &MI);
+
+private:
+  bool foldsCopy(const MachineInstr &MI, Register Reg, const MachineOperand &Other);
+  bool tryFold(const MachineInstr &MI, ArrayRef<unsigned> Indexes, const MachineInstr *Load);
+  MachineFunction &MF;
+  std::unique_ptr<MachineFunction> Scratch;
+  MachineBasicBlock *Block;
+  DenseMap<const TargetRegisterClass *, int> Slots;
+};
+bool isRematerializable(const MachineInstr &MI);
+/// The operands of \p Reg as foldMemoryOperand wants them; none if one of them cannot be folded.
+SmallVector<unsigned, 2> foldIndexes(const MachineInstr &MI, Register Reg);
+MachineInstr &rematerialize(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before,
+                            Register Reg, const MachineInstr &Origin);
+
+// snapshot.cpp
+/// Sends the function. Returns its instructions in the order that numbers them.
+std::vector<MachineInstr *> sendSnapshot(MachineFunction &MF, StringRef Stage,
+                                         const MachineBlockFrequencyInfo &Frequencies,
+                                         RegisterClassInfo &Orders);
+
+// debug.cpp
+void materializeDebugPhis(MachineFunction &MF);
+void moveDebugOperandToSlot(MachineInstr &MI, unsigned Index, int FrameIndex,
+                            const TargetRegisterClass &RC, unsigned SubIndex);
+void carryDebugNumber(MachineInstr &Old, MachineInstr &Folded, ArrayRef<unsigned> Indexes);
+
+// finish.cpp
+/// Puts physical registers in place of the virtual ones of \p MI, as \p Assigned names them.
+void substituteRegisters(MachineInstr &MI, const DenseMap<Register, MCRegister> &Assigned);
+/// Leaves a fully allocated function as LLVM's later passes expect it.
+void finishAllocation(MachineFunction &MF);
+
+// patch.cpp
+void applyPatch(MachineFunction &MF, std::vector<MachineInstr *> Originals, StringRef Patch);
+
+} // namespace passmgr
+
+#endif

@@ -1,0 +1,333 @@
+// Applies what Python made of a function. Kept instructions are edited in place, which keeps
+// their call-site information and debug numbers.
+//
+// Until the last moment an assigned operand holds a stand-in virtual register, so that the
+// target's hooks see what they see under LLVM's own allocator, and what the probes saw.
+
+#include "bridge.h"
+
+#include "llvm/BinaryFormat/MsgPackReader.h"
+
+namespace passmgr {
+namespace {
+
+// Mirrors passmgr/machine/patch.py.
+enum EntryKind { Keep, Clone, Rematerialize, Build };
+
+struct OperandValue {
+  int64_t Index, Kind, Value, SubIndex, Flags, Class;
+};
+
+struct Entry {
+  int64_t Kind = Keep, Origin = -1;
+  StringRef Opcode;
+  SmallVector<OperandValue, 3> Operands;
+};
+
+class Unpacker {
+public:
+  explicit Unpacker(StringRef Bytes) : Reader(Bytes) {}
+  msgpack::Object next() {
+    msgpack::Object Value;
+    Expected<bool> Read = Reader.read(Value);
+    if (!Read || !*Read)
+      fail("the patch is malformed");
+    return Value;
+  }
+  int64_t integer() { return next().Int; }
+  size_t array() { return next().Length; }
+
+private:
+  msgpack::Reader Reader;
+};
+
+class Patcher {
+public:
+  Patcher(MachineFunction &MF, std::vector<MachineInstr *> Originals)
+      : MF(MF), MRI(MF.getRegInfo()), TII(*MF.getSubtarget().getInstrInfo()),
+        TRI(*MF.getSubtarget().getRegisterInfo()), Originals(std::move(Originals)) {}
+  void apply(Unpacker &In);
+
+private:
+  void readRegisters(Unpacker &In);
+  void readSlots(Unpacker &In);
+  std::vector<Entry> readBlock(Unpacker &In, MachineBasicBlock &MBB);
+  void insertNew(MachineBasicBlock &MBB, ArrayRef<Entry> Entries);
+  void build(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before, const Entry &New);
+  void remake(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before, const Entry &New);
+  void edit(MachineInstr &MI, ArrayRef<OperandValue> Changes);
+  void fold(MachineInstr &MI, const OperandValue &Memory);
+  void transfer(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before, Register Reg,
+                int64_t Slot, bool IsLoad);
+  Register standIn(int64_t Number, const TargetRegisterClass *RC);
+  int frameIndex(int64_t Slot);
+
+  MachineFunction &MF;
+  MachineRegisterInfo &MRI;
+  const TargetInstrInfo &TII;
+  const TargetRegisterInfo &TRI;
+  std::vector<MachineInstr *> Originals;
+  DenseMap<Register, MCRegister> Assigned;
+  struct Slot {
+    const TargetRegisterClass *RC;
+    std::optional<int> FrameIndex;
+  };
+  std::vector<Slot> Slots;
+};
+
+} // namespace
+
+void Patcher::readRegisters(Unpacker &In) {
+  for (size_t Index = 0, Count = In.array(); Index < Count; ++Index) {
+    if (Index == MRI.getNumVirtRegs())
+      MRI.createIncompleteVirtualRegister();
+    if (int64_t Class = In.integer(); Class >= 0)
+      MRI.setRegClass(Register::index2VirtReg(Index), TRI.getRegClass(Class));
+  }
+}
+
+void Patcher::readSlots(Unpacker &In) {
+  for (size_t Count = In.array(); Count; --Count)
+    Slots.push_back({TRI.getRegClass(In.integer()), std::nullopt});
+}
+
+int Patcher::frameIndex(int64_t Number) {
+  Slot &Wanted = Slots[Number];
+  if (!Wanted.FrameIndex) {
+    Align Alignment = TRI.getSpillAlign(*Wanted.RC);
+    Align StackAlignment = MF.getSubtarget().getFrameLowering()->getStackAlign();
+    if (Alignment > StackAlignment && !TRI.canRealignStack(MF))
+      Alignment = StackAlignment;
+    Wanted.FrameIndex =
+        MF.getFrameInfo().CreateSpillStackObject(TRI.getSpillSize(*Wanted.RC), Alignment);
+  }
+  return *Wanted.FrameIndex;
+}
+
+std::vector<Entry> Patcher::readBlock(Unpacker &In, MachineBasicBlock &MBB) {
+  In.array();
+  for (size_t Count = In.array() / 2; Count; --Count) {
+    MCRegister Reg = In.integer();
+    uint64_t Lanes = In.next().UInt;
+    MBB.addLiveIn(Reg, Lanes ? LaneBitmask(Lanes) : LaneBitmask::getAll());
+  }
+  MBB.sortUniqueLiveIns();
+
+  std::vector<Entry> Entries(In.array());
+  for (Entry &Next : Entries) {
+    msgpack::Object Head = In.next();
+    if (Head.Kind != msgpack::Type::Array) {
+      Next.Origin = Head.Int;
+      continue;
+    }
+    Next.Kind = In.integer();
+    if (Next.Kind == Build)
+      Next.Opcode = In.next().Raw;
+    else
+      Next.Origin = In.integer();
+    Next.Operands.resize((Head.Length - 2) / 6);
+    for (OperandValue &Op : Next.Operands)
+      Op = {In.integer(), In.integer(), In.integer(), In.integer(), In.integer(), In.integer()};
+  }
+  return Entries;
+}
+
+Register Patcher::standIn(int64_t Number, const TargetRegisterClass *RC) {
+  if (Number <= 0 || !RC)
+    return decodeRegister(Number);
+  Register Reg = MRI.createVirtualRegister(RC);
+  Assigned[Reg] = Number;
+  return Reg;
+}
+
+void Patcher::transfer(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before, Register Reg,
+                       int64_t Slot, bool IsLoad) {
+  const TargetRegisterClass *RC = Reg.isVirtual() ? MRI.getRegClass(Reg) : Slots[Slot].RC;
+  int Index = frameIndex(Slot);
+#if LLVM_VERSION_MAJOR >= 22
+  if (IsLoad)
+    TII.loadRegFromStackSlot(MBB, Before, Reg, Index, RC, Register());
+  else
+    TII.storeRegToStackSlot(MBB, Before, Reg, false, Index, RC, Register());
+#else
+  if (IsLoad)
+    TII.loadRegFromStackSlot(MBB, Before, Reg, Index, RC, &TRI, Register());
+  else
+    TII.storeRegToStackSlot(MBB, Before, Reg, false, Index, RC, &TRI, Register());
+#endif
+}
+
+void Patcher::build(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before, const Entry &New) {
+  auto RegisterOf = [&](const OperandValue &Op) {
+    return standIn(Op.Value, Op.Class < 0 ? nullptr : TRI.getRegClass(Op.Class));
+  };
+  bool IsMove = New.Opcode == "COPY";
+  if (IsMove && New.Operands[0].Kind == OpSlot)
+    return transfer(MBB, Before, RegisterOf(New.Operands[1]), New.Operands[0].Value, false);
+  if (IsMove && New.Operands[1].Kind == OpSlot)
+    return transfer(MBB, Before, RegisterOf(New.Operands[0]), New.Operands[1].Value, true);
+
+  // The pass lists the implicit operands too, so that the checker has seen all of them.
+  const MCInstrDesc &Description =
+      TII.get(IsMove ? unsigned(TargetOpcode::COPY) : opcodeNamed(MF, New.Opcode));
+  MachineInstr *MI = MF.CreateMachineInstr(Description, DebugLoc(), /*NoImplicit=*/true);
+  MBB.insert(Before, MI);
+  MachineInstrBuilder Builder(MF, MI);
+  for (const OperandValue &Op : New.Operands) {
+    if (Op.Kind == OpRegister)
+      Builder.add(MachineOperand::CreateReg(RegisterOf(Op), Op.Flags & IsDef, Op.Flags & IsImplicit,
+                                            false, false, Op.Flags & IsUndef,
+                                            Op.Flags & IsEarlyClobber, Op.SubIndex));
+    else if (Op.Kind == OpImmediate)
+      Builder.addImm(Op.Value);
+    else
+      Builder.addFrameIndex(Op.Kind == OpSlot ? frameIndex(Op.Value) : Op.Value);
+  }
+  unsigned Explicit = count_if(New.Operands, [](auto &Op) { return !(Op.Flags & IsImplicit); });
+  if (Explicit < Description.getNumOperands() ||
+      (Explicit > Description.getNumOperands() && !Description.isVariadic()))
+    fail("a pass gives " + New.Opcode + " " + Twine(Explicit) + " explicit operands in " +
+         MF.getName() + ", but it takes " + Twine(Description.getNumOperands()));
+  for (MCPhysReg Reg : Description.implicit_defs())
+    if (!MRI.isReserved(Reg) && !MI->modifiesRegister(Reg, &TRI))
+      fail(New.Opcode + " writes $" + StringRef(TRI.getName(Reg)).lower() +
+           ", so the pass that inserts it in " + MF.getName() + " must list that implicit operand");
+}
+
+void Patcher::remake(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before, const Entry &New) {
+  const MachineInstr &Origin = *Originals[New.Origin];
+  const TargetRegisterClass *RC = MRI.getRegClass(Origin.getOperand(0).getReg());
+  MachineInstr &MI = rematerialize(MBB, Before, standIn(New.Operands[0].Value, RC), Origin);
+  MI.getOperand(0).setIsDead(false);
+  MI.setDebugLoc(MBB.findDebugLoc(Before)); // the origin's line would make a debugger jump about
+  for (const MachineOperand &MO : MI.all_defs())
+    if (MO.getReg().isPhysical() && none_of(New.Operands, [&](const OperandValue &Op) {
+          return Op.Index && Op.Kind == OpRegister && Op.Value == MO.getReg().id();
+        }))
+      fail("a rematerialised " + TII.getName(MI.getOpcode()) + " would overwrite " +
+           TRI.getName(MO.getReg()) + " in " + MF.getName());
+}
+
+/// Works backwards, since a target looks ahead to see what a rematerialisation may overwrite.
+void Patcher::insertNew(MachineBasicBlock &MBB, ArrayRef<Entry> Entries) {
+  MachineBasicBlock::iterator Before = MBB.end();
+  for (const Entry &Next : reverse(Entries)) {
+    if (Next.Kind == Keep) {
+      Before = Originals[Next.Origin];
+      continue;
+    }
+    MachineInstrSpan Inserted(Before, &MBB);
+    if (Next.Kind == Build) {
+      build(MBB, Before, Next);
+    } else if (Next.Kind == Rematerialize) {
+      remake(MBB, Before, Next);
+    } else {
+      MachineInstr *MI = MF.CloneMachineInstr(Originals[Next.Origin]);
+      MBB.insert(Before, MI);
+      edit(*MI, Next.Operands);
+    }
+    Before = Inserted.begin();
+  }
+}
+
+void Patcher::fold(MachineInstr &MI, const OperandValue &Memory) {
+  if (MI.isCopy() && MI.getOperand(!Memory.Index).getReg().isVirtual()) {
+    transfer(*MI.getParent(), MI, MI.getOperand(!Memory.Index).getReg(), Memory.Value,
+             Memory.Index);
+    std::prev(MI.getIterator())->setDebugLoc(MI.getDebugLoc());
+    return MI.eraseFromParent();
+  }
+  SmallVector<unsigned, 2> Indexes = foldIndexes(MI, MI.getOperand(Memory.Index).getReg());
+  MachineInstr *Folded = Memory.Kind == OpSlot
+                             ? TII.foldMemoryOperand(MI, Indexes, frameIndex(Memory.Value))
+                             : TII.foldMemoryOperand(MI, Indexes, *Originals[Memory.Value]);
+  if (!Folded)
+    fail("LLVM cannot fold a memory operand into " + TII.getName(MI.getOpcode()) + " in " +
+         MF.getName());
+  if (Folded == &MI)
+    return;
+  carryDebugNumber(MI, *Folded, Indexes);
+#if LLVM_VERSION_MAJOR >= 20
+  if (MI.isCandidateForAdditionalCallInfo())
+    MF.moveAdditionalCallInfo(&MI, Folded);
+#else
+  if (MI.isCandidateForCallSiteEntry())
+    MF.moveCallSiteInfo(&MI, Folded);
+#endif
+  MI.eraseFromParent();
+}
+
+void Patcher::edit(MachineInstr &MI, ArrayRef<OperandValue> Changes) {
+  SmallVector<MachineOperand *, 16> Operands(make_pointer_range(mi_bundle_ops(MI)));
+  SmallDenseMap<std::pair<Register, int64_t>, Register> StandIns;
+  const OperandValue *Memory = nullptr;
+  for (const OperandValue &Change : Changes) {
+    MachineOperand &MO = *Operands[Change.Index];
+    if (Change.Kind == OpImmediate) {
+      MO.ChangeToImmediate(Change.Value);
+    } else if (Change.Kind == OpRegister) {
+      Register Old = MO.getReg();
+      const TargetRegisterClass *RC = Old.isVirtual() ? MRI.getRegClassOrNull(Old) : nullptr;
+      if (RC && MI.isCopy()) // it may become a spill, of any register that the operand accepts
+        RC = largestClass(MF, RC);
+      auto [Known, IsNew] = StandIns.try_emplace({Old, Change.Value});
+      if (IsNew)
+        Known->second = standIn(Change.Value, RC);
+      MO.setReg(Known->second);
+      MO.setSubReg(Change.SubIndex);
+      MO.setIsUndef(Change.Flags & IsUndef && !MO.isInternalRead());
+    } else if (MI.isDebugInstr()) {
+      moveDebugOperandToSlot(MI, Change.Index, frameIndex(Change.Value), *Slots[Change.Value].RC,
+                             Change.SubIndex);
+    } else {
+      Memory = &Change;
+    }
+  }
+  if (Memory)
+    fold(MI, *Memory);
+}
+
+void Patcher::apply(Unpacker &In) {
+  In.array();
+  bool IsAllocated = In.next().Bool;
+  readRegisters(In);
+  readSlots(In);
+  In.array();
+  std::vector<std::vector<Entry>> Blocks;
+  for (MachineBasicBlock &MBB : MF)
+    Blocks.push_back(readBlock(In, MBB));
+
+  // New instructions and folded constants are made from the originals, so those change last.
+  for (auto [MBB, Entries] : zip(MF, Blocks))
+    insertNew(MBB, Entries);
+  BitVector Kept(Originals.size());
+  for (bool Constants : {true, false})
+    for (const std::vector<Entry> &Entries : Blocks)
+      for (const Entry &Next : Entries) {
+        auto IsConstant = [](const OperandValue &Op) { return Op.Kind == OpConstant; };
+        if (Next.Kind != Keep || any_of(Next.Operands, IsConstant) != Constants)
+          continue;
+        Kept.set(Next.Origin);
+        edit(*Originals[Next.Origin], Next.Operands);
+      }
+  for (unsigned Number : Kept.flip().set_bits())
+    Originals[Number]->eraseFromParent();
+
+  for (MachineBasicBlock &MBB : MF)
+    for (MachineInstr &MI : MBB)
+      substituteRegisters(MI, Assigned);
+  if (IsAllocated)
+    return finishAllocation(MF);
+  for (MachineBasicBlock &MBB : MF)
+    for (MachineInstr &MI : MBB.instrs())
+      for (MachineOperand &MO : MI.operands())
+        if (MO.isReg() && MO.getReg().isVirtual() && MO.isUse() && !MO.isDebug())
+          MO.setIsKill(false);
+}
+
+void applyPatch(MachineFunction &MF, std::vector<MachineInstr *> Originals, StringRef Patch) {
+  Unpacker In(Patch);
+  Patcher(MF, std::move(Originals)).apply(In);
+}
+
+} // namespace passmgr

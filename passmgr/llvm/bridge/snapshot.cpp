@@ -1,0 +1,285 @@
+// Writes down all that allocation needs to know of one function. A bundle travels as one
+// instruction with the operands of all its members.
+
+#include "bridge.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+
+namespace passmgr {
+namespace {
+
+class SnapshotWriter {
+public:
+  explicit SnapshotWriter(MachineFunction &MF)
+      : MF(MF), MRI(MF.getRegInfo()), TII(*MF.getSubtarget().getInstrInfo()),
+        TRI(*MF.getSubtarget().getRegisterInfo()), Probe(MF) {
+    for (MachineBasicBlock &MBB : MF)
+      BlockNumbers.try_emplace(&MBB, BlockNumbers.size());
+  }
+  void write(Packer &Out, StringRef Stage, unsigned Convention,
+             const MachineBlockFrequencyInfo &Frequencies);
+
+  std::vector<MachineInstr *> Instructions;
+
+private:
+  void writeBlock(Packer &Out, MachineBasicBlock &MBB, double Frequency);
+  void writeInstruction(Packer &Out, MachineInstr &MI);
+  void writeVirtualRegisters(Packer &Out);
+  unsigned instructionFlags(const MachineInstr &MI);
+  unsigned addOperand(const MachineOperand &MO, unsigned FoldFlags);
+  int addMask(const uint32_t *Mask);
+  int addLocation(const DebugLoc &Location);
+  int addVariable(const MachineInstr &MI);
+  int constraint(const MachineOperand &MO);
+  void nameRegisters(const MachineInstr &DebugValue, int Variable);
+
+  MachineFunction &MF;
+  MachineRegisterInfo &MRI;
+  const TargetInstrInfo &TII;
+  const TargetRegisterInfo &TRI;
+  Prober Probe;
+  DenseMap<const MachineBasicBlock *, unsigned> BlockNumbers;
+  Table Opcodes, Operands, Masks, Files, Locations, Names;
+  MapVector<std::pair<const DILocalVariable *, const DILocation *>, unsigned> Variables;
+  /// By debug instruction number and operand, the register that is defined there.
+  DenseMap<MachineFunction::DebugInstrOperandPair, Register> NumberedDefs;
+  bool ReturnsTwice = false;
+};
+
+} // namespace
+
+static StringRef describe(const MachineOperand &MO) {
+  switch (MO.getType()) {
+  case MachineOperand::MO_GlobalAddress:
+    return MO.getGlobal()->getName();
+  case MachineOperand::MO_ExternalSymbol:
+    return MO.getSymbolName();
+  case MachineOperand::MO_ConstantPoolIndex:
+    return "constant-pool";
+  case MachineOperand::MO_JumpTableIndex:
+    return "jump-table";
+  case MachineOperand::MO_MCSymbol:
+    return "label";
+  case MachineOperand::MO_Metadata:
+    if (auto *Variable = dyn_cast<DILocalVariable>(MO.getMetadata()))
+      return Variable->getName();
+    return "metadata";
+  default:
+    return "other";
+  }
+}
+
+/// The largest class that the operand accepts, which bounds the inflation of its register.
+int SnapshotWriter::constraint(const MachineOperand &MO) {
+  const TargetRegisterClass *RC = MRI.getRegClassOrNull(MO.getReg());
+  if (!RC)
+    return -1;
+  const TargetRegisterClass *Allowed = largestClass(MF, RC);
+  if (Allowed != RC && !MO.getParent()->isDebugInstr())
+    Allowed = MO.getParent()->getRegClassConstraintEffect(MO.getOperandNo(), Allowed, &TII, &TRI);
+  return (Allowed && Allowed->hasSubClassEq(RC) ? Allowed : RC)->getID();
+}
+
+int SnapshotWriter::addMask(const uint32_t *Mask) {
+  if (!Mask)
+    return -1;
+  std::string Preserved((TRI.getNumRegs() + 7) / 8, '\0');
+  for (size_t Byte = 0; Byte < Preserved.size(); ++Byte)
+    Preserved[Byte] = Mask[Byte / 4] >> (Byte % 4 * 8);
+  Packer Value;
+  Value.binary(Preserved);
+  return Masks.add(Value);
+}
+
+unsigned SnapshotWriter::addOperand(const MachineOperand &MO, unsigned FoldFlags) {
+  Packer Value;
+  auto Pair = [&](OperandKind Kind, int64_t Number) {
+    Value.integers(ArrayRef<int64_t>{Kind, Number});
+  };
+  if (MO.isReg()) {
+    unsigned Flags = FoldFlags | (MO.isDef() ? IsDef : 0) | (MO.isImplicit() ? IsImplicit : 0) |
+                     (MO.isUndef() || MO.isInternalRead() ? IsUndef : 0) |
+                     (MO.isEarlyClobber() ? IsEarlyClobber : 0) | (MO.isTied() ? IsTied : 0);
+    Value.integers(ArrayRef<int64_t>{OpRegister, encodeRegister(MO.getReg()), MO.getSubReg(), Flags,
+                                     MO.getReg().isVirtual() ? constraint(MO) : -1});
+  } else if (MO.isImm()) {
+    Pair(OpImmediate, MO.getImm());
+  } else if (MO.isRegMask()) {
+    Pair(OpMask, addMask(MO.getRegMask()));
+  } else if (MO.isMBB()) {
+    Pair(OpBlock, BlockNumbers.lookup(MO.getMBB()));
+  } else if (MO.isFI()) {
+    Pair(OpFrameIndex, MO.getIndex());
+  } else {
+    Value.array(2);
+    Value.integer(OpOther);
+    Value.text(describe(MO));
+  }
+  return Operands.add(Value);
+}
+
+int SnapshotWriter::addLocation(const DebugLoc &Location) {
+  if (!Location || !Location.getLine())
+    return -1;
+  Packer Value;
+  Value.integers(ArrayRef<unsigned>{Files.addText(Location->getFilename()), Location.getLine()});
+  return Locations.add(Value);
+}
+
+void SnapshotWriter::nameRegisters(const MachineInstr &DebugValue, int Variable) {
+  for (const MachineOperand &MO : DebugValue.debug_operands()) {
+    Register Reg = MO.isReg() ? MO.getReg() : Register();
+    if (MO.isDbgInstrRef())
+      Reg = NumberedDefs.lookup({MO.getInstrRefInstrIndex(), MO.getInstrRefOpIndex()});
+    if (Reg.isVirtual()) {
+      Packer Value;
+      Value.integers(ArrayRef<int64_t>{encodeRegister(Reg), Variable});
+      Names.add(Value);
+    }
+  }
+}
+
+int SnapshotWriter::addVariable(const MachineInstr &MI) {
+  if (!MI.isDebugValueLike())
+    return -1;
+  auto Key =
+      std::make_pair(MI.getDebugVariable(), (const DILocation *)MI.getDebugLoc().getInlinedAt());
+  int Variable = Variables.insert({Key, Variables.size()}).first->second;
+  nameRegisters(MI, Variable);
+  return Variable;
+}
+
+unsigned SnapshotWriter::instructionFlags(const MachineInstr &MI) {
+  if (MI.isDebugOrPseudoInstr())
+    return IsDebug;
+  unsigned Flags = 0;
+  auto Set = [&](InstrFlag Flag, bool Holds) { Flags |= Holds ? Flag : 0; };
+  Set(IsCopy, MI.isCopy() && !MI.isBundled() && MI.getNumOperands() == 2);
+  Set(IsCall, MI.isCall());
+  Set(IsTerminator, MI.isTerminator());
+  Set(IsPrologue, MI.isPosition() || TII.isBasicBlockPrologue(MI));
+  Set(MayLoad, MI.mayLoad());
+  Set(MayStore, MI.mayStore());
+  Set(HasSideEffects, MI.hasUnmodeledSideEffects());
+  Set(IsImplicitDef, MI.isImplicitDef());
+  Set(IsInlineAsm, MI.isInlineAsm());
+  Set(IsAsmGoto, MI.getOpcode() == TargetOpcode::INLINEASM_BR);
+  Set(IsReturn, MI.isReturn());
+  if (isRematerializable(MI)) {
+    Flags |= IsRematerializable;
+    Set(IsCheap, TII.isAsCheapAsAMove(MI));
+    Set(HasQuietForm, Probe.hasQuietForm(MI));
+  }
+  return Flags;
+}
+
+void SnapshotWriter::writeInstruction(Packer &Out, MachineInstr &MI) {
+  SmallVector<unsigned, 16> Numbers;
+  SmallDenseMap<Register, unsigned> FoldFlags;
+  for (const MachineOperand &MO : mi_bundle_ops(MI)) {
+    unsigned Flags = 0;
+    if (MO.isReg() && MO.getReg().isVirtual()) {
+      auto [Known, IsNew] = FoldFlags.try_emplace(MO.getReg());
+      if (IsNew)
+        Known->second = Probe.foldFlags(MI, MO.getReg());
+      Flags = Known->second;
+    }
+    // A branch that clobbers like a call is a jump target set up for a long jump.
+    ReturnsTwice |= MO.isRegMask() && !MI.isCall() && MI.isTerminator();
+    Numbers.push_back(addOperand(MO, Flags));
+  }
+  Instructions.push_back(&MI);
+  int Location = addLocation(MI.getDebugLoc()), Variable = addVariable(MI);
+  Out.array(Variable >= 0 ? 5 : Location >= 0 ? 4 : 3);
+  Out.integer(Opcodes.addText(TII.getName(MI.getOpcode())));
+  Out.integer(instructionFlags(MI));
+  Out.integers(Numbers);
+  if (Variable >= 0 || Location >= 0)
+    Out.integer(Location);
+  if (Variable >= 0)
+    Out.integer(Variable);
+}
+
+void SnapshotWriter::writeBlock(Packer &Out, MachineBasicBlock &MBB, double Frequency) {
+  SmallVector<unsigned> Successors;
+  for (const MachineBasicBlock *Successor : MBB.successors())
+    if (!is_contained(Successors, BlockNumbers.lookup(Successor)))
+      Successors.push_back(BlockNumbers.lookup(Successor));
+  const uint32_t *EntryMask = MBB.getBeginClobberMask(&TRI);
+  if (!EntryMask && MBB.isEHPad())
+    EntryMask = TRI.getCustomEHPadPreservedMask(MF);
+
+  Out.array(6);
+  Out.real(Frequency);
+  Out.integers(Successors);
+  Out.integer(MBB.isEHPad() ? 1 : MBB.isInlineAsmBrIndirectTarget() ? 2 : 0);
+  Out.integer(addMask(EntryMask));
+  Out.array(2 * std::distance(MBB.liveins_dbg().begin(), MBB.liveins_dbg().end()));
+  for (const auto &LiveIn : MBB.liveins_dbg()) {
+    Out.integer(MCRegister(LiveIn.PhysReg).id());
+    Out.lanes(LiveIn.LaneMask.all() ? LaneBitmask::getNone() : LiveIn.LaneMask);
+  }
+  Out.array(std::distance(MBB.begin(), MBB.end()));
+  for (MachineInstr &MI : MBB)
+    writeInstruction(Out, MI);
+}
+
+void SnapshotWriter::writeVirtualRegisters(Packer &Out) {
+  SmallVector<int64_t> Classes, Hints;
+  for (unsigned Index = 0; Index < MRI.getNumVirtRegs(); ++Index) {
+    Register Reg = Register::index2VirtReg(Index);
+    const TargetRegisterClass *RC = MRI.getRegClassOrNull(Reg);
+    Classes.push_back(RC ? int64_t(RC->getID()) : -1);
+    if (Register Hint = RC && !MRI.reg_nodbg_empty(Reg) ? MRI.getSimpleHint(Reg) : Register())
+      Hints.append({encodeRegister(Reg), encodeRegister(Hint)});
+  }
+  Out.key("classes").integers(Classes);
+  Out.key("hints").integers(Hints);
+}
+
+void SnapshotWriter::write(Packer &Out, StringRef Stage, unsigned Convention,
+                           const MachineBlockFrequencyInfo &Frequencies) {
+  for (MachineBasicBlock &MBB : MF)
+    for (MachineInstr &MI : MBB) {
+      if (MI.isDebugPHI() && MI.getOperand(0).isReg())
+        NumberedDefs[{MI.getOperand(1).getImm(), 0}] = MI.getOperand(0).getReg();
+      else if (unsigned Number = MI.peekDebugInstrNum())
+        for (const MachineOperand &MO : MI.all_defs())
+          NumberedDefs[{Number, MO.getOperandNo()}] = MO.getReg();
+    }
+
+  Out.map(16);
+  Out.key("name").text(MF.getName());
+  Out.key("stage").text(Stage);
+  Out.key("convention").integer(Convention);
+  Out.key("optnone").boolean(MF.getFunction().hasOptNone());
+  Out.key("optsize").boolean(MF.getFunction().hasOptSize());
+  writeVirtualRegisters(Out);
+  Out.key("blocks").array(MF.size());
+  for (MachineBasicBlock &MBB : MF)
+    writeBlock(Out, MBB, Frequencies.getBlockFreqRelativeToEntryBlock(&MBB));
+  Out.key("returns_twice").boolean(ReturnsTwice || MF.exposesReturnsTwice());
+  Opcodes.writeTo(Out.key("opcodes"));
+  Operands.writeTo(Out.key("operands"));
+  Masks.writeTo(Out.key("masks"));
+  Files.writeTo(Out.key("files"));
+  Locations.writeTo(Out.key("locations"));
+  Out.key("variables").array(Variables.size());
+  for (auto &[Key, Number] : Variables)
+    Out.text(Key.first->getName());
+  Names.writeTo(Out.key("names"));
+}
+
+std::vector<MachineInstr *> sendSnapshot(MachineFunction &MF, StringRef Stage,
+                                         const MachineBlockFrequencyInfo &Frequencies,
+                                         RegisterClassInfo &Orders) {
+  unsigned Convention = sendConvention(MF, Orders);
+  SnapshotWriter Writer(MF);
+  Packer Out;
+  Writer.write(Out, Stage, Convention, Frequencies);
+  send("snapshot", Out);
+  return std::move(Writer.Instructions);
+}
+
+} // namespace passmgr

@@ -1,0 +1,158 @@
+// The description of the registers (the target) and of how one function may use them (its
+// convention). Each is sent once, however many functions share it.
+
+#include "bridge.h"
+
+namespace passmgr {
+
+static void packRegister(Packer &Out, const TargetRegisterInfo &TRI, unsigned Reg) {
+  SmallVector<std::pair<unsigned, LaneBitmask>> Units;
+  SmallVector<int64_t> SubRegisters;
+  if (Reg) {
+    for (MCRegUnitMaskIterator Unit(Reg, &TRI); Unit.isValid(); ++Unit)
+      Units.emplace_back(static_cast<unsigned>((*Unit).first), (*Unit).second);
+    for (MCSubRegIndexIterator Sub(Reg, &TRI); Sub.isValid(); ++Sub)
+      SubRegisters.append({Sub.getSubRegIndex(), Sub.getSubReg().id()});
+  }
+  Out.array(3);
+  Out.text(Reg ? StringRef(TRI.getName(Reg)).lower() : "noreg");
+  Out.array(2 * Units.size());
+  for (auto [Unit, Lanes] : Units) {
+    Out.integer(Unit);
+    Out.lanes(Lanes.none() ? LaneBitmask::getAll() : Lanes);
+  }
+  Out.integers(SubRegisters);
+}
+
+static void packClass(Packer &Out, const TargetRegisterInfo &TRI, const TargetRegisterClass &RC) {
+  SmallVector<unsigned> SubClasses;
+  for (const TargetRegisterClass *Other : TRI.regclasses())
+    if (RC.hasSubClassEq(Other))
+      SubClasses.push_back(Other->getID());
+  Out.array(9);
+  Out.text(StringRef(TRI.getRegClassName(&RC)).lower());
+  Out.integers(RC);
+  Out.integers(SubClasses);
+  Out.boolean(RC.isAllocatable());
+  Out.integer(TRI.getSpillSize(RC));
+  Out.integer(TRI.getSpillAlign(RC).value());
+  Out.lanes(RC.getLaneMask());
+  Out.integer(RC.AllocationPriority);
+  Out.boolean(RC.GlobalPriority);
+}
+
+static unsigned sendIfNew(Table &Sent, StringRef Kind, const Packer &Body) {
+  unsigned Known = Sent.size();
+  unsigned Number = Sent.add(Body);
+  if (Number == Known)
+    send(Kind, Body);
+  return Number;
+}
+
+/// Fails now, not in the middle of the module, on an opcode that a plugin has announced in vain.
+static void checkAnnouncedOpcodes(const MachineFunction &MF) {
+  SmallVector<StringRef> Names;
+  StringRef(getenv("PASSMGR_BRIDGE_OPCODES")).split(Names, ',', -1, false);
+  for (StringRef Name : Names)
+    opcodeNamed(MF, Name);
+}
+
+static unsigned sendTarget(const MachineFunction &MF) {
+  static Table Sent;
+  static DenseMap<const TargetRegisterInfo *, unsigned> Numbers;
+  const TargetRegisterInfo &TRI = *MF.getSubtarget().getRegisterInfo();
+  if (auto Known = Numbers.find(&TRI); Known != Numbers.end())
+    return Known->second;
+  checkAnnouncedOpcodes(MF);
+
+  Packer Out;
+  Out.map(5);
+  Out.key("triple").text(MF.getTarget().getTargetTriple().str());
+  Out.key("units").integer(TRI.getNumRegUnits());
+  Out.key("registers").array(TRI.getNumRegs());
+  for (unsigned Reg = 0; Reg < TRI.getNumRegs(); ++Reg)
+    packRegister(Out, TRI, Reg);
+  Out.key("subregister_indexes").array(TRI.getNumSubRegIndices());
+  for (unsigned Index = 0; Index < TRI.getNumSubRegIndices(); ++Index) {
+    Out.array(2);
+    Out.text(Index ? TRI.getSubRegIndexName(Index) : "");
+    Out.lanes(Index ? TRI.getSubRegIndexLaneMask(Index) : LaneBitmask::getAll());
+  }
+  Out.key("classes").array(TRI.getNumRegClasses());
+  for (const TargetRegisterClass *RC : TRI.regclasses())
+    packClass(Out, TRI, *RC);
+  return Numbers[&TRI] = sendIfNew(Sent, "target", Out);
+}
+
+bool tracksLanes(const MachineFunction &MF, const TargetRegisterClass &RC) {
+  if (!RC.getNumRegs() || !MF.getRegInfo().shouldTrackSubRegLiveness(RC))
+    return false;
+  // The nameless upper half of a register is never shared, so it is not worth a lane.
+  const TargetRegisterInfo &TRI = *MF.getSubtarget().getRegisterInfo();
+  unsigned RealUnits = 0;
+  for ([[maybe_unused]] auto Unit : TRI.regunits(RC.getRegister(0)))
+#if LLVM_VERSION_MAJOR >= 20
+    if (!TRI.isArtificialRegUnit(Unit))
+#endif
+      ++RealUnits;
+  return RealUnits > 1;
+}
+
+const TargetRegisterClass *largestClass(const MachineFunction &MF, const TargetRegisterClass *RC) {
+  if (!RC->isAllocatable())
+    return RC;
+  const TargetRegisterClass *Largest =
+      MF.getSubtarget().getRegisterInfo()->getLargestLegalSuperClass(RC, MF);
+  return Largest && Largest->isAllocatable() && Largest->hasSubClassEq(RC) ? Largest : RC;
+}
+
+unsigned sendConvention(MachineFunction &MF, RegisterClassInfo &Orders) {
+  static Table Sent;
+  const TargetSubtargetInfo &Subtarget = MF.getSubtarget();
+  const TargetRegisterInfo &TRI = *Subtarget.getRegisterInfo();
+  MachineRegisterInfo &MRI = MF.getRegInfo();
+  MRI.freezeReservedRegs();
+  Orders.runOnMachineFunction(MF);
+
+  SmallVector<unsigned> CalleeSaved, Largest, LaneTracked;
+  for (const MCPhysReg *Reg = MRI.getCalleeSavedRegs(); Reg && *Reg; ++Reg)
+    CalleeSaved.push_back(*Reg);
+  for (const TargetRegisterClass *RC : TRI.regclasses()) {
+    Largest.push_back(largestClass(MF, RC)->getID());
+    if (tracksLanes(MF, *RC))
+      LaneTracked.push_back(RC->getID());
+  }
+
+  Packer Out;
+  Out.map(10);
+  Out.key("target").integer(sendTarget(MF));
+  Out.key("reserved").integers(MRI.getReservedRegs().set_bits());
+  Out.key("callee_saved").integers(CalleeSaved);
+  Out.key("costs").integers(TRI.getRegisterCosts(MF));
+  Out.key("orders").array(TRI.getNumRegClasses());
+  for (const TargetRegisterClass *RC : TRI.regclasses())
+    Out.integers(RC->isAllocatable() ? Orders.getOrder(RC) : ArrayRef<MCPhysReg>());
+  Out.key("largest").integers(Largest);
+  Out.key("lane_tracked").integers(LaneTracked);
+  Out.key("csr_first_use_cost").integer(TRI.getCSRFirstUseCost());
+  Out.key("local_reassign")
+      .boolean(Subtarget.enableRALocalReassignment(MF.getTarget().getOptLevel()));
+  Out.key("class_priority_first").boolean(TRI.regClassPriorityTrumpsGlobalness(MF));
+  return sendIfNew(Sent, "convention", Out);
+}
+
+unsigned opcodeNamed(const MachineFunction &MF, StringRef Name) {
+  static StringMap<unsigned> Opcodes;
+  const TargetInstrInfo &TII = *MF.getSubtarget().getInstrInfo();
+  if (Opcodes.empty())
+    for (unsigned Opcode = 0; Opcode < TII.getNumOpcodes(); ++Opcode)
+      Opcodes[TII.getName(Opcode)] = Opcode;
+  auto Found = Opcodes.find(Name);
+  if (Found == Opcodes.end())
+    fail("a pass emits the opcode '" + Name +
+         "', which LLVM " LLVM_VERSION_STRING " does not have for " +
+         MF.getTarget().getTargetTriple().str());
+  return Found->second;
+}
+
+} // namespace passmgr

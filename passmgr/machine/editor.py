@@ -1,0 +1,364 @@
+"""The one way to change a machine function. Each edit appends its event to the journal.
+
+A replay calls these same methods (see `events.py`), so what they do to a function is part of the
+log format: add new edits, but never change an old one.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Final
+
+from passmgr.machine.function import Baseline, Block, MachineFunction
+from passmgr.machine.instruction import (
+    CHEAP,
+    CONSTANT,
+    COPY,
+    DEBUG,
+    DEF,
+    FOLDS_CONSTANT,
+    FOLDS_SLOT,
+    FRAME_INDEX,
+    IMMEDIATE,
+    IMPLICIT_DEF,
+    QUIET_FORM,
+    REGISTER,
+    REMATERIALIZABLE,
+    SIDE_EFFECTS,
+    SLOT,
+    TIED,
+    UNDEF,
+    Instruction,
+    Operand,
+)
+
+_FOLDS: Final = FOLDS_SLOT | FOLDS_CONSTANT
+
+
+class EditError(Exception):
+    """An edit that makes no sense for the function. The function is as it was."""
+
+
+class Editor:
+    """Edits one function. To insert, name the block and the instruction to go before, or None."""
+
+    def __init__(self, function: MachineFunction) -> None:
+        self.function: Final = function
+
+    # Notes, which change nothing.
+
+    def note(self, text: str, details: dict[str, Any] | None = None) -> None:
+        """Say in the log what a pass saw or decided. Details are plain numbers, text and lists."""
+        self.function.journal.append(("note", text, dict(details or {})))
+
+    def record(self, event: tuple[Any, ...]) -> None:
+        """Journal one of the events that only tell of a decision, such as `enqueue`."""
+        self.function.journal.append(event)
+
+    def begin_allocation(self) -> None:
+        """Keep the function as it stands: the checker proves the result against it."""
+        if self.function.baseline is None:
+            self.function.baseline = Baseline(self.function)
+        self.record(("begin_allocation",))
+
+    # Virtual registers and slots.
+
+    def create_register(self, class_id: int, parent: int = 0) -> int:
+        """A new virtual register. With a parent, it will hold a part of that one's life."""
+        function = self.function
+        self._require_class(class_id)
+        reg = ~len(function.classes)
+        if parent:
+            self._require_virtual(parent)
+        function.originals.append(function.originals[~parent] if parent else reg)
+        function.classes.append(class_id)
+        function.assignment.append(0)
+        self._edited(("create", reg, class_id, parent))
+        return reg
+
+    def set_class(self, reg: int, class_id: int, reason: str) -> None:
+        self._require_virtual(reg)
+        self._require_class(class_id)
+        self.function.classes[~reg] = class_id
+        self._edited(("set_class", reg, class_id, reason))
+
+    def assign(self, reg: int, physical: int, reason: str) -> None:
+        self._require_virtual(reg)
+        if not 0 < physical < len(self.function.registers.names):
+            raise EditError(f"{physical} is not a physical register")
+        self.function.assignment[~reg] = physical
+        self._edited(("assign", reg, physical, reason))
+
+    def evict(self, reg: int, by: int, reason: str) -> None:
+        """Take a register's assignment away, in favour of `by` (0 for nobody)."""
+        self._require_virtual(reg)
+        physical = self.function.assignment[~reg]
+        self.function.assignment[~reg] = 0
+        self._edited(("evict", reg, physical, by, reason))
+
+    def create_slot(self, class_id: int, owner: int) -> int:
+        self._require_class(class_id)
+        slot = len(self.function.slot_classes)
+        self.function.slot_classes.append(class_id)
+        self.function.slot_owners.append(owner)
+        self._edited(("create_slot", slot, class_id, owner))
+        return slot
+
+    # Instructions.
+
+    def insert(
+        self,
+        opcode: str,
+        operands: list[Operand],
+        block: Block,
+        before: Instruction | None,
+        reason: str,
+    ) -> Instruction:
+        """Insert any instruction, with all its operands, the implicit ones too."""
+        for operand in operands:
+            self._require_operand(operand)
+        flags = IMPLICIT_DEF if opcode == "IMPLICIT_DEF" else SIDE_EFFECTS
+        if opcode == "COPY":
+            flags = COPY
+            if [operand.is_def for operand in operands] != [True, False]:
+                raise EditError("a COPY has one definition and one use")
+        instruction = self._add(opcode, flags, tuple(operands), block, before)
+        fields = [operand.fields() for operand in operands]
+        self._edited(("insert", instruction.id, opcode, fields, block.id, _id(before), reason))
+        return instruction
+
+    def insert_copy(
+        self, target: int, source: int, block: Block, before: Instruction | None, reason: str
+    ) -> Instruction:
+        operands = (self._whole(target, DEF), self._whole(source, 0))
+        copy = self._add("COPY", COPY, operands, block, before)
+        self._edited(("copy", copy.id, target, source, block.id, _id(before), reason))
+        return copy
+
+    def insert_store(
+        self, slot: int, reg: int, block: Block, before: Instruction | None, reason: str
+    ) -> Instruction:
+        self._require_slot(slot)
+        operands = (Operand.slot(slot, DEF), self._whole(reg, 0))
+        store = self._add("COPY", COPY, operands, block, before)
+        self._edited(("store", store.id, slot, reg, block.id, _id(before), reason))
+        return store
+
+    def insert_reload(
+        self, reg: int, slot: int, block: Block, before: Instruction | None, reason: str
+    ) -> Instruction:
+        self._require_slot(slot)
+        operands = (self._whole(reg, DEF), Operand.slot(slot))
+        reload = self._add("COPY", COPY, operands, block, before)
+        self._edited(("reload", reload.id, reg, slot, block.id, _id(before), reason))
+        return reload
+
+    def rematerialize(
+        self,
+        reg: int,
+        origin: Instruction,
+        quiet: bool,
+        block: Block,
+        before: Instruction | None,
+        reason: str,
+    ) -> Instruction:
+        """Compute `origin`'s value again. The quiet form leaves out its physical definitions."""
+        self._require_virtual(reg)
+        if origin.id >= len(self.function.snapshot_operands):
+            raise EditError("only an instruction of the snapshot can be rematerialised")
+        operands = [
+            operand.with_register(reg).with_flags(operand.flags & ~_FOLDS)
+            if operand.reg < 0
+            else operand
+            for operand in self.function.snapshot_operands[origin.id]
+            if not (quiet and operand.reg > 0 and operand.is_def)
+        ]
+        remat = self._add(origin.opcode, origin.flags, tuple(operands), block, before)
+        remat.origin = origin.id
+        self._edited(("remat", remat.id, reg, origin.id, quiet, block.id, _id(before), reason))
+        return remat
+
+    def repeat_debug_value(
+        self, origin: Instruction, block: Block, before: Instruction | None
+    ) -> Instruction:
+        """State a debug value again, so that it can be given another location from here on."""
+        if not origin.flags & DEBUG or origin.origin >= 0:
+            raise EditError("only a debug value of the snapshot can be repeated")
+        repeat = self._add(origin.opcode, DEBUG, origin.operands, block, before)
+        repeat.origin, repeat.variable = origin.id, origin.variable
+        self._edited(("repeat_debug_value", repeat.id, origin.id, block.id, _id(before)))
+        return repeat
+
+    def erase(self, instruction: Instruction, reason: str) -> None:
+        self._require_present(instruction)
+        self.function.blocks[instruction.block].unlink(instruction)
+        self._edited(("erase", instruction.id, reason))
+
+    # Operands.
+
+    def set_operand(
+        self, instruction: Instruction, index: int, operand: Operand, reason: str
+    ) -> None:
+        """Put a register in place of a register, or an immediate in place of an immediate."""
+        self._require_present(instruction)
+        self._require_operand(operand)
+        if not 0 <= index < len(instruction.operands):
+            raise EditError(f"{instruction.opcode} has no operand {index}")
+        operands = list(instruction.operands)
+        old = operands[index]
+        is_debug = instruction.flags & DEBUG != 0
+        if instruction.origin >= 0 and not is_debug and not old.reg:
+            raise EditError("only the register of a rematerialisation can be changed")
+        if not is_debug and (operand.kind != old.kind or operand.kind > IMMEDIATE):
+            raise EditError(f"operand {index} of {instruction.opcode} is of another kind")
+        if operand.is_def != old.is_def or (old.flags & TIED and operand.reg != old.reg):
+            raise EditError(f"that would change the role of operand {index}")
+        flags = old.flags & ~UNDEF | operand.flags & UNDEF
+        operands[index] = Operand(
+            operand.kind, operand.reg, operand.sub, flags, old.constraint, operand.value, ""
+        )
+        if not is_debug:
+            # What LLVM said it could fold or rematerialise was the instruction as it knew it.
+            instruction.flags &= ~(REMATERIALIZABLE | CHEAP | QUIET_FORM)
+            operands = [each.with_flags(each.flags & ~_FOLDS) for each in operands]
+        instruction.operands = tuple(operands)
+        self._edited(("set_operand", instruction.id, index, operand.fields(), reason))
+
+    def rename(self, old: int, new: int, instructions: list[Instruction]) -> None:
+        """Make these instructions use the virtual register `new` wherever they use `old`."""
+        self._require_virtual(old)
+        self._require_virtual(new)
+        for instruction in instructions:
+            instruction.operands = tuple(
+                [
+                    operand.with_register(new) if operand.reg == old else operand
+                    for operand in instruction.operands
+                ]
+            )
+        self._edited(("rename", old, new, [instruction.id for instruction in instructions]))
+
+    def fold(self, instruction: Instruction, reg: int, slot: int) -> None:
+        """Make the instruction access the slot in place of the register."""
+        self._require_slot(slot)
+        self._fold(instruction, reg, SLOT, slot)
+        self._edited(("fold", instruction.id, reg, slot))
+
+    def fold_constant(self, instruction: Instruction, reg: int, origin: Instruction) -> None:
+        """Make the instruction do `origin`'s load itself, in place of reading the register."""
+        self._fold(instruction, reg, CONSTANT, origin.id)
+        self._edited(("fold_constant", instruction.id, reg, origin.id))
+
+    def share_slots(self, replacements: list[int]) -> None:
+        """Use slot `replacements[n]` wherever slot n is used."""
+        if len(replacements) != len(self.function.slot_classes):
+            raise EditError("every slot needs a replacement, if only itself")
+        for slot in replacements:
+            self._require_slot(slot)
+        for instruction in self.function.instructions:
+            for operand in instruction.operands:
+                if operand.kind == SLOT:
+                    instruction.operands = tuple(
+                        [
+                            each.in_memory(SLOT, replacements[each.value])
+                            if each.kind == SLOT
+                            else each
+                            for each in instruction.operands
+                        ]
+                    )
+                    break
+        self._edited(("share_slots", list(replacements)))
+
+    def rewrite(self, live_ins: list[list[int]]) -> None:
+        """Replace each virtual register by its assignment, and give each block its live-ins."""
+        function = self.function
+        if len(live_ins) != len(function.blocks):
+            raise EditError("every block needs a list of live-ins")
+        assignment = function.assignment
+        rewritten: list[tuple[Instruction, tuple[Operand, ...]]] = []
+        for instruction in function.instructions:
+            if instruction.block < 0:
+                continue
+            operands: list[Operand] = []
+            for operand in instruction.operands:
+                if operand.reg >= 0:
+                    operands.append(operand)
+                    continue
+                physical = assignment[~operand.reg]
+                if not physical and not instruction.flags & DEBUG:
+                    raise EditError(f"%{~operand.reg} has no register")
+                operands.append(operand.with_register(physical))
+            rewritten.append((instruction, tuple(operands)))
+        for instruction, replaced in rewritten:
+            instruction.operands = replaced
+        for block in function.blocks:
+            block.live_ins = live_ins[block.id]
+        function.rewritten = True
+        self._edited(("rewrite", live_ins))
+
+    def _edited(self, event: tuple[Any, ...]) -> None:
+        self.function.journal.append(event)
+        self.function.revision += 1
+
+    def _add(
+        self,
+        opcode: str,
+        flags: int,
+        operands: tuple[Operand, ...],
+        block: Block,
+        before: Instruction | None,
+    ) -> Instruction:
+        if before is not None and before.block != block.id:
+            raise EditError(f"instruction {before.id} is not in bb.{block.id}")
+        instruction = Instruction(len(self.function.instructions), opcode, flags, operands, -1)
+        self.function.instructions.append(instruction)
+        block.link(instruction, before)
+        return instruction
+
+    def _whole(self, reg: int, flags: int) -> Operand:
+        self._require_virtual(reg)
+        largest = self.function.convention.largest[self.function.classes[~reg]]
+        return Operand(REGISTER, reg, 0, flags | FOLDS_SLOT, largest, 0, "")
+
+    def _fold(self, instruction: Instruction, reg: int, kind: int, value: int) -> None:
+        self._require_virtual(reg)
+        self._require_present(instruction)
+        instruction.operands = tuple(
+            [
+                operand.in_memory(kind, value) if operand.reg == reg else operand
+                for operand in instruction.operands
+            ]
+        )
+
+    def _require_virtual(self, reg: int) -> None:
+        if not 0 <= ~reg < len(self.function.classes):
+            raise EditError(f"{reg} is not a virtual register of this function")
+
+    def _require_class(self, class_id: int) -> None:
+        if not 0 <= class_id < len(self.function.registers.classes):
+            raise EditError(f"there is no register class {class_id}")
+
+    def _require_slot(self, slot: int) -> None:
+        if not 0 <= slot < len(self.function.slot_classes):
+            raise EditError(f"there is no slot {slot}")
+
+    def _require_present(self, instruction: Instruction) -> None:
+        if instruction.block < 0 or self.function.instructions[instruction.id] is not instruction:
+            raise EditError(f"instruction {instruction.id} is not in this function")
+
+    def _require_operand(self, operand: Operand) -> None:
+        if operand.kind == SLOT:
+            self._require_slot(operand.value)
+        elif operand.kind not in (REGISTER, IMMEDIATE, FRAME_INDEX):
+            raise EditError("a new operand is a register, an immediate, a slot or a frame index")
+        elif operand.reg < 0:
+            self._require_virtual(operand.reg)
+        registers = self.function.registers
+        if operand.reg >= len(registers.names) or not 0 <= operand.sub < len(registers.index_names):
+            raise EditError("the target has no such register or sub-register")
+        if not -(1 << 63) <= operand.value < 1 << 63:
+            raise EditError(f"{operand.value} does not fit in 64 bits")
+        if operand.constraint != -1:
+            self._require_class(operand.constraint)
+
+
+def _id(instruction: Instruction | None) -> int:
+    return -1 if instruction is None else instruction.id

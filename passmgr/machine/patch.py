@@ -1,0 +1,84 @@
+"""The patch: how a function differs from its snapshot, in the form that the bridge applies.
+
+It is `[allocated, register classes, slot classes, blocks]`, and a block is `[live-ins, entries]`.
+An entry is the id of an unchanged instruction, or `[kind, id or opcode, operands...]` with six
+numbers an operand: index, kind, register or value, sub-register, flags, class. A log's result
+hash is taken of these bytes, so the encoding of what exists today is fixed.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Final
+
+import msgpack
+
+from passmgr.machine.editor import EditError
+from passmgr.machine.function import MachineFunction
+from passmgr.machine.instruction import COPY, DEBUG, REGISTER, SLOT, Instruction, Operand
+
+_KEEP: Final = 0
+_CLONE: Final = 1
+_REMATERIALIZE: Final = 2
+_BUILD: Final = 3
+
+
+def encode_patch(function: MachineFunction) -> bytes:
+    blocks: list[Any] = []
+    for block in function.blocks:
+        entries: list[Any] = []
+        instruction = block.first
+        while instruction is not None:
+            if not instruction.flags & COPY or not _stays_in_its_slot(instruction):
+                entries.append(_entry(function, instruction))
+            instruction = instruction.next
+        blocks.append([block.live_ins, entries])
+    classes = [] if function.rewritten else function.classes
+    packed = msgpack.packb([function.rewritten, classes, function.slot_classes, blocks])
+    assert packed is not None
+    return packed
+
+
+def _stays_in_its_slot(copy: Instruction) -> bool:
+    target, source = copy.operands[0], copy.operands[1]
+    if target.kind != SLOT or source.kind != SLOT:
+        return False
+    if target.value != source.value:
+        raise EditError(f"instruction {copy.id} copies one slot to another, which no target can")
+    return True
+
+
+def _entry(function: MachineFunction, instruction: Instruction) -> Any:
+    entry: list[Any]
+    known: tuple[Operand, ...] = ()
+    if instruction.id < len(function.snapshot_operands):
+        known = function.snapshot_operands[instruction.id]
+        entry = [_KEEP, instruction.id]
+    elif instruction.origin < 0:
+        entry = [_BUILD, instruction.opcode]
+    elif instruction.flags & DEBUG:
+        known = function.snapshot_operands[instruction.origin]
+        entry = [_CLONE, instruction.origin]
+    else:
+        entry = [_REMATERIALIZE, instruction.origin]
+
+    index = 0
+    for operand in instruction.operands:
+        if not known or (operand is not known[index] and _differs(operand, known[index])):
+            entry.append(index)
+            entry.append(operand.kind)
+            entry.append(operand.reg if operand.kind == REGISTER else operand.value)
+            entry.append(operand.sub)
+            entry.append(operand.flags)
+            entry.append(operand.constraint)
+        index += 1  # noqa: SIM113 (faster when compiled)
+    return instruction.id if len(entry) == 2 and entry[0] == _KEEP else entry
+
+
+def _differs(operand: Operand, known: Operand) -> bool:
+    return (
+        operand.reg != known.reg
+        or operand.kind != known.kind
+        or operand.value != known.value
+        or operand.sub != known.sub
+        or operand.reads != known.reads
+    )

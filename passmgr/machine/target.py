@@ -1,0 +1,124 @@
+"""A target's registers, and the convention under which one function may use them."""
+
+from __future__ import annotations
+
+from typing import Any, Final
+
+ALL_LANES: Final = -1
+
+
+def signed_lanes(mask: int) -> int:
+    """A 64-bit lane mask as a small integer: all lanes are -1."""
+    return mask - (1 << 64) if mask >> 63 else mask
+
+
+class RegisterClass:
+    def __init__(self, id: int, fields: list[Any]) -> None:
+        self.id: Final = id
+        self.name: Final[str] = fields[0]
+        self.members: Final[frozenset[int]] = frozenset(fields[1])
+        self.subclasses: Final[frozenset[int]] = frozenset(fields[2])  # itself included
+        self.allocatable: Final[bool] = fields[3]
+        self.spill_size: Final[int] = fields[4]
+        self.spill_alignment: Final[int] = fields[5]
+        self.lanes: Final[int] = signed_lanes(fields[6])
+        self.priority: Final[int] = fields[7]
+        self.global_priority: Final[bool] = fields[8]
+
+
+class RegisterFile:
+    """Registers, their units, sub-registers and classes. Registers overlap if they share a unit."""
+
+    def __init__(self, fields: dict[str, Any]) -> None:
+        registers = fields["registers"]
+        indexes = fields["subregister_indexes"]
+        self.triple: Final[str] = fields["triple"]
+        self.unit_count: Final[int] = fields["units"]
+        self.names: Final[list[str]] = [register[0] for register in registers]
+        self.units: Final[list[list[int]]] = [list(register[1][::2]) for register in registers]
+        self.unit_lanes: Final[list[list[int]]] = [
+            [signed_lanes(lanes) for lanes in register[1][1::2]] for register in registers
+        ]
+        self.subregisters: Final[list[dict[int, int]]] = [
+            dict(zip(register[2][::2], register[2][1::2], strict=True)) for register in registers
+        ]
+        self.index_names: Final[list[str]] = [index[0] for index in indexes]
+        self.index_lanes: Final[list[int]] = [signed_lanes(index[1]) for index in indexes]
+        self.classes: Final[list[RegisterClass]] = [
+            RegisterClass(id, entry) for id, entry in enumerate(fields["classes"])
+        ]
+        self._superregisters: Final[dict[tuple[int, int], list[int]]] = {}
+        self._common: Final[dict[tuple[int, int], int]] = {}
+
+    def named(self, name: str) -> int:
+        """The register of this name, as listings spell it but without the `$`."""
+        return self.names.index(name)
+
+    def class_named(self, name: str) -> RegisterClass:
+        return self.classes[[entry.name for entry in self.classes].index(name)]
+
+    def subregister(self, reg: int, index: int) -> int:
+        """The part of `reg` with this index, or 0."""
+        return self.subregisters[reg].get(index, 0) if index else reg
+
+    def superregister(self, part: int, index: int, within: RegisterClass) -> int:
+        """The member of the class whose part with this index is `part`, or 0."""
+        if not index:
+            return part if part in within.members else 0
+        if not self._superregisters:
+            for whole, parts in enumerate(self.subregisters):
+                for part_index, reg in parts.items():
+                    self._superregisters.setdefault((reg, part_index), []).append(whole)
+        for whole in self._superregisters.get((part, index), []):
+            if whole in within.members:
+                return whole
+        return 0
+
+    def overlap(self, first: int, second: int) -> bool:
+        units = self.units[second]
+        return any(unit in units for unit in self.units[first])
+
+    def common_subclass(self, first: int, second: int) -> int:
+        """The largest class within both, or -1. LLVM numbers a class before its subclasses."""
+        if first == second:
+            return first
+        common = self._common.get((first, second))
+        if common is None:
+            shared = self.classes[first].subclasses & self.classes[second].subclasses
+            common = self._common[first, second] = min(shared) if shared else -1
+        return common
+
+
+class Convention:
+    """What depends on the function: reserved and callee-saved registers, allocation orders."""
+
+    def __init__(self, registers: RegisterFile, fields: dict[str, Any]) -> None:
+        self.registers: Final = registers
+        self.reserved: Final[frozenset[int]] = frozenset(fields["reserved"])
+        self.callee_saved: Final[list[int]] = list(fields["callee_saved"])
+        self.costs: Final[list[int]] = list(fields["costs"])  # of each use, by register
+        self.orders: Final[list[list[int]]] = [list(order) for order in fields["orders"]]
+        self.largest: Final[list[int]] = list(fields["largest"])  # legal superclass, by class
+        # In these classes the parts of a register live and die apart.
+        self.lane_tracked: Final[frozenset[int]] = frozenset(fields["lane_tracked"])
+        self.csr_first_use_cost: Final[int] = fields["csr_first_use_cost"]
+        self.local_reassign: Final[bool] = fields["local_reassign"]
+        self.class_priority_first: Final[bool] = fields["class_priority_first"]
+        self._saved_by_unit: Final[dict[int, int]] = {
+            unit: reg for reg in self.callee_saved for unit in registers.units[reg]
+        }
+        self._saved: Final[dict[int, list[int]]] = {}
+
+    def saved_for(self, reg: int) -> list[int]:
+        """The callee-saved registers that the function must save if it writes `reg`."""
+        saved = self._saved.get(reg)
+        if saved is None:
+            units = self.registers.units[reg]
+            found = {self._saved_by_unit[unit] for unit in units if unit in self._saved_by_unit}
+            saved = self._saved[reg] = sorted(found - self.reserved)
+        return saved
+
+
+def preserves(mask: bytes, reg: int) -> bool:
+    """Whether all of `reg` survives an instruction with this register mask."""
+    return mask[reg >> 3] >> (reg & 7) & 1 != 0
