@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import ClassVar
 
+from passmgr.core.diagnostics import printable
+
 
 class PassmgrError(Exception):
     """The input, the check or a plugin failed. The message says where, why and what to do."""
@@ -12,8 +14,11 @@ class PassmgrError(Exception):
     exit_status: ClassVar[int] = 1
 
     def __init__(self, message: str) -> None:
-        super().__init__(message)
-        self.message = message
+        super().__init__(printable(message))  # messages quote names from users' files
+
+    @property
+    def message(self) -> str:
+        return str(self)
 
 
 class UsageError(PassmgrError):

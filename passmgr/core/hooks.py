@@ -1,0 +1,56 @@
+"""What a plugin can provide, and the marker for the functions that provide it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Protocol
+
+import pluggy
+
+from passmgr.core.names import DEFAULT_STAGE
+
+if TYPE_CHECKING:
+    from passmgr.core.passes import Pass
+
+PROJECT = "passmgr"  # also the group of the entry points
+API_VERSION = 1
+
+hookimpl = pluggy.HookimplMarker(PROJECT)
+_hookspec = pluggy.HookspecMarker(PROJECT)
+
+
+@dataclass(frozen=True)
+class Target:
+    """A family of processors, as far as the pass manager needs to know it."""
+
+    name: str
+    architectures: tuple[str, ...]  # first components of triples
+    pipeline: str  # the name of its default pipeline
+    machine_stages: tuple[str, ...] = (DEFAULT_STAGE,)
+    opcodes: tuple[str, ...] = ()  # further opcodes that its passes emit
+
+
+class Hooks(Protocol):
+    """A plugin defines any of these as functions without arguments, marked `@hookimpl`."""
+
+    @_hookspec
+    def passmgr_passes(self) -> Iterable[type[Pass]]:
+        """Module, function and immutable passes."""
+
+    @_hookspec
+    def passmgr_analyses(self) -> Iterable[type[Pass]]:
+        """Module and function analyses, and immutable passes."""
+
+    @_hookspec
+    def passmgr_targets(self) -> Iterable[Target]:
+        """Targets."""
+
+    @_hookspec
+    def passmgr_advisors(self) -> Iterable[type[Any]]:
+        """Classes with a `name` and an `Options` dataclass."""
+
+    @_hookspec
+    def passmgr_pipelines(self) -> Iterable[str | PathLike[str]]:
+        """Paths of YAML files. Each pipeline is named by its file's stem."""

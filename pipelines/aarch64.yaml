@@ -1,0 +1,10 @@
+# The default pipeline for AArch64.
+version: 1
+name: aarch64
+advisor: default
+stages:
+  regalloc:
+    - greedy
+    - virtregrewriter
+    - stack-slot-coloring
+    - regalloc-check
