@@ -1,0 +1,79 @@
+"""Checks recorded events: their fields' types, and that what they name exists in the function."""
+
+from __future__ import annotations
+
+from typing import Any, Final
+
+from passmgr.log.format import MAX_NESTING
+from passmgr.log.plain import is_plain
+from passmgr.log.validation import Nonsense, all_are, joined, pairs, require, within
+from passmgr.machine.events import EDITS, NOTES
+from passmgr.machine.function import MachineFunction
+
+FIELDS: Final = {**EDITS, **NOTES}
+
+_TYPES: Final[dict[str, tuple[type, ...]]] = {
+    name: kinds
+    for kinds, names in {
+        (int,): "register class parent physical by slot instruction block before source origin"
+        " index number",
+        (str,): "reason name text opcode topic advisor",
+        (int, float): "weight cost default_cost",
+        (list,): "operands operand instructions replacements live_ins candidates pieces blocks"
+        " callee_saved",
+        (dict,): "details",
+        (bool,): "quiet",
+    }.items()
+    for name in names.split()
+}
+_CHECKS: Final = {
+    kind: [(place, name, _TYPES[name]) for place, name in enumerate(names, 1) if name in _TYPES]
+    for kind, names in FIELDS.items()
+}
+
+
+def check_events(events: Any) -> None:
+    """What can be told without the function."""
+    all_are(list, events, "its events")
+    for number, event in enumerate(events):
+        if not event or type(event[0]) is not str:
+            raise Nonsense(f"event {number} has no kind")
+        kind = event[0]
+        if kind not in FIELDS:
+            raise Nonsense(f"event {number} is of the unknown kind '{kind[:100]}'")
+        if len(event) <= len(FIELDS[kind]):
+            raise Nonsense(f"event {number} ({kind}) has no '{FIELDS[kind][len(event) - 1]}'")
+        for place, name, kinds in _CHECKS[kind]:
+            if type(event[place]) not in kinds:
+                raise Nonsense(f"event {number} ({kind}) has a '{name}' of the wrong type")
+        if not is_plain(event):
+            raise Nonsense(f"event {number} is not plain data within {MAX_NESTING} levels")
+
+
+def check_event(event: list[Any], function: MachineFunction) -> None:
+    """What the editor does not check, since in a live run the allocator can be trusted with it."""
+    kind = event[0]
+    lowest, count = -len(function.classes), len(function.registers.names)
+    if kind in ("enqueue", "spill"):
+        require(lowest <= event[1] < 0, "its register does not exist")
+    elif kind == "evict":
+        require(0 <= event[2] < count and lowest <= event[3] < count, "its registers do not exist")
+    elif kind == "split":
+        within([event[1], *event[2]], lowest, 0, "its registers")
+        within([event[3]], 0, count, "its registers")
+    elif kind == "create_slot":
+        require(lowest <= event[3] <= 0, "its register does not exist")
+    elif kind == "question":
+        within([event[2]], lowest, 1, "its registers")
+    elif kind in ("insert", "set_operand"):
+        all_are(int, joined(event[3] if kind == "insert" else [event[3]], "operands"), "operands")
+    elif kind == "rename":
+        all_are(int, event[3], "its instructions")
+    elif kind == "share_slots":
+        all_are(int, event[1], "its slots")
+    elif kind == "rewrite":
+        within(pairs(event[1], "its live-ins")[0], 1, count, "its live-ins")
+    elif kind == "llvm_tally":
+        within(joined(event[1], "its counts"), 0, 1 << 32, "its counts")
+        require(all(len(counts) >= 5 for counts in event[1]), "a block lacks a count")
+        within(event[2], 1, count, "its callee-saved registers")

@@ -1,0 +1,76 @@
+"""What a log holds. `docs/log-format.md` is the specification."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import Any, Final
+
+from passmgr.core.errors import PassmgrError
+
+FORMAT_NAME: Final = "passmgr-log"
+FORMAT_VERSION: Final = 1
+
+MAX_RECORD_BYTES: Final = 64 << 20
+MAX_HEADER_BYTES: Final = 4 << 20
+MAX_NESTING: Final = 32
+MODULE_PART_BYTES: Final = 4 << 20
+
+
+class LogError(PassmgrError):
+    """A log that cannot be read, or that does not hold what was asked for."""
+
+
+def digest(content: bytes) -> str:
+    """The hash of a snapshot, a patch or an output, as `sha256sum` prints it."""
+    return hashlib.sha256(content).hexdigest()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Header:
+    passmgr_version: str
+    llvm_version: str
+    triple: str
+    input: str  # the file's name, without its folder
+    allocator: str = "passmgr"  # or "llvm", when LLVM's own was only watched
+    pipeline: dict[str, Any] = field(default_factory=dict)
+    plugins: list[Any] = field(default_factory=list)
+    stopped_early: bool = False
+    derived: dict[str, Any] = field(default_factory=dict)  # how it came from another log
+
+
+@dataclass(frozen=True, kw_only=True)
+class Module:
+    """The program as code generation received it."""
+
+    kind: str  # "bitcode" or "mir"
+    data: bytes = field(repr=False)
+    flags: list[str] = field(default_factory=list)
+    output_kind: str = ""  # ".o", ".s" or ".mir"; empty if the run wrote none
+    options: dict[str, Any] = field(default_factory=dict)  # what else the driver must repeat
+
+
+@dataclass(frozen=True, kw_only=True)
+class Note:
+    """What an IR pass did, and why."""
+
+    stage: str
+    pass_name: str
+    function: str  # empty for the whole module
+    text: str
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class FunctionEntry:
+    """Where one function's record for one stage is."""
+
+    name: str
+    stage: str
+    offset: int
+
+
+@dataclass(frozen=True)
+class End:
+    output_hash: str | None  # None if the run wrote no output
+    error: str | None  # why the run failed

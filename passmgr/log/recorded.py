@@ -1,0 +1,124 @@
+"""One function of a log, and its replay: the recorded events applied to the recorded snapshot."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import msgpack
+
+from passmgr.log import validation
+from passmgr.log.event_validation import check_event, check_events
+from passmgr.log.format import LogError, digest
+from passmgr.log.framing import Fields
+from passmgr.machine.editor import Editor
+from passmgr.machine.events import apply_event
+from passmgr.machine.function import MachineFunction
+from passmgr.machine.patch import encode_patch
+from passmgr.machine.snapshot import function_from_snapshot
+
+if TYPE_CHECKING:
+    from passmgr.log.reader import LogReader
+
+
+class RecordedFunction:
+    """A function in one stage. Its snapshot and events are parsed when they are first needed."""
+
+    def __init__(self, log: LogReader, fields: Fields) -> None:
+        self._log = log
+        self.name: str = fields.get("name", str)
+        self.stage: str = fields.get("stage", str)
+        self.snapshot_hash: str = fields.get("snapshot_hash", str)
+        self.result_hash: str | None = fields.get("result_hash", str, type(None))
+        self.snapshot_bytes = fields.packed("snapshot")
+        self.event_bytes = fields.packed("events")
+
+    @property
+    def failed(self) -> bool:
+        """Whether the run failed in this function, so that its events lead to no result."""
+        return self.result_hash is None
+
+    @property
+    def place(self) -> str:
+        """How an error about this function starts."""
+        return f"{self._log.path}: function '{self.name}'"
+
+    @cached_property
+    def journal(self) -> list[list[Any]]:
+        """The events as they are stored: each is its kind, then its fields."""
+        with self.making_sense():
+            events: list[list[Any]] = msgpack.unpackb(self.event_bytes)
+            check_events(events)
+        return events
+
+    def load(self) -> MachineFunction:
+        """The function as LLVM handed it over, before any event."""
+        with self.making_sense():
+            validation.require(
+                digest(self.snapshot_bytes) == self.snapshot_hash,
+                "its snapshot does not have the recorded hash",
+            )
+            snapshot = msgpack.unpackb(self.snapshot_bytes)
+            validation.require(type(snapshot["convention"]) is int, "it names no convention")
+            convention = self._log.convention(snapshot["convention"])
+            validation.check_snapshot(snapshot, convention.registers)
+            validation.require(
+                (snapshot["name"], snapshot["stage"]) == (self.name, self.stage),
+                "its snapshot is of another function",
+            )
+            return function_from_snapshot(snapshot, convention)
+
+    def steps(self, function: MachineFunction) -> Iterator[list[Any]]:
+        """Apply the events to a freshly loaded function, and give each once it is applied."""
+        editor = Editor(function)
+        for number, event in enumerate(self.journal):
+            try:
+                check_event(event, function)
+                apply_event(editor, event)
+            except validation.NONSENSE as error:
+                raise validation.nonsense(f"{self.place}, event {number}", error) from None
+            yield event
+
+    def after(self, event_number: int) -> MachineFunction:
+        """The function as it stood after this event. They are numbered from 0."""
+        if not 0 <= event_number < len(self.journal):
+            known = f"are 0 to {len(self.journal) - 1}" if self.journal else "are none"
+            raise LogError(f"{self.place} has no event {event_number}: its events {known}")
+        function = self.load()
+        for number, _ in enumerate(self.steps(function)):
+            if number == event_number:
+                break
+        return function
+
+    def replay(self) -> MachineFunction:
+        """The function after all its events, which is checked against the recorded hash."""
+        function = self.load()
+        for _ in self.steps(function):
+            pass
+        if not self.failed:
+            self.checked_patch(function)
+        return function
+
+    def patch(self) -> bytes:
+        """Replay the function, and give the bytes that the bridge received for it."""
+        function = self.load()
+        for _ in self.steps(function):
+            pass
+        patch = self.checked_patch(function)
+        function.release()
+        return patch
+
+    def checked_patch(self, replayed: MachineFunction) -> bytes:
+        if self.failed:
+            raise LogError(f"{self.place} has no result: the recorded run failed in it")
+        with self.making_sense():
+            patch = encode_patch(replayed)
+        if digest(patch) != self.result_hash:
+            raise LogError(f"{self.place}: its events do not lead to the recorded result")
+        return patch
+
+    def making_sense(self) -> AbstractContextManager[None]:
+        """Within it, code that trips over this function's data fails with one clear error."""
+        return validation.sense_of(self.place)

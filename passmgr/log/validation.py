@@ -1,0 +1,190 @@
+"""Checks that a well-formed record also makes sense, before any other code relies on it."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any, Final
+
+import msgpack
+
+from passmgr.log.format import LogError
+from passmgr.log.framing import BadRecord
+from passmgr.machine import instruction as mi
+from passmgr.machine.editor import EditError
+from passmgr.machine.target import RegisterFile
+
+MAX_REGISTER_UNITS: Final = 1 << 16
+MAX_FREQUENCY: Final = 1e30
+
+
+class Nonsense(Exception):
+    """Data that no run could have recorded."""
+
+
+NONSENSE: Final = (
+    Nonsense,
+    BadRecord,
+    EditError,
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    TypeError,
+    ValueError,
+    msgpack.UnpackException,
+)
+
+
+def nonsense(place: str, error: Exception) -> LogError:
+    if isinstance(error, Nonsense | EditError):
+        why = str(error)
+    elif isinstance(error, BadRecord):
+        why = f"its record {error}"
+    else:
+        why = f"a field is missing or malformed ({type(error).__name__}: {str(error)[:100]})"
+    return LogError(f"{place} makes no sense: {why}")
+
+
+@contextlib.contextmanager
+def sense_of(place: str) -> Iterator[None]:
+    try:
+        yield
+    except NONSENSE as error:
+        raise nonsense(place, error) from None
+
+
+def require(condition: object, problem: str) -> None:
+    if not condition:
+        raise Nonsense(problem)
+
+
+def all_are(kind: type, values: Any, what: str) -> None:
+    if type(values) is not list or not {kind}.issuperset(map(type, values)):
+        raise Nonsense(f"{what} are of the wrong type")
+
+
+def within(values: Any, low: int, high: int, what: str) -> None:
+    """The values are a list of integers from `low` up to, but without, `high`."""
+    all_are(int, values, what)
+    if values and not low <= min(values) <= max(values) < high:
+        raise Nonsense(f"one of {what} does not exist")
+
+
+def joined(lists: list[Any], what: str) -> list[Any]:
+    all_are(list, lists, what)
+    return list(chain.from_iterable(lists))
+
+
+def pairs(lists: list[Any], what: str) -> tuple[list[int], list[int]]:
+    """The first and the second numbers of the pairs in these flat lists."""
+    numbers = joined(lists, what)
+    all_are(int, numbers, what)
+    require(not any(len(each) % 2 for each in lists), f"{what} are not in pairs")
+    return numbers[::2], numbers[1::2]
+
+
+def check_target(target: dict[str, Any]) -> None:
+    registers, indexes = target["registers"], target["subregister_indexes"]
+    classes = target["classes"]
+    for table in (registers, indexes, classes):
+        all_are(list, table, "its tables")
+        require(table, "one of its tables is empty")
+        all_are(str, [entry[0] for entry in table], "its names")
+    all_are(str, [target["triple"]], "its names")
+    within([target["units"]], 0, MAX_REGISTER_UNITS + 1, "its register units")
+    units, _ = pairs([entry[1] for entry in registers], "its register units")
+    within(units, 0, target["units"], "its register units")
+    used_indexes, parts = pairs([entry[2] for entry in registers], "its sub-registers")
+    within(used_indexes, 1, len(indexes), "its sub-register indexes")
+    within(parts, 1, len(registers), "its sub-registers")
+    all_are(int, [entry[1] for entry in indexes], "its lane masks")
+    members = joined([entry[1] for entry in classes], "its classes")
+    within(members, 1, len(registers), "its classes' members")
+    within(joined([entry[2] for entry in classes], "its classes"), 0, len(classes), "its classes")
+    all_are(int, [entry[n] for entry in classes for n in (4, 5, 6, 7)], "its classes' sizes")
+    all_are(bool, [entry[n] for entry in classes for n in (3, 8)], "its classes' flags")
+
+
+def check_convention(convention: dict[str, Any], registers: RegisterFile) -> None:
+    count, class_count = len(registers.names), len(registers.classes)
+    within(convention["reserved"], 0, count, "its reserved registers")
+    within(convention["callee_saved"], 1, count, "its callee-saved registers")
+    within(joined(convention["orders"], "its orders"), 1, count, "the registers in its orders")
+    within(convention["largest"], 0, class_count, "its classes")
+    within(convention["lane_tracked"], 0, class_count, "its classes")
+    all_are(int, [*convention["costs"], convention["csr_first_use_cost"]], "its costs")
+    all_are(bool, [convention["local_reassign"], convention["class_priority_first"]], "its flags")
+    require(
+        len(convention["orders"]) == len(convention["largest"]) == class_count
+        and len(convention["costs"]) >= count,
+        "its tables do not fit its target",
+    )
+
+
+def check_snapshot(snapshot: dict[str, Any], registers: RegisterFile) -> None:
+    classes, masks, count = snapshot["classes"], snapshot["masks"], len(registers.names)
+    all_are(bool, [snapshot[key] for key in ("optnone", "optsize", "returns_twice")], "its flags")
+    for table in ("opcodes", "files", "variables"):
+        all_are(str, snapshot[table], f"its {table}")
+    within(classes, -1, len(registers.classes), "its classes")
+    all_are(bytes, masks, "its masks")
+    require(all(8 * len(mask) >= count for mask in masks), "one of its masks is too short")
+    hinted, hints = pairs([snapshot["hints"]], "its hints")
+    within(hinted, -len(classes), 0, "its hinted registers")
+    within(hints, -len(classes), count, "its hints")
+    files, _ = pairs(snapshot["locations"], "its locations")
+    within(files, 0, len(snapshot["files"]), "its files")
+    named, variables = pairs(snapshot["names"], "its names")
+    within(named, -len(classes), 0, "its named registers")
+    within(variables, 0, len(snapshot["variables"]), "its variables")
+    _check_operands(snapshot, registers)
+    _check_blocks(snapshot, count)
+
+
+def _check_operands(snapshot: dict[str, Any], registers: RegisterFile) -> None:
+    all_are(list, snapshot["operands"], "its operands")
+    within([entry[0] for entry in snapshot["operands"]], 0, mi.OTHER + 1, "its kinds of operand")
+    by_kind: list[list[Any]] = [[] for _ in range(mi.OTHER + 1)]
+    for entry in snapshot["operands"]:
+        by_kind[entry[0]].append(entry)
+    values = [[entry[1] for entry in entries] for entries in by_kind]
+    require(not values[mi.SLOT] and not values[mi.CONSTANT], "it has an operand that is folded")
+    all_are(int, values[mi.IMMEDIATE] + values[mi.FRAME_INDEX], "its immediates")
+    all_are(str, values[mi.OTHER], "its symbols")
+    within(values[mi.MASK], 0, len(snapshot["masks"]), "its masks")
+    within(values[mi.BLOCK], 0, len(snapshot["blocks"]), "its blocks")
+    within(values[mi.REGISTER], -len(snapshot["classes"]), len(registers.names), "its registers")
+    entries = by_kind[mi.REGISTER]
+    within([entry[2] for entry in entries], 0, len(registers.index_names), "its sub-registers")
+    within([entry[3] for entry in entries], 0, 1 << 32, "its operands' flags")
+    within([entry[4] for entry in entries], -1, len(registers.classes), "its classes")
+
+
+def _check_blocks(snapshot: dict[str, Any], register_count: int) -> None:
+    blocks = snapshot["blocks"]
+    all_are(list, blocks, "its blocks")
+    require(blocks, "it has no block")
+    require(
+        all(type(block[0]) in (int, float) and 0 <= block[0] <= MAX_FREQUENCY for block in blocks),
+        "a block's frequency is out of range",
+    )
+    successors = joined([block[1] for block in blocks], "its successors")
+    within(successors, 0, len(blocks), "its successors")
+    within([block[2] for block in blocks], 0, 3, "its kinds of block")
+    within([block[3] for block in blocks], -1, len(snapshot["masks"]), "its masks")
+    live_ins, _ = pairs([block[4] for block in blocks], "its live-ins")
+    within(live_ins, 1, register_count, "its live-ins")
+    entries = joined([block[5] for block in blocks], "its instructions")
+    all_are(list, entries, "its instructions")
+    within([entry[0] for entry in entries], 0, len(snapshot["opcodes"]), "its opcodes")
+    within([entry[1] for entry in entries], 0, 1 << 32, "its instructions' flags")
+    operands = joined([entry[2] for entry in entries], "its operands")
+    within(operands, 0, len(snapshot["operands"]), "its operands")
+    for place, table in ((3, "locations"), (4, "variables")):
+        numbers = [entry[place] for entry in entries if len(entry) > place]
+        within(numbers, -1, len(snapshot[table]), f"its {table}")
+    require(
+        all(len(entry[2]) == 2 for entry in entries if entry[1] & mi.COPY),
+        "one of its copies does not have two operands",
+    )

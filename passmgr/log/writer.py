@@ -1,0 +1,207 @@
+"""Writes a log record by record, so that whatever ends the run, each finished function is kept."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from types import TracebackType
+from typing import TYPE_CHECKING, Any
+
+import msgpack
+
+from passmgr.core.atomic import cannot_write, is_special, move_into_place, require_writable
+from passmgr.core.errors import PassmgrError
+from passmgr.log import format as fmt
+from passmgr.log.format import Header, LogError, Module, Note, digest
+from passmgr.log.framing import Packed, seal
+from passmgr.log.plain import is_plain, make_plain
+from passmgr.machine.function import MachineFunction
+
+if TYPE_CHECKING:
+    from passmgr.log.reader import LogReader
+    from passmgr.log.recorded import RecordedFunction
+
+_FREE_FORM_EVENTS = frozenset(["note", "question", "attempt"])
+
+
+class LogWriter:
+    """Use it in a `with` block, and call `finish` when the run has succeeded.
+
+    A new log grows at its own path. If a file is there already, the log grows in `PATH.partial`
+    and replaces that file only in `finish`. When the block raises, a log that has any function is
+    kept, at `kept_at`, with the error in its end record; one that has none is removed.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], header: Header) -> None:
+        require_writable(path)
+        self.path = Path(path)
+        self.kept_at: Path | None = None
+        self._special = is_special(path)
+        self._replaces = self.path.exists() and not self._special
+        self._growing = self.path
+        self._size = 0
+        self._functions: list[tuple[str, str, int]] = []
+        self._others: dict[str, list[int]] = {}
+        self._numbers = {"target": 0, "convention": 0}
+        self._torn = False
+        try:
+            if self._replaces:
+                self._growing = Path(os.path.realpath(path) + ".partial")
+                self._growing.unlink(missing_ok=True)
+            self._file = open(self._growing, "wb", buffering=0)  # noqa: SIM115 (see `__exit__`)
+        except OSError as error:
+            raise cannot_write(path, error) from None
+        identity = {"format": fmt.FORMAT_NAME, "version": fmt.FORMAT_VERSION}
+        try:
+            self._write({"type": "header", **identity, **_plain_fields(header)})
+        except BaseException:
+            self.discard()
+            raise
+
+    def __enter__(self) -> LogWriter:
+        return self
+
+    def __exit__(
+        self, kind: object, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        if error is None:
+            self.finish()
+        else:
+            self.fail(str(error) or type(error).__name__)
+
+    def module(self, module: Module) -> None:
+        starts = range(0, len(module.data) or 1, fmt.MODULE_PART_BYTES)
+        fields = _plain_fields(module)
+        for part, start in enumerate(starts):
+            data = module.data[start : start + fmt.MODULE_PART_BYTES]
+            self._add("module", {**fields, "part": part, "parts": len(starts), "data": data})
+
+    def note(self, note: Note) -> None:
+        self._add("note", _plain_fields(note))
+
+    def target(self, message: bytes) -> None:
+        """Add the body of the bridge's `target` message."""
+        self._describe("target", self._numbers["target"], message)
+
+    def convention(self, message: bytes) -> None:
+        """Add the body of the bridge's `convention` message."""
+        self._describe("convention", self._numbers["convention"], message)
+
+    def copy_descriptions(self, log: LogReader) -> None:
+        """Add another log's targets and conventions, under the numbers that its snapshots use."""
+        for kind, number, message in log.descriptions():
+            self._describe(kind, number, message)
+
+    def function(self, snapshot: bytes, function: MachineFunction, patch: bytes | None) -> None:
+        """Add a function with its journal. `patch` is `encode_patch`'s, or None if it failed."""
+        result_hash = None if patch is None else digest(patch)
+        events = _pack_events(function.journal)
+        self._function(function.name, function.stage, snapshot, events, result_hash)
+
+    def copy_function(self, recorded: RecordedFunction) -> None:
+        snapshot, events = recorded.snapshot_bytes, recorded.event_bytes
+        self._function(recorded.name, recorded.stage, snapshot, events, recorded.result_hash)
+
+    def finish(self, output_hash: str | None = None) -> None:
+        """End the log. `output_hash` is the `digest` of the file that the run wrote."""
+        if self._file.closed:
+            return
+        self._end(output_hash, None)
+        try:
+            self._file.close()
+            if self._replaces:
+                move_into_place(self._growing, self.path)
+        except OSError as error:
+            raise cannot_write(self.path, error) from None
+        self.kept_at = self.path
+
+    def fail(self, message: str) -> Path | None:
+        """End the log of a failed run, and return where it is kept, if it is."""
+        if self._file.closed:
+            return self.kept_at
+        if not self._functions:
+            self.discard()
+            return None
+        if not self._torn:
+            with contextlib.suppress(PassmgrError):
+                self._end(None, make_plain(message))
+        with contextlib.suppress(OSError):
+            self._file.close()
+        self.kept_at = self._growing
+        return self.kept_at
+
+    def discard(self) -> None:
+        if self._file.closed:
+            return
+        with contextlib.suppress(OSError):
+            self._file.close()
+            if not self._special:
+                os.unlink(os.path.realpath(self._growing))
+
+    def _describe(self, kind: str, number: int, message: bytes) -> None:
+        self._add(kind, {"number": number, kind: Packed(message)})
+        self._numbers[kind] = number + 1
+
+    def _function(
+        self, name: str, stage: str, snapshot: bytes, events: bytes, result_hash: str | None
+    ) -> None:
+        fields = {
+            "type": "function",
+            "name": name,
+            "stage": stage,
+            "snapshot_hash": digest(snapshot),
+            "result_hash": result_hash,
+            "snapshot": Packed(snapshot),
+            "events": Packed(events),
+        }
+        self._functions.append((name, stage, self._write(fields)))
+
+    def _end(self, output_hash: str | None, error: str | None) -> None:
+        self._write(
+            {
+                "type": "end",
+                "output_hash": output_hash,
+                "error": error,
+                "functions": self._functions,
+                "records": self._others,
+                "start": self._size.to_bytes(8, "big"),
+            }
+        )
+
+    def _add(self, kind: str, fields: dict[str, Any]) -> None:
+        offset = self._write({"type": kind, **fields})
+        self._others.setdefault(kind, []).append(offset)
+
+    def _write(self, fields: dict[str, Any]) -> int:
+        record = memoryview(seal(fields))
+        limit = fmt.MAX_HEADER_BYTES if fields["type"] == "header" else fmt.MAX_RECORD_BYTES
+        if len(record) > limit:
+            raise LogError(
+                f"{self.path}: the record of {fields.get('name', 'the ' + fields['type'])} takes"
+                f" {len(record)} bytes, past the limit of {limit >> 20} MiB"
+            )
+        offset = self._size
+        self._torn = True
+        try:
+            while record:
+                written = self._file.write(record)
+                self._size += written
+                record = record[written:]
+        except OSError as error:
+            raise cannot_write(self.path, error) from None
+        self._torn = False
+        return offset
+
+
+def _plain_fields(record: Header | Module | Note) -> dict[str, Any]:
+    return {name: make_plain(value) for name, value in vars(record).items()}
+
+
+def _pack_events(journal: Sequence[Sequence[Any]]) -> bytes:
+    packer = msgpack.Packer()
+    if all(is_plain(event) for event in journal if event[0] in _FREE_FORM_EVENTS):
+        with contextlib.suppress(TypeError, ValueError, OverflowError):
+            return bytes(packer.pack(journal))
+    return bytes(packer.pack([make_plain(event) for event in journal]))
