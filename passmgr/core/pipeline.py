@@ -76,4 +76,4 @@ class Pipeline:
     def to_yaml(self) -> str:
         import yaml
 
-        return yaml.safe_dump(self.to_data(), sort_keys=False, allow_unicode=True)
+        return yaml.safe_dump(self.to_data(), sort_keys=False)  # in ASCII, for any locale

@@ -55,6 +55,10 @@ def _syntax_error(error: yaml.MarkedYAMLError, origin: Origin) -> PassmgrError:
     line = error.problem_mark.line + 1 if error.problem_mark else None
     if "'\\t'" in str(error.problem):
         return origin.error(line, "YAML does not allow a tab here. Use spaces.")
+    if error.problem_mark and "\N{NO-BREAK SPACE}" in (error.problem_mark.buffer or ""):
+        return origin.error(
+            line, f"not valid YAML: {error.problem}. Replace the file's no-break spaces by spaces."
+        )
     context = ""
     if error.context and error.context_mark:
         context = f" ({error.context} that starts on line {error.context_mark.line + 1})"

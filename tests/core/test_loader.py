@@ -96,6 +96,7 @@ FAULTS = {
     "passes: []\n---\npasses: []": ":3: a second YAML document",
     "passes: []\n# café".encode("latin-1"): ":2: this is not text in UTF-8",
     "passes: !!python/name:print": ":1: a pipeline has no use for the tag",
+    "name:\N{NO-BREAK SPACE}a\npasses: []": ":2: .*no-break spaces",
     "- first": ":1: expected a pipeline",
     "name: a": ":1: the pipeline has no passes",
     "version: 2\nnovelty: 1": ":1: this passmgr reads pipelines of version 1, not '2'",
