@@ -1,0 +1,1 @@
+"""The installed LLVM: finding it, building the bridge for it, and running its tools."""

@@ -1,0 +1,24 @@
+"""The x86-64 target, its default pipeline and its passes."""
+
+from __future__ import annotations
+
+from importlib.resources import files
+
+from passmgr.core.hooks import Target, hookimpl
+from passmgr.core.passes import FunctionPass
+from passmgr_x86_amx.refuse_tiles import RefuseTiles
+
+
+@hookimpl
+def passmgr_targets() -> list[Target]:
+    return [Target("x86_64", architectures=("x86_64", "amd64"), pipeline="x86_64")]
+
+
+@hookimpl
+def passmgr_pipelines() -> list[str]:
+    return [str(files("passmgr_pipelines") / "x86_64.yaml")]
+
+
+@hookimpl
+def passmgr_passes() -> list[type[FunctionPass]]:
+    return [RefuseTiles]

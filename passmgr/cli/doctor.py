@@ -1,0 +1,57 @@
+"""`passmgr doctor`."""
+
+from __future__ import annotations
+
+import platform
+from importlib.metadata import version
+from typing import Any
+
+from passmgr.cli import shared
+from passmgr.core.errors import PassmgrError
+from passmgr.llvm.bridge_cache import ensure_bridge
+from passmgr.llvm.toolchain import VERSIONS, find_toolchain, installed_toolchains, missing_packages
+from passmgr.machine import editor
+
+
+def command(llvm: shared.Llvm = None, as_json: shared.AsJson = False) -> None:
+    """Say which LLVM was found and what is missing; build the bridge."""
+    installed = {toolchain.major: toolchain for toolchain in installed_toolchains()}
+    report: dict[str, Any] = {
+        "passmgr": version("passmgr"),
+        "python": platform.python_version(),
+        "compiled_core": not editor.__file__.endswith(".py"),
+        "installed": {each.version: str(each.prefix) for each in installed.values()},
+        "missing_packages": {
+            str(major): missing_packages(major) for major in VERSIONS if major not in installed
+        },
+        "llvm": None,
+        "bridge": None,
+    }
+    try:
+        toolchain = find_toolchain(llvm)
+        report["llvm"] = {"version": toolchain.version, "folder": str(toolchain.prefix)}
+        report["bridge"] = str(ensure_bridge(toolchain))
+    except PassmgrError:
+        _print(report, as_json)
+        raise
+    _print(report, as_json)
+
+
+def _print(report: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        shared.print_json(report)
+        return
+    core = "compiled with mypyc" if report["compiled_core"] else "plain Python"
+    chosen = "{version} in {folder}".format(**report["llvm"]) if report["llvm"] else None
+    rows = [
+        ("passmgr", f"{report['passmgr']} on Python {report['python']}"),
+        ("core", core),
+        ("LLVM in use", chosen or "none; `run` and `replay` work on logs alone, without -o"),
+        ("bridge", report["bridge"] or "not built"),
+        *((f"LLVM {name}", folder) for name, folder in report["installed"].items()),
+        *(
+            (f"LLVM {major}", f"not installed: lacks {' '.join(packages)}")
+            for major, packages in report["missing_packages"].items()
+        ),
+    ]
+    shared.print_text("\n".join(f"{label:13}{value}" for label, value in rows))

@@ -1,0 +1,28 @@
+"""`passmgr plugins`."""
+
+from __future__ import annotations
+
+from passmgr.cli import shared
+from passmgr.core.plugin import Plugin
+from passmgr.core.registry import Registry
+
+
+def command(plugin_files: shared.PluginFiles = None, as_json: shared.AsJson = False) -> None:
+    """List the plugins, and what each provides."""
+    with shared.plugin_output_diverted():
+        plugins = Registry.discover(plugin_files or ()).plugins
+    if as_json:
+        shared.print_json({"plugins": [plugin.to_data() for plugin in plugins]})
+    else:
+        shared.print_text("\n".join(line for plugin in plugins for line in _lines(plugin)))
+
+
+def _lines(plugin: Plugin) -> list[str]:
+    origin = f" ({plugin.package} {plugin.version})" if plugin.package else ""
+    lines = [plugin.name + origin]
+    if plugin.error:
+        lines.append(f"  failed to load: {plugin.error}")
+    for kind, offers in plugin.provides.items():
+        if offers:
+            lines.append(f"  {kind + ':':11}{', '.join(offers)}")
+    return lines

@@ -1,0 +1,38 @@
+"""`passmgr replay`."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Annotated
+
+from typer import Argument, Option
+
+from passmgr.cli import shared
+from passmgr.driver.replay import replay
+
+
+def command(
+    log: Annotated[str, Argument(metavar="LOG")],
+    output: shared.Output = None,
+    partial: Annotated[
+        bool, Option("--partial", help="Replay what is whole of a cut or failed log.")
+    ] = False,
+    llvm: shared.Llvm = None,
+    trust_log: shared.TrustLog = False,
+    as_json: shared.AsJson = False,
+    verbosity: shared.Verbosity = 0,
+    log_format: shared.Format = shared.LogFormat.TEXT,
+) -> None:
+    """Apply a log's events again; with -o, write the same bytes."""
+    shared.configure_diagnostics(verbosity, log_format)
+    shared.collect_garbage_seldom()
+    summary = replay(log, output, partial=partial, llvm=llvm, trust_log=trust_log)
+    if as_json:
+        shared.print_json(asdict(summary))
+        return
+    text = f"{log}: replayed {shared.counted(summary.functions, 'function')}"
+    if summary.same_bytes:
+        text += f"; wrote {output}, the same bytes as the recorded run"
+    elif output:
+        text += f"; wrote {output} (the recorded run wrote no {output.suffix} file to compare)"
+    shared.print_text(text)

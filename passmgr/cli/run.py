@@ -1,0 +1,140 @@
+"""`passmgr run`."""
+
+from __future__ import annotations
+
+import json
+import sys
+from dataclasses import asdict, replace
+from enum import Enum
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from passmgr.cli import shared
+from passmgr.cli.shared import LogFormat, counted
+from passmgr.core.controls import RunControls
+from passmgr.core.diagnostics import printable
+from passmgr.core.errors import UsageError
+from passmgr.core.manager import Timing
+from passmgr.driver.request import PipelineChoice, RunRequest
+from passmgr.driver.run import run
+from passmgr.driver.summary import RunSummary
+from passmgr.machine.function import MachineFunction
+from passmgr.machine.listing import format_function
+
+
+class Allocator(str, Enum):
+    PASSMGR = "passmgr"
+    LLVM = "llvm"
+
+
+def _pass_option(help: str) -> Any:
+    return Option(metavar="PASS", help=help)
+
+
+def command(
+    input: Annotated[str, Argument(metavar="INPUT", help="C, C++, .ll, .bc, .mir or .pmlog.")],
+    clang_flags: Annotated[list[str] | None, Argument(metavar="[-- CLANG FLAGS]")] = None,
+    output: shared.Output = None,
+    record: Annotated[
+        Path | None, Option(metavar="LOG", readable=False, help="Write a decision log.")
+    ] = None,
+    pipeline: Annotated[
+        str | None, Option("-p", "--pipeline", metavar="PIPELINE", help="A name or a YAML file.")
+    ] = None,
+    advisor: shared.Advisor = None,
+    plugin_files: shared.PluginFiles = None,
+    settings: shared.Settings = None,
+    effort: Annotated[int | None, Option(metavar="N", help="As --set greedy.effort=N.")] = None,
+    allocator: Annotated[
+        Allocator, Option(help="With llvm, LLVM allocates and passmgr only watches.")
+    ] = Allocator.PASSMGR,
+    triple: shared.Triple = None,
+    mcpu: Annotated[str | None, Option(metavar="CPU", help="The processor.")] = None,
+    llvm: shared.Llvm = None,
+    start_before: Annotated[str | None, _pass_option("Start with this pass.")] = None,
+    start_after: Annotated[str | None, _pass_option("Start after this pass.")] = None,
+    stop_before: Annotated[str | None, _pass_option("Stop before this pass.")] = None,
+    stop_after: Annotated[str | None, _pass_option("Stop after this pass.")] = None,
+    print_before: Annotated[list[str] | None, _pass_option("List the code before it.")] = None,
+    print_after: Annotated[list[str] | None, _pass_option("List the code after it.")] = None,
+    time_passes: Annotated[bool, Option("--time-passes", help="Time each pass.")] = False,
+    no_check: Annotated[bool, Option("--no-check", help="Leave out regalloc-check.")] = False,
+    trust_log: shared.TrustLog = False,
+    as_json: shared.AsJson = False,
+    verbosity: shared.Verbosity = 0,
+    log_format: shared.Format = LogFormat.TEXT,
+) -> None:
+    """Compile a file, or allocate a log's functions again."""
+    shared.configure_diagnostics(verbosity, log_format)
+    choice = PipelineChoice(
+        source=pipeline,
+        advisor=advisor,
+        settings=(*([] if effort is None else [f"greedy.effort={effort}"]), *(settings or ())),
+        plugin_files=tuple(plugin_files or ()),
+    )
+    controls = RunControls(
+        *(start_before, start_after, stop_before, stop_after),
+        print_before=tuple(print_before or ()),
+        print_after=tuple(print_after or ()),
+        time_passes=time_passes,
+    )
+    if allocator is Allocator.LLVM and (choice, controls) != (PipelineChoice(), RunControls()):
+        raise UsageError("--allocator llvm runs no pipeline. Leave out the options for one.")
+    request = RunRequest(
+        input=input,
+        output=output,
+        record=record,
+        clang_flags=clang_flags or (),
+        pipeline=choice,
+        controls=replace(
+            controls,
+            printer=partial(_print_code, log_format),
+            leave_out=("regalloc-check",) if no_check else (),
+        ),
+        llvm_allocates=allocator is Allocator.LLVM,
+        triple=triple,
+        cpu=mcpu,
+        llvm=llvm,
+        trust_log=trust_log,
+    )
+    shared.collect_garbage_seldom()
+    with shared.plugin_output_diverted():
+        summary = run(request)
+    if time_passes:
+        _print_timings(log_format, summary.timings)
+    if as_json:
+        shared.print_json(asdict(summary))
+    else:
+        shared.print_text(_described(summary, request))
+
+
+def _described(summary: RunSummary, request: RunRequest) -> str:
+    who = "LLVM's allocator" if request.llvm_allocates else f"pipeline {summary.allocator}"
+    facts = [f"{counted(summary.functions, 'function')} through {who}"]
+    if summary.unallocated:
+        facts.append(f"{summary.unallocated} left with virtual registers")
+    if summary.functions > summary.unallocated:
+        facts += [f"{summary.spilling} with spills", f"score {summary.score:.1f}"]
+    if request.suffix == ".ll":
+        facts = ["stopped before code generation"]
+    written = " and ".join(str(path) for path in (request.output, request.record) if path)
+    return f"{request.input}: {', '.join(facts)}; wrote {written or 'nothing'}"
+
+
+def _print_code(log_format: LogFormat, banner: str, unit: object) -> None:
+    code = format_function(unit) if isinstance(unit, MachineFunction) else str(unit)
+    _report(log_format, f"# {banner}\n{code}", event=banner, code=code)
+
+
+def _print_timings(log_format: LogFormat, timings: list[Timing]) -> None:
+    rows = [f"{each.seconds:9.3f} {each.runs:7}  {each.name}" for each in timings]
+    table = "\n".join([f"{'seconds':>9} {'runs':>7}  pass", *rows])
+    _report(log_format, table, event="pass timings", timings=[asdict(each) for each in timings])
+
+
+def _report(log_format: LogFormat, text: str, **fields: object) -> None:
+    is_json = log_format is LogFormat.JSON
+    print(json.dumps({"level": "info", **fields}) if is_json else printable(text), file=sys.stderr)

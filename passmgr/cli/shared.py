@@ -1,0 +1,82 @@
+"""Options and habits that the commands which load plugins or compile have in common."""
+
+from __future__ import annotations
+
+import gc
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from passmgr.core import diagnostics
+
+
+class LogFormat(str, Enum):
+    TEXT = "text"
+    JSON = "json"
+
+
+Advisor = Annotated[str | None, Option(metavar="NAME", help="Use this advisor everywhere.")]
+AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Format = Annotated[LogFormat, Option(help="The form of diagnostics.")]
+Llvm = Annotated[str | None, Option(metavar="VERSION_OR_DIR", help="The LLVM to use.")]
+Output = Annotated[
+    Path | None,
+    Option("-o", "--output", metavar="OUT", readable=False, help="A .o, .s, .mir or .ll file."),
+]
+PluginFiles = Annotated[
+    list[Path] | None, Option("--plugin", metavar="FILE.py", help="Load this plugin too.")
+]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Set PASS.OPTION or advisor.OPTION."),
+]
+Triple = Annotated[str | None, Option("--target", metavar="TRIPLE", help="The target.")]
+TrustLog = Annotated[
+    bool, Option("--trust-log", help="Compile a log's program even if that could touch files.")
+]
+Verbosity = Annotated[
+    int, Option("-v", "--verbose", count=True, show_default=False, help="Say more; twice for all.")
+]
+
+
+def configure_diagnostics(verbosity: int, log_format: LogFormat) -> None:
+    diagnostics.configure(verbosity, "json" if log_format is LogFormat.JSON else "text")
+
+
+def collect_garbage_seldom() -> None:
+    """A function is a great many objects that all live until it is done, and are then freed."""
+    gc.freeze()
+    gc.set_threshold(200_000, 5, 5)
+
+
+@contextmanager
+def plugin_output_diverted() -> Iterator[None]:
+    """Whatever a plugin prints, from Python or from C, goes to standard error."""
+    results = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(results, 1)
+        os.close(results)
+
+
+def print_json(data: object) -> None:
+    print(json.dumps(data, indent=2))
+
+
+def print_text(text: str) -> None:
+    print(diagnostics.printable(text))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,85 @@
+"""Makes sure that a plugin's pass changed a function only through the editor.
+
+Otherwise the object would be right and its log would not replay. If a pass journalled no edit,
+a look at the function before and after settles the matter. If it did, the journal is replayed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Container
+from operator import attrgetter
+from typing import Any
+
+import msgpack
+
+from passmgr.core.errors import PassmgrError
+from passmgr.core.pipeline import Pipeline
+from passmgr.log.validation import NONSENSE
+from passmgr.machine.editor import Editor
+from passmgr.machine.events import apply_event
+from passmgr.machine.function import MachineFunction
+from passmgr.machine.patch import encode_patch
+from passmgr.machine.snapshot import function_from_snapshot
+
+
+def outside_passes(pipeline: Pipeline) -> frozenset[str]:
+    specs = (spec for specs in pipeline.stages.values() for spec in specs)
+    return frozenset(spec.name for spec in specs if not _is_ours(spec.pass_class))
+
+
+class Audit:
+    """Follows one function through its passes."""
+
+    def __init__(self, function: MachineFunction, watched: Container[str]) -> None:
+        self._function = function
+        self._watched = watched
+        self._running: tuple[str, int, list[Any]] | None = None
+        self._editors: list[str] = []
+
+    def pass_starts(self, name: str) -> None:
+        self.pass_ended()
+        self._function.journal.append(("pass", name))
+        if name in self._watched:
+            self._running = name, self._function.revision, _state(self._function)
+
+    def pass_ended(self) -> None:
+        if self._running is None:
+            return
+        (name, revision, state), self._running = self._running, None
+        if self._function.revision != revision:
+            self._editors.append(name)
+        elif _state(self._function) != state:
+            raise self._unrecorded_edit([name])
+
+    def prove(self, snapshot: bytes, patch: bytes) -> None:
+        if not self._editors:
+            return
+        twin = function_from_snapshot(msgpack.unpackb(snapshot), self._function.convention)
+        editor = Editor(twin)
+        try:
+            for event in self._function.journal:
+                apply_event(editor, event)
+            agrees = encode_patch(twin) == patch
+        except NONSENSE:
+            agrees = False
+        twin.release()
+        if not agrees:
+            raise self._unrecorded_edit(self._editors)
+
+    def _unrecorded_edit(self, suspects: list[str]) -> PassmgrError:
+        names = " or ".join(f"'{name}'" for name in dict.fromkeys(suspects))
+        return PassmgrError(
+            f"pass {names} changed function '{self._function.name}' without an Editor, so the run"
+            " could not be replayed. Make every change through Editor(function)."
+        )
+
+
+def _is_ours(pass_class: type) -> bool:
+    return pass_class.__module__.partition(".")[0] == "passmgr"
+
+
+def _state(function: MachineFunction) -> list[Any]:
+    tables = (function.classes, function.assignment, function.slot_classes)
+    parts = (map(attrgetter(name), function.instructions) for name in ("operands", "flags", "next"))
+    starts = [(block.first, *block.live_ins) for block in function.blocks]
+    return [function.rewritten, starts, *map(list, tables), *map(list, parts)]

@@ -1,0 +1,50 @@
+"""Checks a command's files before any work is done, and puts its output in place."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import combinations
+from pathlib import Path
+from typing import Final
+
+from passmgr.core.atomic import require_writable
+from passmgr.core.errors import PassmgrError, UsageError
+
+LOG_SUFFIX: Final = ".pmlog"
+OUTPUT_SUFFIXES: Final = (".o", ".s", ".mir", ".ll")
+FINISHED_SUFFIXES: Final = (".o", ".s")  # these need every function allocated
+
+
+def check_files(input: str, output: Path | None, record: Path | None = None) -> None:
+    try:
+        open(input, "rb").close()
+    except OSError as error:
+        raise PassmgrError(f"cannot read {input}: {error.strerror}") from None
+    if output is not None and output.suffix not in OUTPUT_SUFFIXES:
+        raise UsageError(
+            f"cannot tell what to write to '{output}'. Give it one of the suffixes"
+            f" {', '.join(OUTPUT_SUFFIXES)}; a log is written by --record."
+        )
+    roles = {"the input": Path(input), "the output": output, "the log to record": record}
+    named = [(role, path) for role, path in roles.items() if path is not None]
+    for (role, path), (other_role, other) in combinations(named, 2):
+        if _is_same_file(path, other):
+            raise UsageError(f"'{other}' is both {role} and {other_role}. Choose another name.")
+    for _, path in named[1:]:
+        require_writable(path)
+
+
+@contextmanager
+def temporary_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="passmgr-") as folder:
+        yield Path(folder)
+
+
+def _is_same_file(first: Path, second: Path) -> bool:
+    try:
+        return os.path.samefile(first, second)
+    except OSError:
+        return os.path.realpath(first) == os.path.realpath(second)

@@ -1,0 +1,114 @@
+"""The part of a run in which LLVM generates code and hands over each function."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from passmgr.core.diagnostics import get_logger
+from passmgr.core.errors import PassmgrError
+from passmgr.core.manager import PassManager
+from passmgr.driver.allocation import Allocation
+from passmgr.driver.conversation import Conversation, Handover
+from passmgr.driver.files import FINISHED_SUFFIXES
+from passmgr.driver.request import RunRequest
+from passmgr.driver.resume import resumed
+from passmgr.driver.summary import RunSummary
+from passmgr.llvm.codegen import CodeGenerator
+from passmgr.llvm.flags import ClangFlags
+from passmgr.llvm.process import ToolProcess
+from passmgr.llvm.program import MIR, Program, ir_text
+from passmgr.llvm.toolchain import Toolchain
+from passmgr.log.format import digest
+from passmgr.log.reader import LogReader
+from passmgr.log.recorded import RecordedFunction
+from passmgr.log.writer import LogWriter
+from passmgr.machine.function import MachineFunction
+from passmgr.machine.patch import encode_patch
+
+
+@dataclass(frozen=True)
+class Generation:
+    request: RunRequest
+    toolchain: Toolchain
+    program: Program
+    workspace: Path
+    log: LogWriter | None
+    old: LogReader | None = None  # the log that the program comes from
+
+    def run(
+        self, allocation: Allocation | None, summary: RunSummary, flags: ClangFlags
+    ) -> bytes | None:
+        """Return the output. With no `allocation`, LLVM allocates."""
+        suffix = self.request.suffix
+        if suffix == ".ll":
+            return ir_text(self.toolchain, self.program, self.request.input)
+        if self.program.format == MIR and suffix in FINISHED_SUFFIXES:
+            get_logger().warning(
+                "a .mir file lacks some of LLVM's state, so code built from one can be wrong;"
+                " build programs from source or IR"
+            )
+        generator = CodeGenerator(
+            *(self.toolchain, self.program, self.workspace, suffix),
+            observe=allocation is None,
+            opcodes=allocation.manager.opcodes if allocation else (),
+            diagnostic_flags=flags.diagnostic_words(),
+        )
+        with generator.running() as tool:
+            if allocation:
+                self._allocate(tool, allocation)
+            else:
+                self._watch(tool, summary)
+        if not summary.functions:
+            self._require_no_functions()
+        return generator.output.read_bytes() if suffix else None
+
+    def _allocate(self, tool: ToolProcess, allocation: Allocation) -> None:
+        recorded = self.old.functions() if self.old else iter(())
+        for handover in Conversation(tool, self.log).functions():
+            function = self._starting_point(handover, next(recorded, None), allocation)
+            tool.answer(allocation.patch_for(handover.snapshot, function))
+
+    def _starting_point(
+        self, handover: Handover, recorded: RecordedFunction | None, allocation: Allocation
+    ) -> MachineFunction:
+        manager = allocation.manager
+        if self.old is None:
+            _require_known_target(handover, manager)
+        elif recorded is None or recorded.snapshot_hash != digest(handover.snapshot):
+            problem = f"{self.old.path} does not hold '{handover.name}' as LLVM hands it over"
+            if manager.starts_late:
+                raise PassmgrError(f"{problem}, so all passes must run. Leave out --start-*.")
+            get_logger().warning(f"{problem}; it is allocated afresh")
+        elif manager.starts_late:
+            return resumed(recorded, manager.context.pipeline, self.request.controls)
+        return handover.load()
+
+    def _watch(self, tool: ToolProcess, summary: RunSummary) -> None:
+        for snapshot, function in Conversation(tool, self.log).watched_functions():
+            if self.log:
+                self.log.function(snapshot, function, encode_patch(function))
+            summary.add(function, allocated=True)
+            function.release()
+
+    def _require_no_functions(self) -> None:
+        """All functions take the same way through LLVM, so either all reach us or none."""
+        text = self.program.data
+        if self.program.format != MIR:
+            text = ir_text(self.toolchain, self.program, self.request.input)
+        if re.search(rb"^\s*define (?!available_externally)", text, re.MULTILINE):
+            raise PassmgrError(
+                f"LLVM handed over no function of {self.request.input}: for"
+                f" '{self.program.triple}' it has no allocator that passmgr can replace."
+            )
+
+
+def _require_known_target(handover: Handover, manager: PassManager) -> None:
+    """A flag such as -m32 changes the triple after the pipeline is chosen."""
+    triple, target = handover.convention.registers.triple, manager.context.target
+    if target and triple.partition("-")[0] not in target.architectures:
+        raise PassmgrError(
+            f"the flags make clang compile for '{triple}', but the pipeline was chosen for"
+            f" {target.name}. Give that triple as --target."
+        )

@@ -1,0 +1,41 @@
+"""Opens a run's log, and says where it is kept if the run fails."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from passmgr.core.errors import PassmgrError
+from passmgr.core.manager import PassManager
+from passmgr.log.format import Header
+from passmgr.log.writer import LogWriter
+
+
+def header_for(manager: PassManager | None, **fields: Any) -> Header:
+    """With no manager, LLVM allocates."""
+    if manager is None:
+        return Header(passmgr_version=version("passmgr"), allocator="llvm", **fields)
+    plugins = [
+        {"name": Path(plugin.name).name, "package": plugin.package, "version": plugin.version}
+        for plugin in manager.context.registry.plugins
+        if not plugin.error
+    ]
+    pipeline = manager.context.pipeline.to_data()
+    return Header(passmgr_version=version("passmgr"), pipeline=pipeline, plugins=plugins, **fields)
+
+
+@contextmanager
+def recording(path: Path, header: Header) -> Iterator[LogWriter]:
+    """The block calls the writer's `finish`."""
+    log = LogWriter(path, header)
+    try:
+        yield log
+    except BaseException as error:
+        cause = str(error) or ("interrupted" if isinstance(error, KeyboardInterrupt) else "failed")
+        kept_at = log.fail(cause)
+        if kept_at and isinstance(error, PassmgrError | KeyboardInterrupt):
+            error.args = (f"{cause}\nThe log so far is kept in {kept_at}.",)
+        raise

@@ -1,0 +1,36 @@
+"""What a user asks of a run."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from passmgr.core.controls import RunControls
+
+
+@dataclass(frozen=True, kw_only=True)
+class PipelineChoice:
+    source: str | None = None  # a name or a path; by default the target's
+    advisor: str | None = None
+    settings: Sequence[str] = ()  # each KEY=VALUE
+    plugin_files: Sequence[Path] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunRequest:
+    input: str  # as typed, since the spelling of the path ends up in the object
+    output: Path | None = None
+    record: Path | None = None
+    clang_flags: Sequence[str] = ()
+    pipeline: PipelineChoice = field(default_factory=PipelineChoice)
+    controls: RunControls = field(default_factory=RunControls)
+    llvm_allocates: bool = False
+    triple: str | None = None
+    cpu: str | None = None
+    llvm: str | None = None  # a version or a folder
+    trust_log: bool = False
+
+    @property
+    def suffix(self) -> str | None:
+        return self.output.suffix if self.output else None

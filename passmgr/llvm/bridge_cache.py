@@ -1,0 +1,84 @@
+"""Builds the bridge on first use, once for each LLVM and each state of its source."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import shlex
+import subprocess
+from pathlib import Path
+from typing import Final
+
+from passmgr.core.diagnostics import get_logger
+from passmgr.core.errors import PassmgrError
+from passmgr.llvm.toolchain import Toolchain
+
+ENVIRONMENT_VARIABLE: Final = "PASSMGR_CACHE_DIR"
+
+_SOURCE: Final = Path(__file__).with_name("bridge")
+_FLAGS: Final = ("-O1", "-shared", "-fPIC", "-w")
+
+
+def ensure_bridge(toolchain: Toolchain) -> Path:
+    """The path of the bridge for this LLVM, built now if need be."""
+    path = _cache_folder() / f"bridge-{toolchain.version}-{_key(toolchain)}.so"
+    if os.path.exists(path):
+        return path
+    from filelock import FileLock
+
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):
+            if not path.exists():  # whoever held the lock may have built it
+                _build(toolchain, path)
+    except OSError as error:
+        raise PassmgrError(
+            f"cannot build the bridge in '{path.parent}': {error.strerror}."
+            f" Set {ENVIRONMENT_VARIABLE} to a folder that you can write."
+        ) from error
+    return path
+
+
+def _cache_folder() -> Path:
+    if chosen := os.environ.get(ENVIRONMENT_VARIABLE):
+        return Path(chosen).absolute()
+    from platformdirs import user_cache_path
+
+    return user_cache_path("passmgr")
+
+
+def _key(toolchain: Toolchain) -> str:
+    # Two builds of one version can differ in ABI, so the compiler's file counts too.
+    clang = os.stat(toolchain.tool("clang"))
+    digest = hashlib.sha256(repr((str(toolchain.prefix), clang.st_size, _FLAGS)).encode())
+    for source in sorted([*_SOURCE.glob("*.cpp"), *_SOURCE.glob("*.h")]):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def _build(toolchain: Toolchain, path: Path) -> None:
+    get_logger().warning(f"building the bridge for LLVM {toolchain.version}; this happens once")
+    llvm_flags = _output_of([toolchain.tool("llvm-config"), "--cxxflags"], toolchain)
+    # As one translation unit, LLVM's headers are parsed once.
+    unit = "".join(f"#include <{source.name}>\n" for source in sorted(_SOURCE.glob("*.cpp")))
+    unfinished = path.with_suffix(f".{os.getpid()}.tmp")
+    compiler = [toolchain.tool("clang"), "--driver-mode=g++", *_FLAGS, *shlex.split(llvm_flags)]
+    try:
+        files = ["-I", str(_SOURCE), "-x", "c++", "-", "-o", str(unfinished)]
+        _output_of([*compiler, *files], toolchain, unit)
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
+
+
+def _output_of(command: list[str], toolchain: Toolchain, stdin: str = "") -> str:
+    done = subprocess.run(command, input=stdin, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        lines = done.stderr.splitlines()
+        errors = [line for line in lines if "error" in line] or lines
+        raise PassmgrError(
+            f"cannot build the bridge for LLVM {toolchain.version}: {' '.join(errors[:3])}\n"
+            "It needs LLVM's headers, the C++ library's headers and a linker"
+            f" (on Debian or Ubuntu: apt install llvm-{toolchain.major}-dev g++)."
+        )
+    return done.stdout

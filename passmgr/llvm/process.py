@@ -1,0 +1,93 @@
+"""One of LLVM's tools as a child process, and the socket to the bridge inside it.
+
+The bridge ends the tool as soon as this side of the socket closes, however that comes about.
+"""
+
+from __future__ import annotations
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import msgpack
+
+from passmgr.core.diagnostics import get_logger
+from passmgr.core.errors import PassmgrError
+
+# These would change what a tool does without the log's knowing.
+_HIDDEN_SETTINGS = ("CCC_OVERRIDE_OPTIONS", "PASSMGR_BRIDGE_OBSERVE", "PASSMGR_BRIDGE_OPCODES")
+
+
+class ToolProcess:
+    """Runs while its `with` block does. `doing` completes the sentence "clang failed while"."""
+
+    def __init__(
+        self,
+        command: Sequence[str],
+        doing: str,
+        *,
+        stdin: Path | None = None,
+        settings: Mapping[str, str] | None = None,
+    ) -> None:
+        self.doing = doing
+        self._tool = os.path.basename(command[0])
+        get_logger().debug("starting " + " ".join(command))
+        environment = {k: v for k, v in os.environ.items() if k not in _HIDDEN_SETTINGS}
+        self._socket, theirs = socket.socketpair()
+        self._incoming = self._socket.makefile("rb")
+        environment.update(settings or {}, PASSMGR_BRIDGE_FD=str(theirs.fileno()))
+        with theirs, open(stdin or os.devnull, "rb") as source:
+            self._process = subprocess.Popen(
+                command,
+                stdin=source,
+                stdout=sys.__stderr__,  # standard output is for results
+                env=environment,
+                pass_fds=[theirs.fileno()],
+            )
+
+    def __enter__(self) -> ToolProcess:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self._process.kill()  # before the socket closes, or the bridge would add a message
+        self._process.wait()
+        self._incoming.close()
+        self._socket.close()
+
+    def messages(self) -> Iterator[tuple[str, bytes]]:
+        """The kind and packed body of each message. It ends only if the tool succeeds."""
+        while (kind := self._frame()) is not None and (body := self._frame()) is not None:
+            if kind == b"error":
+                raise PassmgrError(msgpack.unpackb(body))
+            yield kind.decode(), body
+        self.wait()
+
+    def answer(self, patch: bytes) -> None:
+        try:
+            self._socket.sendall(len(patch).to_bytes(4, "little") + patch)
+        except ConnectionError:
+            self.wait()  # says how it ended
+            raise
+
+    def wait(self) -> None:
+        status = self._process.wait()
+        if status == -signal.SIGINT:
+            raise KeyboardInterrupt
+        if status < 0:
+            cause = signal.strsignal(-status)
+            raise PassmgrError(f"{self._tool} died of signal {-status} ({cause}) {self.doing}.")
+        if status:
+            raise PassmgrError(f"{self._tool} failed {self.doing}; its messages are above.")
+
+    def _frame(self) -> bytes | None:
+        try:
+            length = self._incoming.read(4)
+            size = int.from_bytes(length, "little")
+            frame = self._incoming.read(size)
+        except ConnectionError:
+            return None
+        return frame if len(length) == 4 and len(frame) == size else None
