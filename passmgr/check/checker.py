@@ -1,0 +1,27 @@
+"""Proves that an allocated function computes what it did before allocation.
+
+It compares two things, the baseline and the rewritten instructions, and believes nothing else that
+the allocator computed. `docs/checker.md` says what is proved.
+"""
+
+from __future__ import annotations
+
+from passmgr.check.alignment import Alignment
+from passmgr.check.errors import CheckError
+from passmgr.check.fixed import FixedRegisters
+from passmgr.check.flow import Flow
+from passmgr.check.operands import OperandRules
+from passmgr.check.values import ValueProof
+from passmgr.machine.function import MachineFunction
+
+
+def check_function(function: MachineFunction) -> None:
+    """Raise a `CheckError` unless the rewritten function is right."""
+    if not function.rewritten:
+        cause = "it still has virtual registers. Run `virtregrewriter` before the check."
+        raise CheckError(function, -1, None, 0, cause)
+    alignment = Alignment(function)
+    OperandRules(alignment).check()
+    flow = Flow(alignment)
+    FixedRegisters(alignment, flow).check()
+    ValueProof(alignment, flow).check()

@@ -1,0 +1,36 @@
+"""Why the checker rejects a function."""
+
+from __future__ import annotations
+
+from passmgr.core.errors import PassmgrError
+from passmgr.machine.function import MachineFunction
+from passmgr.machine.instruction import Instruction
+from passmgr.machine.listing import format_instruction, register_name
+
+
+class CheckError(PassmgrError):
+    """An allocation is wrong. Block and instruction are -1, and value is 0, where none applies."""
+
+    def __init__(
+        self,
+        function: MachineFunction,
+        block: int,
+        instruction: Instruction | None,
+        value: int,
+        cause: str,
+    ) -> None:
+        self.function = function.name
+        self.block = block
+        self.instruction = -1 if instruction is None else instruction.id
+        self.value = value  # a virtual register of the baseline, or a fixed register
+        self.cause = cause
+        place = f", bb.{block}" if block >= 0 else ""
+        if instruction is not None:
+            place += f", instruction {instruction.id} `{_listing(function, instruction)}`"
+        subject = register_name(function, value) + " " if value else ""
+        super().__init__(f"wrong allocation of '{function.name}'{place}: {subject}{cause}")
+
+
+def _listing(function: MachineFunction, instruction: Instruction) -> str:
+    text = format_instruction(function, instruction)
+    return text if instruction.block >= 0 else f"{text} (erased)"

@@ -1,0 +1,22 @@
+"""The checker as a pass."""
+
+from __future__ import annotations
+
+from passmgr.check.checker import check_function
+from passmgr.core.passes import AnalysisUsage, FunctionPass
+from passmgr.machine.editor import Editor
+from passmgr.machine.function import MachineFunction
+
+
+class RegAllocCheck(FunctionPass):
+    """Prove that the allocated function computes what it did before allocation."""
+
+    name = "regalloc-check"
+
+    def get_analysis_usage(self, usage: AnalysisUsage) -> None:
+        usage.set_preserves_all()
+
+    def run_on_function(self, function: MachineFunction) -> bool:
+        check_function(function)
+        Editor(function).record(("checked",))
+        return False

@@ -1,0 +1,230 @@
+"""What one step does to the open obligations, going backwards.
+
+A use opens one. An inserted copy, spill, reload or rematerialisation changes its holder. The
+value's own definition closes it. Any other write over the holder breaks it, which is an error
+unless the value is undefined there.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from passmgr.check.alignment import Alignment
+from passmgr.check.definitions import Definitions
+from passmgr.check.errors import CheckError
+from passmgr.check.flow import Flow
+from passmgr.check.moves import MoveRules
+from passmgr.check.obligations import Obligation, OpenObligations
+from passmgr.machine.instruction import (
+    CONSTANT,
+    COPY,
+    EARLY_CLOBBER,
+    MASK,
+    REGISTER,
+    SLOT,
+    UNDEF,
+    Instruction,
+    Operand,
+)
+from passmgr.machine.listing import register_name
+from passmgr.machine.target import ALL_LANES, preserves
+
+_OVERWRITTEN: Final = "is overwritten here"
+_CLOBBERED_EARLY: Final = "is overwritten here before it is read"
+_NOT_PRESERVED: Final = "is not preserved here"
+_MARKED_UNDEFINED: Final = "is marked undefined here"
+
+
+class Transfer:
+    def __init__(self, alignment: Alignment, flow: Flow) -> None:
+        function = alignment.function
+        self.alignment: Final = alignment
+        self.function: Final = function
+        self.registers: Final = alignment.registers
+        self.definitions: Final = Definitions(alignment, flow)
+        self.moves: Final = MoveRules(alignment)
+        self.open: Final = OpenObligations(
+            alignment.registers, len(alignment.classes), len(function.slot_classes)
+        )
+        # The point that the open obligations speak of, and the step at hand, if any.
+        self.block = 0
+        self.position = 0
+        self.step: Instruction | None = None
+
+    def step_back(self, step: Instruction, with_uses: bool) -> None:
+        """Go from just after the step to just before it."""
+        self.step = step
+        if step.id < self.alignment.first_inserted:
+            self._step_original(step, with_uses)
+            return
+        self.position -= 1
+        if step.origin >= 0:
+            self._step_rematerialization(step)
+        elif step.flags & COPY:
+            self._step_move(step)
+        else:
+            for operand in step.operands:
+                if operand.is_def:
+                    self._write(operand, operand, _OVERWRITTEN)
+
+    def apply_mask(self, mask: bytes) -> None:
+        for obligation in list(self.open.in_registers):
+            if not preserves(mask, obligation.holder):
+                self.breaks(obligation, ALL_LANES, _NOT_PRESERVED)
+
+    def overwrite(self, reg: int, value: int, holder: int, cause: str) -> None:
+        """Break what `reg` holds, except for `value` in `holder`, whose definition this is."""
+        for obligation in self.open.overlapping(reg):
+            if obligation.value != value or obligation.holder != holder:
+                self.breaks(obligation, self._lanes_within(obligation, reg), cause)
+
+    def breaks(self, obligation: Obligation, lanes: int, cause: str) -> None:
+        self._require_undefined(
+            obligation.value, obligation.lanes & lanes, obligation.kind, obligation.holder, cause
+        )
+        self.open.close(obligation, lanes)
+
+    def _step_original(self, step: Instruction, with_uses: bool) -> None:
+        baseline, operands = self.alignment.operands[step.id], step.operands
+        is_kept = step.block >= 0
+        if is_kept and not self.alignment.is_identity_copy(step):
+            for index in range(len(baseline)):
+                if baseline[index].is_def:
+                    self._write(baseline[index], operands[index], _OVERWRITTEN)
+        flags = 0
+        has_mask = False
+        for index in range(len(baseline)):
+            before = baseline[index]
+            if before.is_def:
+                flags |= before.flags
+                if before.reg < 0:
+                    self._define(step, before, operands[index])
+            elif before.kind == MASK:
+                has_mask = True
+        self.position -= 1
+        if flags & UNDEF or has_mask:
+            self._end_earlier_values(baseline)
+        if is_kept and with_uses:
+            self._read(step, baseline)
+            if flags & EARLY_CLOBBER:
+                for index in range(len(baseline)):
+                    if baseline[index].flags & EARLY_CLOBBER:
+                        self._write(baseline[index], operands[index], _CLOBBERED_EARLY)
+
+    def _write(self, before: Operand, after: Operand, cause: str) -> None:
+        if after.kind == REGISTER:
+            self.overwrite(self.alignment.written(before, after), before.reg, after.reg, cause)
+            return
+        for obligation in self.open.in_slot(after.value):
+            if obligation.value != before.reg:
+                self.breaks(obligation, ALL_LANES, cause)
+
+    def _define(self, step: Instruction, before: Operand, after: Operand) -> None:
+        value = before.reg
+        lanes = self.alignment.lanes(value, before.sub)
+        if after.kind == SLOT and step.block >= 0:
+            self.moves.check_slot(step, value, after.value)
+        for obligation in self.open.of_value(value):
+            if not obligation.lanes & lanes:
+                continue
+            if obligation.kind == CONSTANT:
+                is_met = obligation.holder == step.id
+            else:
+                is_met = step.block >= 0 and _is_in(obligation, after)
+            if not is_met and not self.alignment.leaves_undefined(step, before):
+                place = self._place(obligation.kind, obligation.holder)
+                cause = f"is later taken from {place}, where this definition does not put it"
+                raise CheckError(self.function, self.block, step, value, cause)
+            self.open.close(obligation, lanes)
+
+    def _end_earlier_values(self, baseline: tuple[Operand, ...]) -> None:
+        """Nothing before an `undef` definition matters to its other lanes. Then masks apply."""
+        for operand in baseline:
+            if operand.reg < 0 and operand.is_def and operand.flags & UNDEF:
+                for obligation in self.open.of_value(operand.reg):
+                    self.open.close(obligation, ALL_LANES)
+        for operand in baseline:
+            if operand.kind == MASK:
+                self.apply_mask(self.function.masks[operand.value])
+
+    def _read(self, step: Instruction, baseline: tuple[Operand, ...]) -> None:
+        for index in range(len(baseline)):
+            before = baseline[index]
+            value = before.reg
+            if value >= 0 or not before.reads:
+                continue
+            if before.is_def and self.alignment.tracks_lanes(value):
+                continue
+            after = step.operands[index]
+            if after.kind == SLOT:
+                self.moves.check_slot(step, value, after.value)
+            self._demand(value, self.alignment.lanes(value, before.sub), after)
+
+    def _demand(self, value: int, lanes: int, source: Operand) -> None:
+        if source.reads:
+            self.open.demand(value, lanes, source.kind, _holder(source))
+        else:  # LLVM's later passes would take the flag at its word
+            self._require_undefined(value, lanes, source.kind, _holder(source), _MARKED_UNDEFINED)
+
+    def _step_move(self, move: Instruction) -> None:
+        target, source = move.operands[0], move.operands[1]
+        if source.reads and self.alignment.is_identity_copy(move):
+            return
+        if target.kind == SLOT:
+            written = self.open.in_slot(target.value)
+        else:
+            written = self.open.overlapping(self.alignment.written(target, target))
+        carried: list[Obligation] = []
+        for obligation in written:
+            is_whole = not target.sub or self.alignment.tracks_lanes(obligation.value)
+            if is_whole and target.sub == source.sub and _is_in(obligation, target):
+                self.moves.check_move(move, obligation.value)
+                carried.append(obligation)
+                self.open.close(obligation, self.alignment.lanes(obligation.value, target.sub))
+        self._write(target, target, _OVERWRITTEN)
+        for obligation in carried:
+            lanes = obligation.lanes & self.alignment.lanes(obligation.value, target.sub)
+            self._demand(obligation.value, lanes, source)
+
+    def _step_rematerialization(self, remat: Instruction) -> None:
+        before, after = self.alignment.operands[remat.origin][0], remat.operands[0]
+        lanes = self.alignment.lanes(before.reg, before.sub)
+        for obligation in self.open.overlapping(after.reg):
+            moved = obligation.lanes & lanes
+            if obligation.value == before.reg and obligation.holder == after.reg and moved:
+                self.open.close(obligation, lanes)
+                self.open.demand(before.reg, moved, CONSTANT, remat.origin)
+        self._write(before, after, _OVERWRITTEN)
+        for operand in remat.operands[1:]:
+            if operand.is_def:
+                self._write(operand, operand, _OVERWRITTEN)
+
+    def _lanes_within(self, obligation: Obligation, reg: int) -> int:
+        if obligation.lanes == ALL_LANES:
+            return ALL_LANES
+        units, written = self.registers.units[obligation.holder], self.registers.units[reg]
+        lanes = 0
+        for index in range(len(units)):
+            if units[index] in written:
+                lanes |= self.registers.unit_lanes[obligation.holder][index]
+        return lanes
+
+    def _require_undefined(
+        self, value: int, lanes: int, kind: int, holder: int, cause: str
+    ) -> None:
+        if self.definitions.reach(value, lanes, self.block, self.position):
+            cause = f"is needed in {self._place(kind, holder)}, which {cause}"
+            raise CheckError(self.function, self.block, self.step, value, cause)
+
+    def _place(self, kind: int, holder: int) -> str:
+        if kind == REGISTER:
+            return register_name(self.function, holder)
+        return f"slot.{holder}" if kind == SLOT else f"the constant of instruction {holder}"
+
+
+def _holder(operand: Operand) -> int:
+    return operand.reg if operand.kind == REGISTER else operand.value
+
+
+def _is_in(obligation: Obligation, operand: Operand) -> bool:
+    return obligation.kind == operand.kind and obligation.holder == _holder(operand)
