@@ -125,7 +125,16 @@ IN_TURN = "%0 = OP\nUSE %0\n%1 = OP\nUSE %1"
 def test_values_share_a_slot_only_in_turn():
     assert in_one_slot(IN_TURN, [(1, 1), (3, 3)]) == RIGHT
     at_once = "%0 = OP\n%1 = OP\nCALL\nUSE %0\nUSE %1"
-    assert "%0 is needed in slot.0, which is overwritten" in in_one_slot(at_once, [(1, 3), (2, 4)])
+    assert "%0 is needed in $r0, which is overwritten" in in_one_slot(at_once, [(1, 3), (2, 4)])
+
+
+def test_a_folded_definition_overwrites_its_slot():
+    hand = ByHand("%0 = OP\nfolds %1 = OP\nUSE %0").assign("r0")
+    slot = hand.slot()
+    hand.store(slot, 0, at=1)
+    hand.fold(1, 1, slot)
+    hand.reload(0, slot, at=2)
+    assert "%0 is needed in slot.0, which is overwritten" in verdict(hand.rewrite())
 
 
 def test_no_slot_is_shared_in_a_function_that_may_return_twice():
@@ -133,7 +142,7 @@ def test_no_slot_is_shared_in_a_function_that_may_return_twice():
 
 
 def test_an_inserted_copy_carries_a_value_and_overwrites_its_target():
-    for name, expected in [("r2", RIGHT), ("r1", "%1 is needed in $r1")]:
+    for name, expected in [("r2", RIGHT), ("r1", "%1 is later taken from $r0")]:
         hand = ByHand(TWO_VALUES).assign("r0", "r1")
         hand.copy(hand.piece(0, name, [2]), 0, at=2)
         assert expected in verdict(hand.rewrite())
