@@ -35,7 +35,7 @@ static void packClass(Packer &Out, const TargetRegisterInfo &TRI, const TargetRe
   Out.integers(SubClasses);
   Out.boolean(RC.isAllocatable());
   Out.integer(TRI.getSpillSize(RC));
-  Out.integer(TRI.getSpillAlign(RC).value());
+  Out.integer(RC.isAllocatable() ? TRI.getSpillAlign(RC).value() : 1); // others can have none
   Out.lanes(RC.getLaneMask());
   Out.integer(RC.AllocationPriority);
   Out.boolean(RC.GlobalPriority);
