@@ -1,0 +1,72 @@
+"""passmgr's public API; docs/api.md describes it. Each name is imported on first use."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from passmgr.core.errors import PassmgrError
+    from passmgr.core.hooks import Target, hookimpl
+    from passmgr.core.options import option
+    from passmgr.core.passes import (
+        AnalysisUsage,
+        FunctionAnalysis,
+        FunctionPass,
+        ImmutablePass,
+        ModuleAnalysis,
+        ModulePass,
+    )
+    from passmgr.machine.editor import Editor
+    from passmgr.machine.function import Block, MachineFunction
+    from passmgr.machine.instruction import Instruction, Operand
+    from passmgr.regalloc.advisor import Advisor
+    from passmgr.regalloc.views import Candidate, FunctionView, IntervalView
+
+_MODULES = {
+    "core.errors": ("PassmgrError",),
+    "core.hooks": ("Target", "hookimpl"),
+    "core.options": ("option",),
+    "core.passes": (
+        "AnalysisUsage",
+        "FunctionAnalysis",
+        "FunctionPass",
+        "ImmutablePass",
+        "ModuleAnalysis",
+        "ModulePass",
+    ),
+    "machine.editor": ("Editor",),
+    "machine.function": ("Block", "MachineFunction"),
+    "machine.instruction": ("Instruction", "Operand"),
+    "regalloc.advisor": ("Advisor",),
+    "regalloc.views": ("Candidate", "FunctionView", "IntervalView"),
+}
+
+__all__ = [
+    "Advisor",
+    "AnalysisUsage",
+    "Block",
+    "Candidate",
+    "Editor",
+    "FunctionAnalysis",
+    "FunctionPass",
+    "FunctionView",
+    "ImmutablePass",
+    "Instruction",
+    "IntervalView",
+    "MachineFunction",
+    "ModuleAnalysis",
+    "ModulePass",
+    "Operand",
+    "PassmgrError",
+    "Target",
+    "hookimpl",
+    "option",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"passmgr.{module}"), name)
+    raise AttributeError(f"module 'passmgr' has no attribute {name!r}")

@@ -127,14 +127,20 @@ class Instruction:
         self.previous: Instruction | None = None
         self.next: Instruction | None = None
 
+    def mentions(self, reg: int) -> bool:
+        for operand in self.operands:
+            if operand.reg == reg:
+                return True
+        return False
+
     def reads(self, reg: int) -> bool:
-        for operand in self.operands:  # noqa: SIM110 (a generator is slow here)
+        for operand in self.operands:
             if operand.reg == reg and operand.reads:
                 return True
         return False
 
     def defines(self, reg: int) -> bool:
-        for operand in self.operands:  # noqa: SIM110
+        for operand in self.operands:
             if operand.reg == reg and operand.is_def:
                 return True
         return False

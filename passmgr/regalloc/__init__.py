@@ -1,0 +1,1 @@
+"""The greedy register allocator and the passes that finish its work."""

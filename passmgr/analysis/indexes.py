@@ -1,0 +1,109 @@
+"""Slot indexes: a position for each instruction, with room between them for new ones.
+
+An instruction at position p reads its operands up to p + USE, where its definitions begin. An
+early-clobber definition begins at p + EARLY, and one that nobody reads ends at p + DEAD. A block
+starts at a position of its own and ends where the next starts. Debug instructions have none.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from typing import Final
+
+from passmgr.machine.function import MachineFunction
+from passmgr.machine.instruction import DEBUG, MASK, PROLOGUE, TERMINATOR, Instruction
+
+EARLY: Final = 1
+USE: Final = 2
+DEAD: Final = 3
+STEP: Final = 1 << 30  # between two instructions, when they are numbered
+_CROWDED: Final = 1 << 14
+
+
+class SlotIndexes:
+    def __init__(self, function: MachineFunction) -> None:
+        self.function: Final = function
+        self.side_exits: Final = [function.side_exit(block) for block in function.blocks]
+        self.positions: list[int] = []  # by instruction id
+        self.block_starts: list[int] = []  # with one more entry, for the end of the function
+        self.mask_positions: list[int] = []  # where registers are clobbered wholesale, in order
+        self.masks: list[int] = []
+        self.crowded = False  # some gap is nearly used up: renumber soon
+        self.renumber()
+
+    def renumber(self) -> None:
+        positions = self.positions = [-1] * len(self.function.instructions)
+        self.block_starts, self.mask_positions, self.masks = [], [], []
+        self.crowded = False
+        position = 0
+        for block in self.function.blocks:
+            self.block_starts.append(position)
+            if block.entry_mask >= 0:
+                self.mask_positions.append(position)
+                self.masks.append(block.entry_mask)
+            position += STEP
+            instruction = block.first
+            while instruction is not None:
+                if not instruction.flags & DEBUG:
+                    positions[instruction.id] = position
+                    for operand in instruction.operands:
+                        if operand.kind == MASK:
+                            self.mask_positions.append(position + USE)
+                            self.masks.append(operand.value)
+                    position += STEP
+                instruction = instruction.next
+        self.block_starts.append(position)
+
+    def add(self, instruction: Instruction) -> None:
+        """Number an instruction that was just inserted."""
+        low = self.before(instruction)
+        high = self.at(instruction.block, instruction.next)
+        self.crowded = self.crowded or high - low < _CROWDED
+        position = (low + high) >> 3 << 2
+        assert low < position < high, "the slot indexes were not renumbered in time"
+        while len(self.positions) <= instruction.id:
+            self.positions.append(-1)
+        self.positions[instruction.id] = position
+
+    def block_at(self, position: int) -> int:
+        return bisect_right(self.block_starts, position) - 1
+
+    def before(self, instruction: Instruction) -> int:
+        """The position of the real instruction before this one, or the block's start."""
+        previous = instruction.previous
+        while previous is not None and previous.flags & DEBUG:
+            previous = previous.previous
+        if previous is None:
+            return self.block_starts[instruction.block]
+        return self.positions[previous.id]
+
+    def at(self, block: int, instruction: Instruction | None) -> int:
+        """The position of the first real instruction from this one on, or the block's end."""
+        while instruction is not None and instruction.flags & DEBUG:
+            instruction = instruction.next
+        if instruction is None:
+            return self.block_starts[block + 1]
+        return self.positions[instruction.id]
+
+    def top(self, block: int) -> Instruction | None:
+        """The first instruction before which code may be inserted."""
+        top = instruction = self.function.blocks[block].first
+        while instruction is not None and instruction.flags & (PROLOGUE | DEBUG):
+            if instruction.flags & PROLOGUE:
+                top = instruction.next
+            instruction = instruction.next
+        return top
+
+    def first_terminator(self, block: int) -> Instruction | None:
+        found: Instruction | None = None
+        instruction = self.function.blocks[block].last
+        while instruction is not None and instruction.flags & (TERMINATOR | DEBUG):
+            if instruction.flags & TERMINATOR:
+                found = instruction
+            instruction = instruction.previous
+        return found
+
+    def in_order(self, instructions: list[Instruction]) -> list[Instruction]:
+        """Those of the instructions that are not erased, once each, by position."""
+        by_position = {self.positions[each.id]: each for each in instructions if each.block >= 0}
+        return [by_position[position] for position in sorted(by_position)]

@@ -1,0 +1,231 @@
+"""Live intervals of virtual registers and spill slots.
+
+An interval is always computed afresh from the instructions that mention its register: walk back
+from the uses to the definitions, and turn the blocks passed into segments. That costs no more
+than the interval's own size, so whoever edits code never has to repair one.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from passmgr.analysis.indexes import DEAD, EARLY, USE, SlotIndexes
+from passmgr.analysis.segments import extend
+from passmgr.machine.function import PLAIN
+from passmgr.machine.instruction import DEBUG, EARLY_CLOBBER, SLOT, UNDEF, Instruction
+from passmgr.machine.target import ALL_LANES
+
+# What an instruction does to a value.
+_READS: Final = 1
+_WRITES: Final = 2
+_WRITES_EARLY: Final = 4
+_LEAVES_UNDEFINED: Final = 8  # it defines other lanes of the register, and declares these lost
+
+
+class LiveRange:
+    """Where some lanes of a register, or a slot, hold a value that may be read."""
+
+    def __init__(self, lanes: int) -> None:
+        self.lanes: Final = lanes
+        self.segments: Final[list[int]] = []
+        self.live_in: Final[list[int]] = []  # blocks, in order
+        self.dead_definitions: Final[list[Instruction]] = []
+
+
+class LiveIntervals:
+    def __init__(self, indexes: SlotIndexes) -> None:
+        function = indexes.function
+        self.function: Final = function
+        self.indexes: Final = indexes
+        # By register and by slot, the real instructions that mention it, in order.
+        self.mentions: Final[dict[int, list[Instruction]]] = {}
+        self.slot_mentions: Final[dict[int, list[Instruction]]] = {}
+        self.debug_values: Final[list[Instruction]] = []  # those with a virtual register
+        # Each walk has a number, and marks blocks with it.
+        self._walk = 0
+        self._live_in: Final = [0] * len(function.blocks)
+        self._live_out: Final = [0] * len(function.blocks)
+        self._defined: Final = [0] * len(function.blocks)
+        self._leaves_sideways: Final = [0] * len(function.blocks)
+        for block in function.blocks:
+            instruction = block.first
+            while instruction is not None:
+                self._note_mentions(instruction)
+                instruction = instruction.next
+
+    def of_register(self, reg: int) -> LiveRange:
+        return self.compute(self.mentions.get(reg, []), reg, ALL_LANES)
+
+    def of_slot(self, slot: int) -> LiveRange:
+        instructions = self.slot_mentions.get(slot, [])
+        effects = [_effect_on_slot(instruction, slot) for instruction in instructions]
+        return self._range(instructions, effects, ALL_LANES)
+
+    def compute(self, instructions: list[Instruction], reg: int, lanes: int) -> LiveRange:
+        if lanes == ALL_LANES:
+            effects = [_effect(instruction, reg) for instruction in instructions]
+        else:
+            effects = [self._effect_on_lanes(each, reg, lanes) for each in instructions]
+        return self._range(instructions, effects, lanes)
+
+    def by_lanes(self, instructions: list[Instruction], reg: int) -> list[LiveRange]:
+        """A range for each part that lives on its own; none if the register is one piece."""
+        function = self.function
+        class_id = function.classes[~reg]
+        if class_id not in function.convention.lane_tracked:
+            return []
+        parts = [function.registers.classes[class_id].lanes]
+        for instruction in instructions:
+            for operand in instruction.operands:
+                if operand.reg == reg and operand.sub:
+                    named = function.registers.index_lanes[operand.sub]
+                    halves = [part & side for part in parts for side in (named, ~named)]
+                    parts = [half for half in halves if half]
+        if len(parts) == 1:
+            return []
+        return [self.compute(instructions, reg, lanes) for lanes in parts]
+
+    def _note_mentions(self, instruction: Instruction) -> None:
+        for operand in instruction.operands:
+            if operand.reg < 0:
+                if instruction.flags & DEBUG:
+                    self.debug_values.append(instruction)
+                    return
+                _append_once(self.mentions, operand.reg, instruction)
+            elif operand.kind == SLOT and not instruction.flags & DEBUG:
+                _append_once(self.slot_mentions, operand.value, instruction)
+
+    def _effect_on_lanes(self, instruction: Instruction, reg: int, lanes: int) -> int:
+        effect = 0
+        for operand in instruction.operands:
+            if operand.reg != reg:
+                continue
+            if not self.function.registers.index_lanes[operand.sub] & lanes:
+                if operand.is_def and operand.flags & UNDEF:
+                    effect |= _LEAVES_UNDEFINED
+            elif operand.is_def:
+                effect |= _WRITES | (_WRITES_EARLY if operand.flags & EARLY_CLOBBER else 0)
+            elif operand.reads:
+                effect |= _READS
+        return effect
+
+    def _range(self, instructions: list[Instruction], effects: list[int], lanes: int) -> LiveRange:
+        self._walk += 1
+        live = LiveRange(lanes)
+        blocks = self._mark_live_blocks(instructions, effects)
+        at = 0
+        for block in blocks:
+            at = self._add_segments(live, block, instructions, effects, at)
+        return live
+
+    def _mark_live_blocks(self, instructions: list[Instruction], effects: list[int]) -> list[int]:
+        """Mark where the value is live in and out. Returns the blocks that matter, in order."""
+        walk = self._walk
+        blocks: list[int] = []
+        pending: list[int] = []
+        first_definitions: dict[int, int] = {}
+        for at in range(len(instructions)):
+            block, effect = instructions[at].block, effects[at]
+            if not blocks or blocks[-1] != block:
+                blocks.append(block)
+            if self._defined[block] == walk:
+                continue
+            if effect & _READS and self._live_in[block] != walk:
+                self._live_in[block] = walk
+                pending.append(block)
+            if effect & (_WRITES | _LEAVES_UNDEFINED):
+                self._defined[block] = walk
+                if self.indexes.side_exits[block] is not None:
+                    first_definitions[block] = self.indexes.positions[instructions[at].id]
+        if not pending:
+            return blocks
+
+        found = set(blocks)
+        while pending:
+            target = self.function.blocks[pending.pop()]
+            for block in target.predecessors:
+                self._live_out[block] = walk
+                passes = self._defined[block] != walk
+                side_exit = None if target.kind == PLAIN else self.indexes.side_exits[block]
+                if side_exit is not None:
+                    self._leaves_sideways[block] = walk
+                    passes = passes or (
+                        first_definitions[block] > self.indexes.positions[side_exit.id]
+                    )
+                if passes and self._live_in[block] != walk:
+                    self._live_in[block] = walk
+                    pending.append(block)
+                    found.add(block)
+        return sorted(found)
+
+    def _add_segments(
+        self,
+        live: LiveRange,
+        block: int,
+        instructions: list[Instruction],
+        effects: list[int],
+        at: int,
+    ) -> int:
+        """Add the block's segments, from the instruction `at` on. Returns the next block's."""
+        indexes = self.indexes
+        start = end = -1
+        if self._live_in[block] == self._walk:
+            start = end = indexes.block_starts[block]
+            live.live_in.append(block)
+        # A value that leaves through a side exit stays live from there to the block's end.
+        side_exit = indexes.side_exits[block]
+        held_from = indexes.block_starts[block + 1]
+        if side_exit is not None and self._leaves_sideways[block] == self._walk:
+            held_from = indexes.positions[side_exit.id]
+        unread: Instruction | None = None
+        while at < len(instructions) and instructions[at].block == block:
+            instruction, effect = instructions[at], effects[at]
+            at += 1
+            position = indexes.positions[instruction.id]
+            if effect & _READS or (position > held_from and start >= 0):
+                end = position + USE
+                unread = None
+            if effect & (_WRITES | _LEAVES_UNDEFINED):
+                _close(live, start, end, unread)
+                start = position + (EARLY if effect & _WRITES_EARLY else USE)
+                end = position + DEAD if effect & _WRITES else start
+                unread = instruction
+        if self._live_out[block] == self._walk:
+            end = indexes.block_starts[block + 1]
+            unread = None
+        _close(live, start, end, unread)
+        return at
+
+
+def _close(live: LiveRange, start: int, end: int, unread: Instruction | None) -> None:
+    if end > start:
+        extend(live.segments, start, end)
+        if unread is not None:
+            live.dead_definitions.append(unread)
+
+
+def _append_once(lists: dict[int, list[Instruction]], key: int, instruction: Instruction) -> None:
+    known = lists.get(key)
+    if known is None:
+        lists[key] = [instruction]
+    elif known[-1] is not instruction:
+        known.append(instruction)
+
+
+def _effect(instruction: Instruction, reg: int) -> int:
+    effect = 0
+    for operand in instruction.operands:
+        if operand.reg == reg:
+            if operand.reads:
+                effect |= _READS
+            if operand.is_def:
+                effect |= _WRITES | (_WRITES_EARLY if operand.flags & EARLY_CLOBBER else 0)
+    return effect
+
+
+def _effect_on_slot(instruction: Instruction, slot: int) -> int:
+    effect = 0
+    for operand in instruction.operands:
+        if operand.kind == SLOT and operand.value == slot:
+            effect |= (_READS if operand.reads else 0) | (_WRITES if operand.is_def else 0)
+    return effect

@@ -1,0 +1,120 @@
+"""Gives each debug value the location that its register's value has at that point.
+
+Where the value then moves within the block, to another piece or to its slot, the debug value is
+repeated. From block to block, LLVM carries locations on itself.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from typing import Final
+
+from passmgr.analysis.indexes import USE
+from passmgr.analysis.intervals import LiveIntervals
+from passmgr.machine.editor import Editor
+from passmgr.machine.instruction import DEBUG, SLOT, TERMINATOR, Instruction, Operand
+
+
+class _Home:
+    """A piece's register, or the slot if `reg` is 0, and when it holds the value."""
+
+    def __init__(self, reg: int, slot: int, segments: list[int]) -> None:
+        self.reg: Final = reg
+        self.slot: Final = slot
+        self.segments: Final = segments
+
+    def until(self, position: int) -> int:
+        """How long it holds the value from this position on; -1 if it does not."""
+        at = bisect_right(self.segments, position)
+        return self.segments[at] if at & 1 else -1
+
+
+class _Locator:
+    def __init__(self, liveness: LiveIntervals, editor: Editor) -> None:
+        function = liveness.function
+        self._liveness: Final = liveness
+        self._editor: Final = editor
+        self._pieces: Final[dict[int, list[int]]] = {}
+        for reg in liveness.mentions:
+            self._pieces.setdefault(function.original(reg), []).append(reg)
+        self._slots: Final = {owner: slot for slot, owner in enumerate(function.slot_owners)}
+        self._homes: Final[dict[int, list[_Home]]] = {}
+
+    def locate(self, value: Instruction) -> None:
+        position = self._liveness.indexes.before(value) + USE
+        located = [at for at, operand in enumerate(value.operands) if operand.reg < 0]
+        for index in located:
+            operand = value.operands[index]
+            original = self._liveness.function.original(operand.reg)
+            home = self._home_at(original, position)
+            if home is not None and len(located) == 1 and value.variable >= 0:
+                self._follow(value, index, original, home.until(position))
+            self._move(value, index, home)
+
+    def _follow(self, value: Instruction, index: int, original: int, until: int) -> None:
+        """Repeat the debug value at each move, until its variable or its register is set anew."""
+        indexes = self._liveness.indexes
+        block = self._liveness.function.blocks[value.block]
+        if until >= indexes.block_starts[block.id + 1] or len(self._homes[original]) == 1:
+            return
+        instruction = value.next
+        while instruction is not None and not instruction.flags & TERMINATOR:
+            following = instruction.next
+            if instruction.flags & DEBUG:
+                if instruction.variable == value.variable and instruction.origin < 0:
+                    return
+            elif self._redefines(instruction, original):
+                return
+            elif indexes.positions[instruction.id] + USE >= until:
+                position = indexes.positions[instruction.id] + USE
+                home = self._home_at(original, position)
+                if home is None:
+                    return
+                self._move(self._editor.repeat_debug_value(value, block, following), index, home)
+                until = home.until(position)
+            instruction = following
+
+    def _redefines(self, instruction: Instruction, original: int) -> bool:
+        function = self._liveness.function
+        if function.baseline is not None and instruction.id >= len(function.baseline.operands):
+            return False
+        for operand in instruction.operands:
+            if operand.is_def and operand.reg < 0 and function.original(operand.reg) == original:
+                return True
+            if operand.is_def and operand.kind == SLOT:
+                return function.slot_owners[operand.value] == original
+        return False
+
+    def _home_at(self, original: int, position: int) -> _Home | None:
+        """The home that keeps the value longest."""
+        liveness = self._liveness
+        homes = self._homes.get(original)
+        if homes is None:
+            pieces = self._pieces.get(original, [])
+            homes = [_Home(reg, -1, liveness.of_register(reg).segments) for reg in pieces]
+            slot = self._slots.get(original, -1)
+            if slot >= 0:
+                homes.append(_Home(0, slot, liveness.of_slot(slot).segments))
+            self._homes[original] = homes
+        best: _Home | None = None
+        longest = -1
+        for home in homes:
+            if home.until(position) > longest:
+                best, longest = home, home.until(position)
+        return best
+
+    def _move(self, value: Instruction, index: int, home: _Home | None) -> None:
+        old = value.operands[index]
+        if home is None:
+            self._editor.set_operand(value, index, Operand.register(0), "no-location")
+        elif not home.reg:
+            self._editor.set_operand(value, index, Operand.slot(home.slot, 0, old.sub), "spilled")
+        elif home.reg != old.reg:
+            self._editor.set_operand(value, index, old.with_register(home.reg), "split")
+
+
+def locate_debug_values(liveness: LiveIntervals, editor: Editor) -> None:
+    if liveness.debug_values:
+        locator = _Locator(liveness, editor)
+        for value in liveness.debug_values:
+            locator.locate(value)

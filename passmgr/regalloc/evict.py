@@ -1,0 +1,89 @@
+"""Eviction: the allocator lists the legal moves, and the advisor chooses.
+
+Cascade numbers keep any advisor from evicting for ever. An evicted interval gets the number of
+the one that evicted it, and may only evict intervals with a lower one. The exception is an
+interval that cannot be spilled; those are few, and are evicted only by ones of a smaller class.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Final
+
+from passmgr.regalloc.consult import Consultation, Eviction
+from passmgr.regalloc.interval import DONE, Interval
+from passmgr.regalloc.state import Allocation
+
+_NO_LIMIT: Final = 1 << 30
+
+
+class Evictor:
+    def __init__(self, allocation: Allocation, advisor: Any) -> None:
+        self._allocation: Final = allocation
+        self._consultation: Final = Consultation(allocation, advisor)
+        self._cutoff: Final[int] = allocation.options.eviction_max_interference_cutoff
+        self._next_cascade = 1
+
+    def choose(self, interval: Interval, hints: list[int], cost_limit: int) -> Eviction | None:
+        """The advisor's choice. With a `cost_limit` above 0, among cheaper registers only."""
+        allocation = self._allocation
+        costs = allocation.function.convention.costs
+        fixed: list[Interval] = []
+        moves: list[Eviction] = []
+        order = [each for each in allocation.orders[interval.class_id] if each not in hints]
+        for physical in hints + order:
+            if cost_limit and costs[physical] >= cost_limit:
+                continue
+            move = self._legal_move(interval, physical, physical in hints, fixed)
+            if move is not None:
+                moves.append(move)
+        if not moves:
+            return None
+        return self._consultation.eviction(interval, moves, cost_limit, fixed)
+
+    def choose_for_hint(self, interval: Interval, physical: int) -> Eviction | None:
+        move = self._legal_move(interval, physical, True, [])
+        if move is None or not self._consultation.hint_eviction(interval, move):
+            return None
+        return move
+
+    def force(self, interval: Interval) -> Eviction | None:
+        """The lightest legal move, for an interval that must have a register."""
+        best: Eviction | None = None
+        for physical in self._allocation.orders[interval.class_id]:
+            move = self._legal_move(interval, physical, False, [])
+            if move is not None and (best is None or move.heaviest() < best.heaviest()):
+                best = move
+        return best
+
+    def carry_out(self, interval: Interval, move: Eviction, reason: str) -> None:
+        """Evict the victims and assign the interval. The caller queues the victims again."""
+        if not interval.cascade:
+            interval.cascade = self._next_cascade
+            self._next_cascade += 1
+        for victim in move.victims:
+            victim.cascade = max(victim.cascade, interval.cascade)
+            self._allocation.unassign(victim, interval.reg, reason)
+        self._allocation.assign(interval, move.physical, reason)
+
+    def _legal_move(
+        self, interval: Interval, physical: int, is_hint: bool, fixed: list[Interval]
+    ) -> Eviction | None:
+        allocation = self._allocation
+        if allocation.matrix.is_blocked(interval, physical):
+            return None
+        is_urgent = interval.stage == DONE
+        limit = _NO_LIMIT if is_urgent else self._cutoff
+        victims = allocation.matrix.interference(interval, physical, limit)
+        if len(victims) > limit:
+            return None
+        cascade = interval.cascade or self._next_cascade
+        choices = len(allocation.orders[interval.class_id])
+        for victim in victims:
+            if victim.stage == DONE:
+                allowed = is_urgent and choices < len(allocation.orders[victim.class_id])
+            else:
+                allowed = is_urgent or victim.cascade < cascade
+            if not allowed:
+                fixed.append(victim)
+                return None
+        return Eviction(physical, is_hint, victims)

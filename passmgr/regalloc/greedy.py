@@ -1,0 +1,245 @@
+"""The greedy allocator.
+
+Intervals leave a priority queue one by one. Each takes a free register, evicts lighter intervals
+from one, or waits until the others are placed and is then split into pieces that queue again.
+What cannot be split any further is spilled. `interval.py` has the stages that make this end.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Final
+
+from passmgr.core.errors import PassmgrError
+from passmgr.machine.instruction import INLINE_ASM
+from passmgr.machine.listing import format_instruction
+from passmgr.regalloc.consult import Eviction
+from passmgr.regalloc.evict import Evictor
+from passmgr.regalloc.hoist import SpillHoister
+from passmgr.regalloc.interval import (
+    ASSIGN,
+    DONE,
+    ISOLATE,
+    MEMORY,
+    SPLIT,
+    STAGE_NAMES,
+    Interval,
+)
+from passmgr.regalloc.last_chance import LastChance
+from passmgr.regalloc.local import split_instructions, split_runs
+from passmgr.regalloc.placement import Layout
+from passmgr.regalloc.prices import callee_save_cost
+from passmgr.regalloc.queue import Queue
+from passmgr.regalloc.recolor import HintRecoloring
+from passmgr.regalloc.region import best_placement, split_blocks, split_for_hint, split_region
+from passmgr.regalloc.spill import Spill
+from passmgr.regalloc.state import Allocation
+from passmgr.regalloc.variant import Variant
+
+
+class OutOfRegisters(PassmgrError):
+    """One instruction needs more registers than there are."""
+
+
+class Greedy:
+    def __init__(self, allocation: Allocation, advisor: Any, variant: Variant) -> None:
+        self._allocation: Final = allocation
+        self._options: Final = allocation.options
+        self._variant: Final = variant
+        self._queue: Final = Queue(allocation.indexes, allocation.options)
+        self._evictor: Final = Evictor(allocation, advisor)
+        self._weighs_saves: Final[bool] = allocation.options.csr_first_time_cost > 0
+        self._weighs_encodings: Final[bool] = allocation.options.cost_per_use
+
+    def run(self) -> None:
+        allocation = self._allocation
+        allocation.editor.begin_allocation()
+        for reg, instructions in allocation.liveness.mentions.items():
+            interval = allocation.add_original(reg, instructions, self._variant.weight_bias(reg))
+            self._enqueue(interval, "new")
+        self._drain()
+        if self._options.spill_hoisting:
+            for family in allocation.spilled:
+                self._make_room()
+                SpillHoister(allocation, family).run()
+        if self._options.hint_recoloring:
+            HintRecoloring(allocation).run()
+
+    def _drain(self) -> None:
+        reg = self._queue.pop()
+        while reg:
+            self._make_room()
+            interval = self._allocation.intervals[reg]
+            if interval.instructions and not interval.physical:
+                self._place(interval)
+            reg = self._queue.pop()
+
+    def _place(self, interval: Interval) -> None:
+        """Give the interval a register, or break it into pieces that will get one."""
+        hints = self._allocation.hinted_registers(interval)
+        if self._try_assign(interval, hints) or self._try_evict(interval, hints):
+            return
+        if interval.stage == DONE:
+            self._insist(interval)
+        elif interval.stage == ASSIGN:
+            self._defer(interval, SPLIT)  # others go first, so the split sees real interference
+        elif interval.stage <= ISOLATE and self._try_split(interval):
+            return
+        elif interval.stage < MEMORY and self._options.enable_deferred_spilling:
+            self._defer(interval, MEMORY)
+        else:
+            self._spill(interval, "no-register")
+
+    def _try_assign(self, interval: Interval, hints: list[int]) -> bool:
+        allocation = self._allocation
+        for hint in hints:
+            if allocation.matrix.is_free(interval, hint):
+                allocation.assign(interval, hint, "hint")
+                return True
+        physical = self._free_register(interval)
+        if not physical:
+            return False
+        if hints and self._try_win_hint(interval, hints[0]):
+            return True
+        if self._weighs_saves and self._try_avoid_save(interval, physical):
+            return True
+        cost = allocation.function.convention.costs[physical]
+        if cost and self._weighs_encodings and interval.stage != DONE:
+            move = self._evictor.choose(interval, hints, cost)
+            if move is not None:
+                self._evict(interval, move, "cheaper")
+                return True
+        allocation.assign(interval, physical, "free")
+        return True
+
+    def _free_register(self, interval: Interval) -> int:
+        """The first free register, but not one that costs a save if another is free."""
+        matrix = self._allocation.matrix
+        preferred = interval.preferred
+        if self._allocation.allows(interval, preferred) and matrix.is_free(interval, preferred):
+            return preferred
+        fallback = 0
+        for physical in self._allocation.orders[interval.class_id]:
+            if matrix.is_free(interval, physical):
+                if not matrix.is_unused_callee_saved(physical):
+                    return physical
+                fallback = fallback or physical
+        return fallback
+
+    def _try_win_hint(self, interval: Interval, hint: int) -> bool:
+        if self._options.hint_eviction:
+            move = self._evictor.choose_for_hint(interval, hint)
+            if move is not None:
+                self._evict(interval, move, "hint")
+                return True
+        return (
+            not interval.is_local
+            and interval.stage == ASSIGN
+            and interval.rounds == 0
+            and interval.family.constant is None
+            and self._options.hint_splitting
+            and not self._allocation.function.optsize
+            and self._enqueue_all(split_for_hint(self._allocation, interval, hint), "split")
+        )
+
+    def _try_avoid_save(self, interval: Interval, physical: int) -> bool:
+        """Split or spill the interval if that is cheaper than saving a register for it."""
+        allocation = self._allocation
+        if interval.stage == DONE or not allocation.matrix.is_unused_callee_saved(physical):
+            return False
+        budget: float = self._options.csr_first_time_cost * callee_save_cost(allocation)
+        layout = Layout(allocation, interval)
+        if interval.stage <= SPLIT and not interval.is_local and self._options.region_splitting:
+            placement = best_placement(layout, False)
+            if placement is not None and layout.cost_in_memory() - placement.gain < budget:
+                return self._enqueue_all(split_region(placement, "callee-saved"), "split")
+        if layout.cost_of_spilling() < budget:
+            self._spill(interval, "callee-saved")
+            return True
+        return False
+
+    def _try_evict(self, interval: Interval, hints: list[int]) -> bool:
+        if interval.stage == SPLIT and not interval.rounds:
+            return False  # it failed before it waited
+        move = self._evictor.choose(interval, hints, 0)
+        if move is not None:
+            self._evict(interval, move, "weight")
+        return move is not None
+
+    def _try_split(self, interval: Interval) -> bool:
+        allocation, options = self._allocation, self._options
+        pieces: list[Interval] = []
+        if interval.is_local:
+            if options.local_splitting and interval.stage == SPLIT:
+                pieces = split_runs(allocation, interval)
+            if not pieces and options.instruction_splitting:
+                pieces = split_instructions(allocation, interval)
+            return self._enqueue_all(pieces, "split")
+        if options.region_splitting and interval.stage == SPLIT:
+            placement = best_placement(Layout(allocation, interval), True)
+            if placement is not None:
+                pieces = split_region(placement, "region")
+        return self._enqueue_all(pieces or split_blocks(allocation, interval), "split")
+
+    def _spill(self, interval: Interval, reason: str) -> None:
+        self._enqueue_all(Spill(self._allocation, interval).run(reason), "spill")
+
+    def _insist(self, interval: Interval) -> None:
+        """Find a register for an interval that cannot do without, whatever the advisor said."""
+        move = self._evictor.force(interval)
+        if move is not None:
+            self._evict(interval, move, "forced")
+            return
+        search = LastChance(self._allocation)
+        displaced = search.recolor(interval)
+        if displaced is None:
+            raise self._out_of_registers(interval, search.was_cut_short)
+        self._enqueue_all(displaced, "evicted")
+
+    def _evict(self, interval: Interval, move: Eviction, reason: str) -> None:
+        self._evictor.carry_out(interval, move, reason)
+        self._enqueue_all(move.victims, "evicted")
+
+    def _defer(self, interval: Interval, stage: int) -> None:
+        interval.stage = stage
+        self._enqueue(interval, "deferred")
+
+    def _enqueue_all(self, intervals: list[Interval], reason: str) -> bool:
+        for interval in intervals:
+            self._enqueue(interval, reason)
+        return len(intervals) > 0
+
+    def _enqueue(self, interval: Interval, reason: str) -> None:
+        allocation = self._allocation
+        is_hinted = len(interval.hints) > 0 and allocation.hinted(interval, interval.hints[0]) != 0
+        bias = self._variant.priority_bias(interval.family.original)
+        priority = self._queue.priority(interval, is_hinted, bias)
+        self._queue.push(interval, float(priority))
+        stage = STAGE_NAMES[interval.stage]
+        allocation.editor.record(
+            ("enqueue", interval.reg, stage, priority, interval.weight, reason)
+        )
+
+    def _make_room(self) -> None:
+        if self._allocation.indexes.crowded:
+            self._allocation.renumber()
+
+    def _out_of_registers(self, interval: Interval, was_cut_short: bool) -> OutOfRegisters:
+        allocation = self._allocation
+        function = allocation.function
+        uses = [each for each in interval.instructions if not allocation.is_own(each)]
+        culprit = (uses or interval.instructions)[0]
+        place = ""
+        if culprit.location >= 0:
+            file, line = function.locations[culprit.location]
+            place = f"{file}:{line}: "
+        class_name = function.registers.classes[interval.class_id].name
+        if culprit.flags & INLINE_ASM:
+            what, advice = "inline assembly", "Give it fewer register operands or clobbers"
+        else:
+            what, advice = f"`{format_instruction(function, culprit)}`", "Reserve fewer registers"
+        if was_cut_short and not self._options.exhaustive_register_search:
+            advice += ", or try --set greedy.exhaustive-register-search=true"
+        return OutOfRegisters(
+            f"{place}{what} in function '{function.name}' needs more registers of class "
+            f"{class_name} than are available. {advice}."
+        )

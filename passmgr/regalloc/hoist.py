@@ -1,0 +1,191 @@
+"""Places a value's spills anew, once all its pieces have their registers.
+
+Every path from a definition in a register to a read of the slot needs one spill, anywhere that
+some piece holds the value. The cheapest such set of places is a minimum cut between definitions
+and reads. It hoists spills out of loops, sinks them into cold paths and drops redundant ones.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from typing import Final
+
+from passmgr.analysis.indexes import USE
+from passmgr.machine.instruction import IMPLICIT_DEF, SLOT, Instruction
+from passmgr.regalloc.interval import Family, Interval
+from passmgr.regalloc.mincut import INFINITE, Graph
+from passmgr.regalloc.spans import last_copy_point
+from passmgr.regalloc.state import Allocation
+
+# What an instruction means for the slot.
+_NEEDS: Final = 0  # it reads the slot
+_OUTDATES: Final = 1  # it defines a new value in a register
+_SETTLES: Final = 2  # it writes the slot itself, or leaves the value undefined
+
+_SIZE_COST: Final = 1e-4
+_PLENTY: Final = 1e9  # times the present cost: more than any cut, but small enough to count with
+
+
+class _Site:
+    """A place where a spill could stand."""
+
+    def __init__(self, holder: Interval, block: int, before: Instruction | None) -> None:
+        self.holder: Final = holder
+        self.block: Final = block
+        self.before: Final = before
+
+
+class SpillHoister:
+    def __init__(self, allocation: Allocation, family: Family) -> None:
+        self._allocation: Final = allocation
+        self._family: Final = family
+        self._holders: Final = [each for each in family.members if each.physical and each.segments]
+        self._spills: Final[list[Instruction]] = []
+        self._events: Final[dict[int, list[tuple[Instruction, int]]]] = {}  # by block, in order
+        self._held_in: Final[dict[int, list[Interval]]] = {}
+        self._needed_in: Final[set[int]] = set()  # blocks that the slot must be valid to enter
+
+    def run(self) -> None:
+        function = self._allocation.function
+        if self._family.has_pinned_spills or any(holder.parts for holder in self._holders):
+            return
+        if function.slot_classes[self._family.slot] in function.convention.lane_tracked:
+            return
+        self._collect()
+        if not self._spills:
+            return
+        self._find_needs()
+        present = sum([self._cost(spill.block) for spill in self._spills])
+        sites = self._best_sites(present)
+        if (
+            sites is not None
+            and sum([self._cost(site.block) for site in sites]) < present * 0.99999
+        ):
+            self._move_spills(sites)
+
+    def _cost(self, block: int) -> float:
+        return self._allocation.function.blocks[block].frequency + _SIZE_COST
+
+    def _collect(self) -> None:
+        allocation = self._allocation
+        mentions = list(self._family.slot_mentions)
+        for holder in self._holders:
+            mentions.extend(holder.instructions)
+            for block in {*holder.live.live_in, *[each.block for each in holder.instructions]}:
+                self._held_in.setdefault(block, []).append(holder)
+        for instruction in allocation.indexes.in_order(mentions):
+            if allocation.is_own_copy(instruction) and instruction.operands[0].kind == SLOT:
+                self._spills.append(instruction)
+                continue
+            for meaning in self._meanings(instruction):
+                self._events.setdefault(instruction.block, []).append((instruction, meaning))
+
+    def _meanings(self, instruction: Instruction) -> list[int]:
+        needs = settles = defines = False
+        for operand in instruction.operands:
+            if operand.kind == SLOT and operand.value == self._family.slot:
+                needs = needs or operand.reads
+                settles = settles or operand.is_def
+            elif operand.reg < 0 and operand.is_def:
+                defines = defines or self._allocation.intervals[operand.reg].family is self._family
+        meanings = [_NEEDS] if needs else []
+        if settles or (defines and instruction.flags & IMPLICIT_DEF):
+            meanings.append(_SETTLES)
+        elif defines and (
+            self._family.constant is not None or not self._allocation.is_own(instruction)
+        ):
+            meanings.append(_OUTDATES)
+        return meanings
+
+    def _find_needs(self) -> None:
+        blocks = self._allocation.function.blocks
+        pending = [block for block, events in self._events.items() if events[0][1] == _NEEDS]
+        self._needed_in.update(pending)
+        while pending:
+            for block in blocks[pending.pop()].predecessors:
+                if block not in self._events and block not in self._needed_in:
+                    self._needed_in.add(block)
+                    pending.append(block)
+
+    def _best_sites(self, present: float) -> list[_Site] | None:
+        """None if the spills must stay where they are."""
+        allocation = self._allocation
+        blocks, starts = allocation.function.blocks, allocation.indexes.block_starts
+        # Inside the cut the slot is out of date. Node 2b is block b's entry and 2b + 1 its exit.
+        graph = Graph()
+        stale, needed = graph.node(-1), graph.node(-2)
+        stale.balance, needed.balance = present * _PLENTY, -INFINITE
+        options: list[tuple[int, int, _Site]] = []
+        feeding = {each for block in self._needed_in for each in blocks[block].predecessors}
+        for block in sorted(self._needed_in | feeding | set(self._events)):
+            bottom = last_copy_point(allocation, block, self._needed_in)
+            limit = allocation.indexes.at(block, bottom)
+            stretches: list[tuple[int, int, Instruction | None, int]] = []
+            origin = 2 * block if block in self._needed_in else -2
+            after: Instruction | None = None
+            for instruction, meaning in self._events.get(block, []):
+                position = allocation.position(instruction)
+                if position >= limit and meaning != _NEEDS and block in feeding:
+                    return None
+                if meaning == _NEEDS and origin != -2:
+                    end = min(position, limit) if block in feeding else position
+                    stretches.append((origin, -2, after, end))
+                origin, after = (-1 if meaning == _OUTDATES else -2), instruction
+            if block in feeding and origin != -2:
+                stretches.append((origin, 2 * block + 1, after, limit))
+            for tail, head, after, end in stretches:
+                start = starts[block] if after is None else allocation.position(after) + USE
+                site = self._site(block, after, start, end)
+                capacity = INFINITE if site is None else self._cost(block)
+                graph.connect(graph.node(tail), graph.node(head), capacity, 0.0)
+                if site is not None:
+                    options.append((tail, head, site))
+            for successor in blocks[block].successors:
+                if successor in self._needed_in:
+                    graph.connect(
+                        graph.node(2 * block + 1), graph.node(2 * successor), INFINITE, 0.0
+                    )
+        graph.solve([stale], 0.0)
+        graph.release()
+        if not stale.is_inside:
+            return None
+        nodes = graph.nodes
+        return [
+            site for tail, head, site in options if nodes[tail].is_inside > nodes[head].is_inside
+        ]
+
+    def _site(self, block: int, after: Instruction | None, start: int, end: int) -> _Site | None:
+        """The first place from `start` to before the instruction at `end` with the value at hand."""
+        indexes = self._allocation.indexes
+        before = indexes.top(block) if after is None else after.next
+        top = indexes.at(block, before)
+        if top > end:
+            return None
+        best: _Site | None = None
+        best_position = end
+        for holder in self._held_in.get(block, []):
+            at = bisect_right(holder.segments, start)
+            if at & 1 and holder.segments[at] > top:
+                return _Site(holder, block, before)
+            for instruction in holder.instructions:
+                position = indexes.positions[instruction.id]
+                if start < position < best_position and instruction.defines(holder.reg):
+                    best, best_position = _Site(holder, block, instruction.next), position
+        return best
+
+    def _move_spills(self, sites: list[_Site]) -> None:
+        """The holders keep their registers: each new spill stands where its holder is live."""
+        allocation, family = self._allocation, self._family
+        changed: dict[int, Interval] = {}
+        for site in sites:
+            place = allocation.function.blocks[site.block]
+            spill = allocation.editor.insert_store(
+                family.slot, site.holder.reg, place, site.before, "hoisted"
+            )
+            family.slot_mentions.append(allocation.placed(spill))
+            changed[site.holder.reg] = site.holder
+        for spill in self._spills:
+            source = spill.operands[1].reg
+            changed[source] = allocation.intervals[source]
+            allocation.editor.erase(spill, "redundant")
+        allocation.refresh(list(changed.values()))

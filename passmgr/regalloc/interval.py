@@ -1,0 +1,72 @@
+"""What the allocator knows of one virtual register, and of the value that it is a piece of."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from passmgr.analysis.intervals import LiveRange
+from passmgr.analysis.segments import union
+from passmgr.machine.instruction import Instruction
+
+# An interval only moves forward through the stages, which is why allocation ends.
+ASSIGN: Final = 0  # may take a free register or evict
+SPLIT: Final = 1  # has waited for the others, and may now be split
+ISOLATE: Final = 2  # a split did not shrink it: only its blocks or instructions can be cut out
+SPILL: Final = 3  # what a split left over: spilled unless it finds a register
+MEMORY: Final = 4  # its spill was deferred
+DONE: Final = 5  # made by spilling: must have a register
+STAGE_NAMES: Final = ("assign", "split", "isolate", "spill", "memory", "done")
+
+UNSPILLABLE: Final = 1e30  # as a weight
+
+
+class Hint:
+    """A copy that vanishes if `own_sub` of this register is `other_sub` of the other."""
+
+    def __init__(self, other: int, own_sub: int, other_sub: int, frequency: float) -> None:
+        self.other: Final = other
+        self.own_sub: Final = own_sub
+        self.other_sub: Final = other_sub
+        self.frequency = frequency
+
+
+class Family:
+    """An original register and its pieces. Wherever two of them are live they hold one value."""
+
+    def __init__(self, original: int) -> None:
+        self.original: Final = original
+        self.members: Final[list[Interval]] = []
+        self.constant: Instruction | None = None  # its one definition, if that can be repeated
+        self.definition_frequency = 0.0
+        self.bias = 1.0  # on its members' weights; the attempts of `effort` vary it
+        self.slot = -1
+        self.slot_mentions: list[Instruction] = []
+        self.has_pinned_spills = False  # some spills can stand nowhere else
+
+
+class Interval:
+    def __init__(self, reg: int, class_id: int, family: Family, live: LiveRange) -> None:
+        self.reg: Final = reg
+        self.class_id = class_id
+        self.family: Final = family
+        self.instructions: list[Instruction] = []  # that mention it, in order
+        self.live = live
+        self.segments = live.segments
+        self.parts: list[LiveRange] = []  # by lanes, if they live apart
+        self.masks: list[bytes] = []  # of the calls that it lives across
+        self.hints: list[Hint] = []  # the most frequent first
+        self.size = 0.0  # in instructions
+        self.is_local = True
+        self.frequency = 0.0  # of its reads and writes together
+        self.weight = 0.0
+        self.stage = ASSIGN
+        self.rounds = 0  # the region splits that it is left over from
+        self.cascade = 0  # it may evict only intervals with a lower number
+        self.physical = 0
+        self.preferred = 0  # the register that a split cut it out for
+
+    def segments_of(self, lanes: int) -> list[int]:
+        if not self.parts:
+            return self.segments
+        sets = [part.segments for part in self.parts if part.lanes & lanes]
+        return sets[0] if len(sets) == 1 else union(sets)

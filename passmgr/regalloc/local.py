@@ -1,0 +1,111 @@
+"""Splitting of intervals within one block: around runs of uses, or around single instructions."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from typing import Final
+
+from passmgr.analysis.indexes import DEAD, STEP, USE
+from passmgr.analysis.segments import first_within
+from passmgr.regalloc.interval import DONE, SPILL, UNSPILLABLE, Interval
+from passmgr.regalloc.spans import Span, spans_of
+from passmgr.regalloc.split import Split, widest_class
+from passmgr.regalloc.state import Allocation
+
+_LOOK_AHEAD: Final = 12  # uses past a run's end that might still make it heavy enough
+_MARGIN: Final = 0.98
+
+
+def split_runs(allocation: Allocation, interval: Interval) -> list[Interval]:
+    """Cut out runs of uses that are dense enough to win a register. Empty if there are none."""
+    spans = spans_of(allocation, interval)
+    if len(spans) != 1 or spans[0].movable < 3:
+        return []
+    span = spans[0]
+    positions = [allocation.position(use) for use in span.uses[: span.movable]]
+    best: list[int] = []
+    best_gain = 0.0
+    best_register = 0
+    for physical in allocation.orders[interval.class_id]:
+        if allocation.matrix.is_unused_callee_saved(physical):
+            continue
+        gaps = _gap_weights(allocation, physical, positions)
+        runs: list[int] = []
+        gain = _find_runs(allocation, span, positions, gaps, runs)
+        if gain > best_gain:
+            best, best_gain, best_register = runs, gain, physical
+    if not best:
+        return []
+    split = Split(allocation, interval, "local")
+    for at in range(0, len(best), 2):
+        split.cut_run(span, best[at], best[at + 1])
+    return split.finish(best_register, SPILL)
+
+
+def split_instructions(allocation: Allocation, interval: Interval) -> list[Interval]:
+    """Cut out the instructions that narrow the class, so that the rest can have a wider one."""
+    choices = len(allocation.orders[allocation.function.convention.largest[interval.class_id]])
+    if choices <= len(allocation.orders[interval.class_id]) or len(interval.instructions) < 2:
+        return []
+    split = Split(allocation, interval, "instruction")
+    cuts = 0
+    for span in spans_of(allocation, interval):
+        for at in range(span.movable):
+            narrow = widest_class(allocation, interval, [span.uses[at]])
+            if len(allocation.orders[narrow]) < choices:
+                split.cut_run(span, at, at + 1)
+                cuts += 1
+    pieces = split.finish(0, SPILL) if cuts else []
+    for piece in pieces:
+        piece.stage = SPILL
+    return pieces
+
+
+def _gap_weights(allocation: Allocation, physical: int, positions: list[int]) -> list[float]:
+    """For each gap between two uses, the weight that it takes to have the register there."""
+    matrix = allocation.matrix
+    fixed = matrix.fixed_obstacles(physical)
+    weights: list[float] = []
+    for gap in range(len(positions) - 1):
+        # A run that begins with a read needs the register before its instruction.
+        start = positions[gap] + (USE if gap == 0 else 0)
+        end = positions[gap + 1] + (USE if gap == len(positions) - 2 else DEAD)
+        weight = 0.0
+        for segments in fixed:
+            if first_within(segments, start, end) >= 0:
+                weight = UNSPILLABLE
+        for cell in matrix.cells.cells[physical]:
+            held = matrix.held[cell]
+            at = bisect_right(held, start) & ~1
+            while weight < UNSPILLABLE and at < len(held) and held[at] < end:
+                owner = matrix.owners[cell][at >> 1]
+                weight = UNSPILLABLE if owner.stage == DONE else max(weight, owner.weight)
+                at += 2
+        weights.append(weight)
+    return weights
+
+
+def _find_runs(
+    allocation: Allocation, span: Span, positions: list[int], gaps: list[float], runs: list[int]
+) -> float:
+    """Fill `runs` with first, end, first, end. Returns the reloads saved, less what is evicted."""
+    bias: float = allocation.options.weight_bias
+    gain = 0.0
+    first = 0
+    while first < len(gaps):
+        last, heaviest, share = first, 0.0, 0.0
+        for gap in range(first, len(gaps)):
+            heaviest = max(heaviest, gaps[gap])
+            is_everything = first == 0 and gap + 2 == len(span.uses)
+            if heaviest >= UNSPILLABLE or gap > last + _LOOK_AHEAD or is_everything:
+                break
+            size = (positions[gap + 1] - positions[first]) / STEP
+            weight = span.frequency * (gap - first + 3) / (size + 1 + bias)
+            if weight * _MARGIN > heaviest:
+                last, share = gap + 1, heaviest / weight
+        if last > first:
+            runs.append(first)
+            runs.append(last + 1)
+            gain += (last - first) * (1.0 - share)
+        first = last + 1
+    return gain

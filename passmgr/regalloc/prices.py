@@ -1,0 +1,45 @@
+"""What moving a value in and out of a register costs, in units of one spill."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from passmgr.machine.instruction import MAY_LOAD
+from passmgr.regalloc.interval import Family
+from passmgr.regalloc.remat import is_cheap
+from passmgr.regalloc.state import Allocation
+
+COPY_COST: Final = 0.2
+_SIZE_COST: Final = 1e-4  # of an instruction, however rarely it runs
+_SIZE_COST_WHEN_OPTIMIZING_SIZE: Final = 4.0
+
+
+class Prices:
+    def __init__(self, allocation: Allocation, family: Family) -> None:
+        self._reload: float = allocation.options.reload_cost
+        self._stored_at_most = family.definition_frequency
+        self._size: Final = (
+            _SIZE_COST_WHEN_OPTIMIZING_SIZE if allocation.function.optsize else _SIZE_COST
+        )
+        constant = family.constant
+        if constant is not None:
+            self._stored_at_most = 0.0
+            if is_cheap(constant):
+                self._reload = COPY_COST
+            elif not constant.flags & MAY_LOAD:
+                self._reload = 1.0
+
+    def reload(self, frequency: float) -> float:
+        return self._reload * frequency + self._size
+
+    def store(self, frequency: float) -> float:
+        """Spills are hoisted in the end, so none costs more than one after each definition."""
+        return min(frequency, self._stored_at_most) + self._size
+
+    def copy(self, frequency: float) -> float:
+        return COPY_COST * frequency + self._size
+
+
+def callee_save_cost(allocation: Allocation) -> float:
+    reload: float = allocation.options.reload_cost
+    return 1.0 + reload

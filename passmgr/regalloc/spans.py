@@ -1,0 +1,92 @@
+"""Spans: the stretches of an interval within single blocks. Splitting works span by span."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from passmgr.analysis.indexes import DEAD
+from passmgr.machine.function import PLAIN
+from passmgr.machine.instruction import Instruction
+from passmgr.regalloc.interval import Interval
+from passmgr.regalloc.state import Allocation
+
+
+class Span:
+    def __init__(self, block: int, frequency: float, start: int, end: int) -> None:
+        self.block: Final = block
+        self.frequency: Final = frequency
+        self.start: Final = start
+        self.end: Final = end
+        self.live_in = False
+        self.live_out = False
+        self.uses: Final[list[Instruction]] = []  # definitions too
+        self.writes = False
+        # A copy can stand before `top` at the earliest, and before `bottom` at the latest.
+        self.top: Instruction | None = None
+        self.bottom: Instruction | None = None
+        self.top_position = 0
+        self.bottom_position = 0
+        # How many of the uses a piece can take without staying live to the block's end.
+        self.movable = 0
+
+
+def spans_of(allocation: Allocation, interval: Interval) -> list[Span]:
+    indexes = allocation.indexes
+    starts, segments, instructions = indexes.block_starts, interval.segments, interval.instructions
+    live_in = set(interval.live.live_in)
+    spans: list[Span] = []
+    use = 0
+    for at in range(0, len(segments), 2):
+        start, end = segments[at], segments[at + 1]
+        block = indexes.block_at(start)
+        while start < end:
+            span = Span(
+                block,
+                allocation.function.blocks[block].frequency,
+                start,
+                min(end, starts[block + 1]),
+            )
+            span.live_in = start == starts[block]
+            span.live_out = span.end == starts[block + 1]
+            while use < len(instructions) and allocation.position(instructions[use]) < span.end:
+                instruction = instructions[use]
+                use += 1
+                writes = instruction.defines(interval.reg)
+                if allocation.position(instruction) + DEAD > start and (
+                    writes or instruction.reads(interval.reg)
+                ):
+                    span.uses.append(instruction)
+                    span.writes = span.writes or writes
+            _set_bounds(allocation, interval, span, live_in)
+            spans.append(span)
+            start = span.end
+            block += 1
+    return spans
+
+
+def last_copy_point(allocation: Allocation, block: int, live_in: set[int]) -> Instruction | None:
+    """Where a copy must stand at the latest, to count for all successors in `live_in`."""
+    side_exit = allocation.indexes.side_exits[block]
+    if side_exit is not None:
+        blocks = allocation.function.blocks
+        for successor in blocks[block].successors:
+            if blocks[successor].kind != PLAIN and successor in live_in:
+                return side_exit
+    return allocation.indexes.first_terminator(block)
+
+
+def _set_bounds(allocation: Allocation, interval: Interval, span: Span, live_in: set[int]) -> None:
+    indexes = allocation.indexes
+    span.top = indexes.top(span.block)
+    span.top_position = indexes.at(span.block, span.top)
+    if span.live_out:
+        span.bottom = last_copy_point(allocation, span.block, live_in)
+    else:
+        span.bottom = indexes.first_terminator(span.block)
+    span.bottom_position = indexes.at(span.block, span.bottom)
+    span.movable = early = len(span.uses)
+    while early and allocation.position(span.uses[early - 1]) >= span.bottom_position:
+        early -= 1
+    for instruction in span.uses[early:]:
+        if instruction.defines(interval.reg):
+            span.movable = early

@@ -1,0 +1,198 @@
+"""Spilling: an interval moves to its family's slot, or is computed again at each use.
+
+Each instruction gets the cheapest access that it allows: a copy between pieces becomes the spill
+or reload itself, an instruction that can takes the slot as an operand, and any other gets a tiny
+interval of its own, which cannot be spilled again.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from passmgr.machine.instruction import (
+    ASM_GOTO,
+    CONSTANT,
+    COPY,
+    FOLDS_CONSTANT,
+    FOLDS_SLOT,
+    IMPLICIT_DEF,
+    SLOT,
+    TERMINATOR,
+    Instruction,
+)
+from passmgr.regalloc.interval import DONE, Interval
+from passmgr.regalloc.remat import can_rematerialize, rematerialize
+from passmgr.regalloc.spans import last_copy_point
+from passmgr.regalloc.state import Allocation
+
+
+def can_fold(allocation: Allocation, instruction: Instruction, reg: int, flag: int) -> bool:
+    """Whether the instruction can access memory in place of the register. It can only once."""
+    for operand in instruction.operands:
+        if operand.kind in (SLOT, CONSTANT) or (operand.reg == reg and not operand.flags & flag):
+            return False
+    folding: bool = allocation.options.folding
+    return folding or allocation.is_own_copy(instruction)
+
+
+class Spill:
+    def __init__(self, allocation: Allocation, interval: Interval) -> None:
+        self._allocation: Final = allocation
+        self._interval: Final = interval
+        self._family: Final = interval.family
+        self._tiny: Final[list[Interval]] = []
+        self._siblings: Final[dict[int, Interval]] = {}  # those whose copies changed
+
+    def run(self, reason: str) -> list[Interval]:
+        """Spill the interval. Returns the tiny intervals that need registers."""
+        allocation, interval = self._allocation, self._interval
+        constant = self._family.constant
+        if constant is not None and self._can_rematerialize(constant):
+            allocation.editor.record(("spill", interval.reg, -1, interval.weight, reason))
+            for instruction in interval.instructions:
+                self._rematerialize_for(instruction, constant)
+        else:
+            self._ensure_slot()
+            slot = self._family.slot
+            allocation.editor.record(("spill", interval.reg, slot, interval.weight, reason))
+            self._spill_across_exits()
+            for instruction in interval.instructions:
+                if instruction.mentions(interval.reg):
+                    self._spill_for(instruction)
+        interval.instructions = []
+        allocation.refresh([interval, *self._siblings.values(), *self._tiny])
+        return [tiny for tiny in self._tiny if tiny.instructions]
+
+    def _ensure_slot(self) -> None:
+        allocation, family = self._allocation, self._family
+        if family.slot < 0:
+            largest = allocation.function.convention.largest[self._interval.class_id]
+            family.slot = allocation.editor.create_slot(largest, family.original)
+            allocation.spilled.append(family)
+
+    def _new_tiny(self, instructions: list[Instruction]) -> Interval:
+        tiny = self._allocation.new_piece(self._interval)
+        tiny.stage = DONE
+        self._allocation.editor.rename(self._interval.reg, tiny.reg, instructions)
+        tiny.instructions.extend(instructions)
+        self._tiny.append(tiny)
+        return tiny
+
+    def _point_before(self, instruction: Instruction) -> Instruction | None:
+        if instruction.flags & TERMINATOR:
+            return self._allocation.indexes.first_terminator(instruction.block)
+        return instruction
+
+    def _note_sibling(self, instruction: Instruction) -> Interval | None:
+        sibling = self._allocation.sibling_in(instruction, self._interval)
+        if sibling is not None:
+            self._siblings[sibling.reg] = sibling
+        return sibling
+
+    def _can_rematerialize(self, constant: Instruction) -> bool:
+        for instruction in self._interval.instructions:
+            if instruction.reads(self._interval.reg) and not can_rematerialize(
+                self._allocation, constant, instruction.block, self._point_before(instruction)
+            ):
+                return False
+        return True
+
+    def _rematerialize_for(self, instruction: Instruction, constant: Instruction) -> None:
+        allocation, reg = self._allocation, self._interval.reg
+        sibling = self._note_sibling(instruction)
+        block = instruction.block
+        if instruction.defines(reg):
+            allocation.editor.erase(instruction, "rematerialized")
+        elif sibling is not None:
+            # After the copy, not before: the sibling may have a register that is busy until then.
+            rematerialize(allocation, sibling, constant, block, instruction.next, "spill")
+            allocation.editor.erase(instruction, "rematerialized")
+        elif not instruction.reads(reg):
+            self._new_tiny([instruction])
+        elif can_fold(allocation, instruction, reg, FOLDS_CONSTANT):
+            allocation.editor.fold_constant(instruction, reg, constant)
+        else:
+            tiny = self._new_tiny([instruction])
+            rematerialize(
+                allocation, tiny, constant, block, self._point_before(instruction), "spill"
+            )
+
+    def _spill_for(self, instruction: Instruction) -> None:
+        allocation, reg = self._allocation, self._interval.reg
+        if instruction.flags & IMPLICIT_DEF:
+            allocation.editor.erase(instruction, "undefined")
+        elif allocation.is_own_copy(instruction) and self._note_sibling(instruction) is None:
+            allocation.editor.erase(instruction, "in-slot")  # its other end is the slot too
+        elif can_fold(allocation, instruction, reg, FOLDS_SLOT):
+            allocation.editor.fold(instruction, reg, self._family.slot)
+            self._family.slot_mentions.append(instruction)
+            self._forget_copy(instruction)
+        else:
+            tiny = self._new_tiny([instruction])
+            if instruction.reads(tiny.reg):
+                self._reload(tiny, instruction.block, self._point_before(instruction))
+            if instruction.defines(tiny.reg) and not self._is_dead(instruction):
+                self._store(tiny, instruction.block, instruction.next)
+
+    def _forget_copy(self, instruction: Instruction) -> None:
+        """A copy that became a spill or reload is no hint for its other register any more."""
+        if instruction.flags & COPY:
+            for operand in instruction.operands:
+                if operand.reg < 0:
+                    other = self._allocation.intervals[operand.reg]
+                    other.hints = [hint for hint in other.hints if hint.other != self._interval.reg]
+
+    def _is_dead(self, definition: Instruction) -> bool:
+        return definition in self._interval.live.dead_definitions
+
+    def _spill_across_exits(self) -> None:
+        """Spill definitions that control can leave the block from: branches and `asm goto`.
+
+        No spill can follow those on every path, so one tiny interval carries the value over the
+        edges and the successors spill it. Their other predecessors must then reload it.
+        """
+        allocation, interval = self._allocation, self._interval
+        blocks, live_in = allocation.function.blocks, set(interval.live.live_in)
+        exits: dict[int, Instruction] = {}
+        for instruction in interval.instructions:
+            if instruction.flags & (TERMINATOR | ASM_GOTO) and instruction.defines(interval.reg):
+                exits.setdefault(instruction.block, instruction)
+        if not exits:
+            return
+        self._family.has_pinned_spills = True
+        targets = {each for block in exits for each in blocks[block].successors if each in live_in}
+        sources = {each for block in targets for each in blocks[block].predecessors}
+        carrier = self._new_tiny([])
+        for block in sorted(sources | set(exits)):
+            before = last_copy_point(allocation, block, live_in)
+            if block in exits and exits[block].flags & ASM_GOTO:
+                before = exits[block]
+            start = allocation.indexes.at(block, before)
+            late = [
+                each
+                for each in interval.instructions
+                if each.block == block and allocation.position(each) >= start
+            ]
+            allocation.editor.rename(interval.reg, carrier.reg, late)
+            carrier.instructions.extend(late)
+            self._reload(carrier, block, before)  # erased again if nothing reads it
+        for block in sorted(targets):
+            self._store(carrier, block, allocation.indexes.top(block))
+        # A predecessor's other successors read the slot, so its late definitions must go there.
+        for block in sorted(sources - set(exits)):
+            for instruction in list(carrier.instructions):
+                is_late = instruction.block == block and not allocation.is_own(instruction)
+                if is_late and instruction.defines(carrier.reg):
+                    self._store(carrier, block, instruction.next)
+
+    def _reload(self, tiny: Interval, block: int, before: Instruction | None) -> None:
+        allocation, slot = self._allocation, self._family.slot
+        place = allocation.function.blocks[block]
+        reload = allocation.editor.insert_reload(tiny.reg, slot, place, before, "spill")
+        self._family.slot_mentions.append(allocation.placed(reload))
+
+    def _store(self, tiny: Interval, block: int, before: Instruction | None) -> None:
+        allocation, slot = self._allocation, self._family.slot
+        place = allocation.function.blocks[block]
+        store = allocation.editor.insert_store(slot, tiny.reg, place, before, "spill")
+        self._family.slot_mentions.append(allocation.placed(store))

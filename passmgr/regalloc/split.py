@@ -1,0 +1,198 @@
+"""The mechanics of every split: cut pieces out of an interval and join them with copies.
+
+The interval itself stays as the remainder. Afterwards each piece and the remainder fall apart
+into their connected components, and each component gets the widest class that its uses allow.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from typing import Final
+
+from passmgr.analysis.bundles import DisjointSets
+from passmgr.analysis.indexes import EARLY, USE
+from passmgr.machine.instruction import Instruction
+from passmgr.regalloc.interval import ASSIGN, ISOLATE, SPILL, Interval
+from passmgr.regalloc.remat import can_rematerialize, is_cheap, rematerialize
+from passmgr.regalloc.spans import Span
+from passmgr.regalloc.state import Allocation
+
+
+class Split:
+    def __init__(self, allocation: Allocation, interval: Interval, reason: str) -> None:
+        self._allocation: Final = allocation
+        self._interval: Final = interval
+        self._reason: Final = reason
+        self._pieces: Final[list[Interval]] = []
+        self._uses_before: Final = self._own_uses(interval)
+        self._blocks_before: Final = len(interval.live.live_in)
+
+    def new_piece(self) -> Interval:
+        piece = self._allocation.new_piece(self._interval)
+        self._pieces.append(piece)
+        return piece
+
+    def cut_run(self, span: Span, first: int, end: int) -> None:
+        """Cut out the uses from `first` to before `end` as a piece of their own."""
+        piece = self.new_piece()
+        self._enter(span, piece, first)
+        if self._take(span, piece, first, end):  # else the remainder still has the value
+            self._leave(span, piece, end, span.bottom_position)
+
+    def cut_whole(self, span: Span, piece: Interval) -> None:
+        self._take(span, piece, 0, len(span.uses))
+
+    def cut_head(self, span: Span, piece: Interval, end: int, deadline: int) -> None:
+        """Give the piece the span's start and `end` uses. It hands over before `deadline`."""
+        self._take(span, piece, 0, end)
+        self._leave(span, piece, end, min(deadline, span.bottom_position))
+
+    def cut_tail(self, span: Span, piece: Interval, first: int) -> None:
+        """Give the piece the span's end, from the use `first` on."""
+        self._enter(span, piece, first)
+        self._take(span, piece, first, len(span.uses))
+
+    def finish(self, physical: int, remainder_stage: int) -> list[Interval]:
+        """The intervals that stand for the old one now, each with its stage."""
+        allocation, interval = self._allocation, self._interval
+        allocation.refresh([*self._pieces, interval])
+        results: list[Interval] = []
+        for piece in self._pieces:
+            for component in self._components(piece):
+                component.stage = ASSIGN if self._has_shrunk(component) else self._stalled_stage()
+                component.preferred = piece.preferred
+                results.append(component)
+        for component in self._components(interval):
+            component.stage = remainder_stage
+            component.rounds = interval.rounds
+            results.append(component)
+        if allocation.options.class_inflation:
+            for result in results:
+                _inflate(allocation, result)
+        pieces = [result.reg for result in results]
+        allocation.editor.record(("split", interval.reg, pieces, physical, self._reason))
+        return results
+
+    def _stalled_stage(self) -> int:
+        return ISOLATE if self._interval.stage < ISOLATE else SPILL
+
+    def _has_shrunk(self, piece: Interval) -> bool:
+        """Whether the piece may start afresh. If it always could, splitting might never end."""
+        uses = self._own_uses(piece)
+        return uses < self._uses_before or len(piece.live.live_in) < self._blocks_before
+
+    def _own_uses(self, interval: Interval) -> int:
+        return len([each for each in interval.instructions if not self._allocation.is_own(each)])
+
+    def _take(self, span: Span, piece: Interval, first: int, end: int) -> bool:
+        """Rename the uses. Returns whether one of them writes."""
+        uses = span.uses[first:end]
+        if not uses:
+            return False
+        self._allocation.editor.rename(self._interval.reg, piece.reg, uses)
+        piece.instructions.extend(uses)
+        return any(use.defines(piece.reg) for use in uses)
+
+    def _enter(self, span: Span, piece: Interval, first: int) -> None:
+        before = span.bottom
+        if first < len(span.uses):
+            use = span.uses[first]
+            if first == 0 and not span.live_in:
+                return
+            if self._allocation.position(use) < span.bottom_position:
+                before = use
+        self._copy(piece, self._interval, span.block, before)
+
+    def _leave(self, span: Span, piece: Interval, end: int, deadline: int) -> None:
+        """Hand the value back after the use `end - 1`, or sooner if the deadline asks for it."""
+        if end == len(span.uses) and not span.live_out:
+            return
+        before = span.top
+        if end > 0:
+            use = span.uses[end - 1]
+            position = self._allocation.position(use)
+            if position >= span.bottom_position:
+                before = span.bottom
+            elif position >= deadline:
+                before = use
+            elif position >= span.top_position:
+                before = use.next
+        self._copy(self._interval, piece, span.block, before)
+
+    def _copy(
+        self, target: Interval, source: Interval, block: int, before: Instruction | None
+    ) -> None:
+        allocation = self._allocation
+        constant = target.family.constant
+        if (
+            constant is not None
+            and is_cheap(constant)
+            and can_rematerialize(allocation, constant, block, before)
+        ):
+            rematerialize(allocation, target, constant, block, before, self._reason)
+            return
+        place = allocation.function.blocks[block]
+        allocation.placed(
+            allocation.editor.insert_copy(target.reg, source.reg, place, before, self._reason)
+        )
+
+    def _components(self, interval: Interval) -> list[Interval]:
+        groups = _connected_uses(self._allocation, interval)
+        if len(groups) <= 1:
+            return [interval] if groups else []
+        components = [interval]
+        for group in groups[1:]:
+            component = self._allocation.new_piece(interval)
+            self._allocation.editor.rename(interval.reg, component.reg, group)
+            component.instructions = group
+            components.append(component)
+        interval.instructions = groups[0]
+        self._allocation.refresh(components)
+        return [component for component in components if component.instructions]
+
+
+def _connected_uses(allocation: Allocation, interval: Interval) -> list[list[Instruction]]:
+    """The interval's instructions, grouped so that no value flows between two groups."""
+    segments, starts = interval.segments, allocation.indexes.block_starts
+    sets = DisjointSets(len(segments) // 2 + 1)  # the last is for reads of no value
+    for block in interval.live.live_in:
+        entered = bisect_right(segments, starts[block]) >> 1
+        for predecessor in allocation.function.blocks[block].predecessors:
+            sets.join(entered, bisect_right(segments, starts[predecessor + 1] - 1) >> 1)
+    groups: dict[int, list[Instruction]] = {}
+    for instruction in interval.instructions:
+        position = allocation.position(instruction)
+        if instruction.defines(interval.reg):
+            segment = bisect_right(segments, position + USE) >> 1
+        elif instruction.reads(interval.reg):
+            segment = bisect_right(segments, position + EARLY) >> 1
+        else:
+            segment = len(segments) // 2
+        groups.setdefault(sets.find(segment), []).append(instruction)
+    return list(groups.values())
+
+
+def widest_class(allocation: Allocation, interval: Interval, uses: list[Instruction]) -> int:
+    """The largest class that all these instructions accept for the interval's register."""
+    function = allocation.function
+    widest = function.convention.largest[interval.class_id]
+    for instruction in uses:
+        for operand in instruction.operands:
+            if operand.reg == interval.reg and widest >= 0:
+                limit = interval.class_id if operand.constraint < 0 else operand.constraint
+                widest = function.registers.common_subclass(widest, limit)
+    if widest < 0 or interval.class_id not in function.registers.classes[widest].subclasses:
+        return interval.class_id
+    return widest
+
+
+def _inflate(allocation: Allocation, interval: Interval) -> None:
+    if allocation.function.convention.largest[interval.class_id] == interval.class_id:
+        return
+    widest = widest_class(allocation, interval, interval.instructions)
+    tracked = allocation.function.convention.lane_tracked
+    if (widest in tracked) == (interval.class_id in tracked) and len(
+        allocation.orders[widest]
+    ) > len(allocation.orders[interval.class_id]):
+        interval.class_id = widest
+        allocation.editor.set_class(interval.reg, widest, "inflated")

@@ -1,0 +1,218 @@
+"""One allocation in progress: the function, its intervals and the matrix, kept in step."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from passmgr.analysis.bundles import EdgeBundles
+from passmgr.analysis.indexes import DEAD, STEP
+from passmgr.analysis.intervals import LiveIntervals, LiveRange
+from passmgr.machine.editor import Editor
+from passmgr.machine.instruction import (
+    COPY,
+    IMPLICIT_DEF,
+    REMATERIALIZABLE,
+    SLOT,
+    Instruction,
+)
+from passmgr.machine.target import ALL_LANES
+from passmgr.regalloc.hints import collect_hints, resolve
+from passmgr.regalloc.interval import DONE, UNSPILLABLE, Family, Hint, Interval
+from passmgr.regalloc.matrix import Matrix
+from passmgr.regalloc.options import GreedyOptions
+
+_NO_GAIN_FROM_SPILLING: Final = 1e20  # as a weight
+
+
+class Allocation:
+    def __init__(self, liveness: LiveIntervals, bundles: EdgeBundles, options: GreedyOptions):
+        self.function: Final = liveness.function
+        self.editor: Final = Editor(liveness.function)
+        self.liveness: Final = liveness
+        self.indexes: Final = liveness.indexes
+        self.bundles: Final = bundles
+        self.options: Final = options
+        self.orders: Final = liveness.function.convention.orders
+        self.matrix = Matrix(liveness.indexes)
+        self.intervals: Final[dict[int, Interval]] = {}
+        self.spilled: Final[list[Family]] = []  # those that have a slot
+        self._weight_bias: Final[float] = options.weight_bias
+
+    def add_original(self, reg: int, instructions: list[Instruction], bias: float) -> Interval:
+        family = Family(reg)
+        family.bias = bias
+        definitions = 0
+        for instruction in instructions:
+            if instruction.defines(reg):
+                definitions += 1
+                family.definition_frequency += self.frequency(instruction)
+                if instruction.flags & REMATERIALIZABLE and instruction.origin < 0:
+                    family.constant = instruction
+        if family.constant is not None and (definitions > 1 or not self.options.rematerialization):
+            family.constant = None
+        interval = self._add(reg, family, self.liveness.compute(instructions, reg, ALL_LANES))
+        interval.instructions = instructions
+        self._measure(interval)
+        return interval
+
+    def new_piece(self, parent: Interval) -> Interval:
+        """An empty sibling. Give it instructions, then `refresh` it."""
+        reg = self.editor.create_register(parent.class_id, parent.reg)
+        piece = self._add(reg, parent.family, LiveRange(ALL_LANES))
+        piece.cascade = parent.cascade
+        return piece
+
+    def assign(self, interval: Interval, physical: int, reason: str) -> None:
+        self.matrix.add(interval, physical)
+        self.editor.assign(interval.reg, physical, reason)
+
+    def unassign(self, interval: Interval, by: int, reason: str) -> None:
+        self.matrix.remove(interval)
+        self.editor.evict(interval.reg, by, reason)
+
+    def frequency(self, instruction: Instruction) -> float:
+        return self.function.blocks[instruction.block].frequency
+
+    def position(self, instruction: Instruction) -> int:
+        return self.indexes.positions[instruction.id]
+
+    def allows(self, interval: Interval, physical: int) -> bool:
+        return physical in self.matrix.cells.allowed[interval.class_id]
+
+    def hinted(self, interval: Interval, hint: Hint) -> int:
+        """The register that satisfies the hint as things stand, or 0."""
+        other = hint.other
+        if other < 0:
+            partner = self.intervals.get(other)
+            other = 0 if partner is None else partner.physical
+        physical = resolve(self.function, interval, hint, other)
+        return physical if physical and self.allows(interval, physical) else 0
+
+    def hinted_registers(self, interval: Interval) -> list[int]:
+        """The registers that would make copies vanish, the most useful first."""
+        if len(interval.hints) <= 1:
+            physical = self.hinted(interval, interval.hints[0]) if interval.hints else 0
+            return [physical] if physical else []
+        gains: dict[int, float] = {}
+        for hint in interval.hints:
+            physical = self.hinted(interval, hint)
+            if physical:
+                gains[physical] = gains.get(physical, 0.0) + hint.frequency
+        return sorted(gains, key=gains.__getitem__, reverse=True)
+
+    def sibling_in(self, instruction: Instruction, interval: Interval) -> Interval | None:
+        """The other register of a copy that the allocator made between two pieces."""
+        if not self.is_own_copy(instruction):
+            return None
+        target, source = instruction.operands[0], instruction.operands[1]
+        return self.intervals.get(source.reg if target.reg == interval.reg else target.reg)
+
+    def is_own_copy(self, instruction: Instruction) -> bool:
+        """Whether this is a copy, spill or reload that the allocator made."""
+        return instruction.flags & COPY != 0 and self.is_own(instruction)
+
+    def is_own(self, instruction: Instruction) -> bool:
+        baseline = self.function.baseline
+        return baseline is not None and instruction.id >= len(baseline.operands)
+
+    def placed(self, instruction: Instruction) -> Instruction:
+        """Take note of an instruction that was just inserted."""
+        self.indexes.add(instruction)
+        for operand in instruction.operands:
+            if operand.reg < 0:
+                self.intervals[operand.reg].instructions.append(instruction)
+        return instruction
+
+    def refresh(self, changed: list[Interval]) -> None:
+        """Compute the intervals again after edits, and erase the definitions that fell dead.
+
+        An interval that has a register keeps it, so the edits may only have shortened those.
+        """
+        pending = list(changed)
+        while pending:
+            interval = pending.pop()
+            physical = interval.physical
+            if physical:
+                self.matrix.remove(interval)
+            self._recompute(interval)
+            while self._erase_dead_definitions(interval, pending):
+                self._recompute(interval)
+            self._measure(interval)
+            if physical:
+                self.matrix.add(interval, physical)
+
+    def renumber(self) -> None:
+        """Spread the positions out again. All that holds positions is then rebuilt."""
+        self.indexes.renumber()
+        self.matrix = Matrix(self.indexes)
+        for interval in self.intervals.values():
+            self._recompute(interval)
+            interval.parts = self.liveness.by_lanes(interval.instructions, interval.reg)
+            if interval.physical:
+                self.matrix.add(interval, interval.physical)
+
+    def _add(self, reg: int, family: Family, live: LiveRange) -> Interval:
+        interval = Interval(reg, self.function.classes[~reg], family, live)
+        family.members.append(interval)
+        self.intervals[reg] = interval
+        return interval
+
+    def _recompute(self, interval: Interval) -> None:
+        mentions = [each for each in interval.instructions if each.mentions(interval.reg)]
+        interval.instructions = self.indexes.in_order(mentions)
+        interval.live = self.liveness.compute(interval.instructions, interval.reg, ALL_LANES)
+        interval.segments = interval.live.segments
+
+    def _erase_dead_definitions(self, interval: Interval, pending: list[Interval]) -> bool:
+        erased = False
+        for instruction in interval.live.dead_definitions:
+            if self.is_own_copy(instruction) or instruction.flags & (
+                REMATERIALIZABLE | IMPLICIT_DEF
+            ):
+                source = self.sibling_in(instruction, interval)
+                if source is not None and source not in pending:
+                    pending.append(source)
+                self.editor.erase(instruction, "unused")
+                erased = True
+        return erased
+
+    def _measure(self, interval: Interval) -> None:
+        """Set all that follows from the interval's instructions and segments."""
+        segments, instructions = interval.segments, interval.instructions
+        if self.function.convention.lane_tracked:
+            interval.parts = self.liveness.by_lanes(instructions, interval.reg)
+        interval.masks = self.matrix.masks_across(segments)
+        interval.hints = collect_hints(self.function, interval)
+        interval.is_local = not interval.live.live_in and (
+            not instructions or instructions[0].block == instructions[-1].block
+        )
+        length = 0
+        for at in range(0, len(segments), 2):
+            length += segments[at + 1] - segments[at]
+        interval.size = length / STEP
+        frequency = 0.0
+        for instruction in instructions:
+            accesses = int(instruction.reads(interval.reg)) + int(instruction.defines(interval.reg))
+            frequency += accesses * self.frequency(instruction)
+        interval.frequency = frequency
+        interval.weight = self._weight(interval)
+
+    def _weight(self, interval: Interval) -> float:
+        """Accesses for each instruction of its length: what a register earns by holding it."""
+        if interval.stage == DONE:
+            return UNSPILLABLE
+        if self._is_minimal(interval):
+            return _NO_GAIN_FROM_SPILLING
+        weight = interval.frequency * interval.family.bias / (interval.size + self._weight_bias)
+        if interval.family.constant is not None:
+            weight *= 0.5
+        return weight * 1.01 if interval.hints else weight
+
+    def _is_minimal(self, interval: Interval) -> bool:
+        """Whether it only reaches from one instruction to the next, as it would once spilled."""
+        if not interval.is_local or len(interval.segments) != 2 or interval.masks:
+            return False
+        first = interval.instructions[0]
+        if len(interval.instructions) > 2 or first.operands[-1].kind == SLOT:
+            return False
+        return interval.segments[1] <= self.indexes.at(first.block, first.next) + DEAD
