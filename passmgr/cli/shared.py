@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import gc
+import io
 import json
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from enum import Enum
 from pathlib import Path
 from typing import Annotated
@@ -61,9 +62,10 @@ def plugin_output_diverted() -> Iterator[None]:
     """Whatever a plugin prints, from Python or from C, goes to standard error."""
     results = os.dup(1)
     os.dup2(2, 1)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)  # to stay in order with the diagnostics
     try:
-        with redirect_stdout(sys.stderr):
-            yield
+        yield
     finally:
         sys.stdout.flush()
         os.dup2(results, 1)

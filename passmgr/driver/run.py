@@ -101,8 +101,10 @@ class _Run:
             get_logger().warning(f"{request.input} is past the stage 'ir', whose passes do not run")
 
     def _allocation(self) -> Allocation | None:
+        if self._manager is None:
+            return None
         must_finish = self._request.suffix in FINISHED_SUFFIXES
-        return self._manager and Allocation(self._manager, self._log, self._summary, must_finish)
+        return Allocation(self._manager, self._log, self._summary, must_finish)
 
     def _allocate_recorded(self, old: LogReader, manager: PassManager) -> None:
         if self._log:

@@ -111,7 +111,7 @@ _HARMLESS_M_VALUES: Final = _any_of(r"""
 # These neither read nor write a file, and load no code.
 HARMLESS: Final = "|".join(
     (
-        r"-O(?:\d*|[gsz]|fast)|-g[a-z0-9-]*(?<!split-dwarf)|-gz=\w+|-pg|-nogpu(?:lib|inc)",
+        r"-O(?:\d*|[gsz]|fast)|-g(?!en-|cc-|split-dwarf)[a-z0-9-]*|-gz=\w+|-pg|-nogpu(?:lib|inc)",
         rf"-f(?:no-)?{_HARMLESS_F_FLAGS}{_VALUE}|-fintegrated-as",
         rf"-m{_HARMLESS_M_VALUES}{_VALUE}|-m(?!llvm|mlir|odule|ulti|igrate)[a-z0-9][\w.-]*",
         rf"-m(?:eabi|thread-model) \w+|{_LLVM_OPTION}{_HARMLESS_LLVM_OPTIONS}{_VALUE}",

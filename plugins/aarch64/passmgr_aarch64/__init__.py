@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from importlib.resources import files
 
-from passmgr.core.hooks import Target, hookimpl
+from passmgr import Target, hookimpl
 
 
 @hookimpl

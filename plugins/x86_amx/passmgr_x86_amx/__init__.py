@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from importlib.resources import files
 
-from passmgr.core.hooks import Target, hookimpl
-from passmgr.core.passes import FunctionPass
+from passmgr import FunctionPass, Target, hookimpl
 from passmgr_x86_amx.refuse_tiles import RefuseTiles
 
 

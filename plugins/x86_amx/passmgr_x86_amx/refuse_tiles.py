@@ -7,9 +7,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from passmgr.core.errors import PassmgrError
-from passmgr.core.passes import AnalysisUsage, FunctionPass
-from passmgr.machine.function import MachineFunction
+from passmgr import AnalysisUsage, FunctionPass, MachineFunction, PassmgrError
 from passmgr.machine.target import RegisterFile
 
 

@@ -1,0 +1,34 @@
+import shutil
+import sys
+
+import pytest
+
+from tests.support.tools import REPOSITORY, require_tool
+
+
+def commit_a_copy(shell, git):
+    """The tracked files as they stand, so that building leaves the checkout alone."""
+    for name in shell.execute(git, "-C", REPOSITORY, "ls-files", "-z").split("\0"):
+        if (REPOSITORY / name).is_file():
+            (shell / "copy" / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(REPOSITORY / name, shell / "copy" / name)
+    identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
+    for words in (["init"], ["add", "."], [*identity, "commit", "-m", "Copy"]):
+        shell.execute(git, "-C", "copy", *words)
+
+
+# One test for both ways, so that the environment is made once.
+@pytest.mark.installation
+def test_installed_from_a_wheel_and_from_git_it_does_the_main_job(shell):
+    commit_a_copy(shell, require_tool("git"))
+    shell.execute(sys.executable, "-m", "venv", "venv")
+    pip, passmgr = shell / "venv/bin/pip", shell / "venv/bin/passmgr"
+    shell.execute(pip, "wheel", "--no-deps", "./copy")
+
+    for source in (*shell.folder.glob("passmgr-*.whl"), f"git+file://{shell / 'copy'}"):
+        shell.execute(pip, "install", source)
+        shell.execute(passmgr, "run", "hello.c", "-o", "x.o", "--record", "x.pmlog")
+        assert "the same bytes" in shell.execute(passmgr, "replay", "x.pmlog", "-o", "again.o")
+        assert shell.output_of("again.o").startswith("Hello from registers")
+        assert "doctor" in shell.execute(passmgr, "--help")  # imports every command
+        shell.execute(pip, "uninstall", "--yes", "passmgr")

@@ -1,0 +1,87 @@
+import json
+import os
+import subprocess
+from importlib.metadata import version
+
+import jsonschema
+import pytest
+import yaml
+
+from passmgr.cli.main import COMMANDS
+from tests.support.command import EXAMPLES, Shell
+from tests.support.tools import require_passmgr
+
+
+@pytest.fixture
+def bare(tmp_path):
+    """These commands need no LLVM."""
+    return Shell(tmp_path)
+
+
+def test_version_is_the_distributions(bare):
+    assert bare.passmgr("--version").stdout == f"passmgr {version('passmgr')}\n"
+
+
+def test_help_lists_every_command(bare):
+    listed = bare.passmgr("--help").stdout.partition("Commands:\n")[2]
+    assert {line.split()[0] for line in listed.splitlines()} == set(COMMANDS)
+
+
+@pytest.mark.parametrize("words", ["rum", "run", "run x.c --efort 2", "replay"])
+def test_wrong_usage_exits_with_2(bare, words):
+    done = bare.attempt(*words.split())
+    assert (done.returncode, done.stdout) == (2, "")
+
+
+def test_a_closed_pipe_ends_quietly():
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([require_passmgr(), "plugins"], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_a_full_disk_is_one_error():
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([require_passmgr(), "plugins"], stdout=full, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (1, b"passmgr: error: No space left on device\n")
+
+
+def test_pipeline_show_prints_the_schedule_with_a_plugins_analysis(bare):
+    plugin = ("--plugin", EXAMPLES / "pad_calls.py")
+    shown = bare.passmgr("pipeline", "show", EXAMPLES / "pad_calls.yaml", *plugin).stdout
+    assert shown.startswith("Pass Arguments:")
+    assert "      call-sites\n      pad-calls\n" in shown
+
+
+def test_a_shown_pipeline_is_valid_and_fits_the_schema(bare):
+    text = bare.passmgr("pipeline", "show", "--target", "arm64-linux", "--yaml").stdout
+    bare.write("p.yaml", text)
+    assert bare.passmgr("pipeline", "validate", "p.yaml").stdout == "pipeline 'aarch64' is valid\n"
+    jsonschema.validate(yaml.safe_load(text), json.loads(bare.passmgr("pipeline", "schema").stdout))
+
+
+def test_pipeline_validate_points_at_the_mistake(bare):
+    bare.write("p.yaml", "passes:\n  - gredy\n")
+    message = bare.error("pipeline", "validate", "p.yaml")
+    assert message.startswith("p.yaml:2: unknown pass 'gredy'. Did you mean 'greedy'?")
+
+
+def test_plugins_lists_what_each_provides(bare):
+    plugins = json.loads(bare.passmgr("plugins", "--json").stdout)["plugins"]
+    [x86] = [plugin for plugin in plugins if plugin["name"] == "x86_amx"]
+    assert (x86["targets"], x86["passes"]) == (["x86_64"], ["x86-refuse-tiles"])
+    assert "advisors:  default" in bare.passmgr("plugins").stdout
+
+
+def test_doctor_names_the_missing_packages(bare):
+    done = bare.attempt("doctor", PATH="", PASSMGR_LLVM="")
+    assert done.returncode == 1
+    assert "not installed: lacks clang-22 llvm-22 llvm-22-dev" in done.stdout
+    assert "apt install clang-22 llvm-22 llvm-22-dev" in done.stderr
+
+
+def test_doctor_reports_the_llvm_and_bridge_in_use(bare, llvm_version):
+    report = json.loads(bare.passmgr("doctor", "--json").stdout)
+    assert report["llvm"]["version"].startswith(f"{llvm_version}.")
+    assert os.path.isfile(report["bridge"])

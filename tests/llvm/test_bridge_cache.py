@@ -1,0 +1,15 @@
+from tests.support.command import TIME_LIMIT
+
+
+def test_parallel_starts_build_the_bridge_once(shell):
+    cache = shell / "cache"
+    starts = [shell.start("doctor", PASSMGR_CACHE_DIR=str(cache)) for _ in range(3)]
+    messages = [start.communicate(timeout=TIME_LIMIT)[1] for start in starts]
+
+    assert [start.returncode for start in starts] == [0, 0, 0]
+    assert "".join(messages).count("building the bridge") == 1
+    assert [path.suffix for path in cache.iterdir() if path.suffix != ".lock"] == [".so"]
+
+
+def test_a_cache_that_cannot_be_written_names_the_way_out(shell):
+    assert "Set PASSMGR_CACHE_DIR" in shell.error("doctor", PASSMGR_CACHE_DIR="hello.c/cache")
