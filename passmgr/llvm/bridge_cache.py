@@ -16,7 +16,8 @@ from passmgr.llvm.toolchain import Toolchain
 ENVIRONMENT_VARIABLE: Final = "PASSMGR_CACHE_DIR"
 
 _SOURCE: Final = Path(__file__).with_name("bridge")
-_FLAGS: Final = ("-O1", "-shared", "-fPIC", "-w")
+# nodelete: LLVM unloads its plugins at exit, while the bridge's watching thread may still run.
+_FLAGS: Final = ("-O1", "-shared", "-fPIC", "-w", "-Wl,-z,nodelete")
 
 
 def ensure_bridge(toolchain: Toolchain) -> Path:
