@@ -58,6 +58,18 @@ class Consultation:
         self._record("hint", interval, [move], move if answer else None)
         return answer
 
+    def priority(self, interval: Interval, usual: float) -> float:
+        return usual
+
+    def free_register(self, interval: Interval, hints: list[int], usual: int) -> int:
+        return usual
+
+    def should_split(self, interval: Interval) -> bool:
+        return True
+
+    def finish(self) -> None:
+        """The function, or one attempt at it, is allocated."""
+
     def _candidate(self, move: Eviction) -> Candidate:
         views = tuple([IntervalView(self._allocation, victim) for victim in move.victims])
         return Candidate(self._allocation, move.physical, move.is_hint, views)

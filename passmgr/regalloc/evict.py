@@ -7,7 +7,7 @@ interval that cannot be spilled; those are few, and are evicted only by ones of 
 
 from __future__ import annotations
 
-from typing import Any, Final
+from typing import Final
 
 from passmgr.regalloc.consult import Consultation, Eviction
 from passmgr.regalloc.interval import DONE, Interval
@@ -17,9 +17,9 @@ _NO_LIMIT: Final = 1 << 30
 
 
 class Evictor:
-    def __init__(self, allocation: Allocation, advisor: Any) -> None:
+    def __init__(self, allocation: Allocation, consultation: Consultation) -> None:
         self._allocation: Final = allocation
-        self._consultation: Final = Consultation(allocation, advisor)
+        self._consultation: Final = consultation
         self._cutoff: Final[int] = allocation.options.eviction_max_interference_cutoff
         self._next_cascade = 1
 

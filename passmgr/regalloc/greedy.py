@@ -12,7 +12,7 @@ from typing import Any, Final
 from passmgr.core.errors import PassmgrError
 from passmgr.machine.instruction import INLINE_ASM
 from passmgr.machine.listing import format_instruction
-from passmgr.regalloc.consult import Eviction
+from passmgr.regalloc.consult import Consultation, Eviction
 from passmgr.regalloc.evict import Evictor
 from passmgr.regalloc.hoist import SpillHoister
 from passmgr.regalloc.interval import (
@@ -46,7 +46,8 @@ class Greedy:
         self._options: Final = allocation.options
         self._variant: Final = variant
         self._queue: Final = Queue(allocation.indexes, allocation.options)
-        self._evictor: Final = Evictor(allocation, advisor)
+        self._consultation: Final = Consultation(allocation, advisor)
+        self._evictor: Final = Evictor(allocation, self._consultation)
         self._weighs_saves: Final[bool] = allocation.options.csr_first_time_cost > 0
         self._weighs_encodings: Final[bool] = allocation.options.cost_per_use
 
@@ -63,6 +64,7 @@ class Greedy:
                 SpillHoister(allocation, family).run()
         if self._options.hint_recoloring:
             HintRecoloring(allocation).run()
+        self._consultation.finish()
 
     def _drain(self) -> None:
         reg = self._queue.pop()
@@ -93,7 +95,7 @@ class Greedy:
         allocation = self._allocation
         for hint in hints:
             if allocation.matrix.is_free(interval, hint):
-                allocation.assign(interval, hint, "hint")
+                self._assign_free(interval, hints, hint, "hint")
                 return True
         physical = self._free_register(interval)
         if not physical:
@@ -108,8 +110,12 @@ class Greedy:
             if move is not None:
                 self._evict(interval, move, "cheaper")
                 return True
-        allocation.assign(interval, physical, "free")
+        self._assign_free(interval, hints, physical, "free")
         return True
+
+    def _assign_free(self, interval: Interval, hints: list[int], physical: int, why: str) -> None:
+        chosen = self._consultation.free_register(interval, hints, physical)
+        self._allocation.assign(interval, chosen, why if chosen == physical else "advised")
 
     def _free_register(self, interval: Interval) -> int:
         """The first free register, but not one that costs a save if another is free."""
@@ -166,6 +172,8 @@ class Greedy:
         return move is not None
 
     def _try_split(self, interval: Interval) -> bool:
+        if not self._consultation.should_split(interval):
+            return False
         allocation, options = self._allocation, self._options
         pieces: list[Interval] = []
         if interval.is_local:
@@ -212,8 +220,9 @@ class Greedy:
         allocation = self._allocation
         is_hinted = len(interval.hints) > 0 and allocation.hinted(interval, interval.hints[0]) != 0
         bias = self._variant.priority_bias(interval.family.original)
-        priority = self._queue.priority(interval, is_hinted, bias)
-        self._queue.push(interval, float(priority))
+        usual = float(self._queue.priority(interval, is_hinted, bias))
+        priority = self._consultation.priority(interval, usual)
+        self._queue.push(interval, priority)
         stage = STAGE_NAMES[interval.stage]
         allocation.editor.record(
             ("enqueue", interval.reg, stage, priority, interval.weight, reason)

@@ -1,0 +1,45 @@
+"""Compiles the hot modules with mypyc. Where that cannot work, the same source runs as it is."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+import sysconfig
+from pathlib import Path
+
+from setuptools import Extension, setup
+
+HOT_PACKAGES = ("machine", "analysis", "regalloc", "check")
+# Compiled, hooks fail, option classes lose their field types, and bases cannot be subclassed.
+INTERPRETED = {"__init__", "advisor", "effort", "errors", "options", "passes"}
+
+
+def can_compile() -> bool:
+    compiler = (os.environ.get("CC") or sysconfig.get_config_var("CC") or "cc").split()[0]
+    headers = Path(sysconfig.get_paths()["include"], "Python.h")
+    return shutil.which(compiler) is not None and headers.exists()
+
+
+def extensions() -> list[Extension]:
+    is_building = any(argument.startswith(("bdist", "build", "install")) for argument in sys.argv)
+    if not is_building or os.environ.get("PASSMGR_PURE_PYTHON") == "1":
+        return []
+    if not can_compile():
+        print("passmgr: no C compiler or Python headers: installing plain Python", file=sys.stderr)
+        return []
+    from mypyc.build import mypycify
+
+    modules = [
+        str(path)
+        for package in HOT_PACKAGES
+        for path in sorted(Path("passmgr", package).glob("*.py"))
+        if path.stem not in INTERPRETED
+    ]
+    # The build environment has none of the run-time dependencies, and so not their types.
+    flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
+    flags.append(f"--cache-dir={os.devnull}")
+    return mypycify([*flags, *modules], opt_level="2", debug_level="0", group_name="passmgr.hot")
+
+
+setup(ext_modules=extensions())
