@@ -17,6 +17,16 @@ if TYPE_CHECKING:
         ModuleAnalysis,
         ModulePass,
     )
+    from passmgr.inspect.api import Log, LoggedFunction, open_log
+    from passmgr.inspect.events import (
+        AssignEvent,
+        EnqueueEvent,
+        Event,
+        EvictEvent,
+        QuestionEvent,
+        SpillEvent,
+        SplitEvent,
+    )
     from passmgr.machine.editor import Editor
     from passmgr.machine.function import Block, MachineFunction
     from passmgr.machine.instruction import Instruction, Operand
@@ -35,6 +45,16 @@ _MODULES = {
         "ModuleAnalysis",
         "ModulePass",
     ),
+    "inspect.api": ("Log", "LoggedFunction", "open_log"),
+    "inspect.events": (
+        "AssignEvent",
+        "EnqueueEvent",
+        "Event",
+        "EvictEvent",
+        "QuestionEvent",
+        "SpillEvent",
+        "SplitEvent",
+    ),
     "machine.editor": ("Editor",),
     "machine.function": ("Block", "MachineFunction"),
     "machine.instruction": ("Instruction", "Operand"),
@@ -45,22 +65,32 @@ _MODULES = {
 __all__ = [
     "Advisor",
     "AnalysisUsage",
+    "AssignEvent",
     "Block",
     "Candidate",
     "Editor",
+    "EnqueueEvent",
+    "Event",
+    "EvictEvent",
     "FunctionAnalysis",
     "FunctionPass",
     "FunctionView",
     "ImmutablePass",
     "Instruction",
     "IntervalView",
+    "Log",
+    "LoggedFunction",
     "MachineFunction",
     "ModuleAnalysis",
     "ModulePass",
     "Operand",
     "PassmgrError",
+    "QuestionEvent",
+    "SpillEvent",
+    "SplitEvent",
     "Target",
     "hookimpl",
+    "open_log",
     "option",
 ]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, Final
 
 from passmgr.log.format import MAX_NESTING
@@ -32,6 +33,11 @@ _CHECKS: Final = {
 }
 
 
+def is_eviction_question(event: Sequence[Any]) -> bool:
+    """Only for these topics does the format say what the candidates and the answer are."""
+    return event[0] == "question" and event[1] in ("evict", "cheaper", "hint")
+
+
 def check_events(events: Any) -> None:
     """What can be told without the function."""
     all_are(list, events, "its events")
@@ -39,11 +45,9 @@ def check_events(events: Any) -> None:
         if not event or type(event[0]) is not str:
             raise Nonsense(f"event {number} has no kind")
         kind = event[0]
-        if kind not in FIELDS:
-            raise Nonsense(f"event {number} is of the unknown kind '{kind[:100]}'")
-        if len(event) <= len(FIELDS[kind]):
+        if len(event) <= len(FIELDS.get(kind, ())):
             raise Nonsense(f"event {number} ({kind}) has no '{FIELDS[kind][len(event) - 1]}'")
-        for place, name, kinds in _CHECKS[kind]:
+        for place, name, kinds in _CHECKS.get(kind, ()):
             if type(event[place]) not in kinds:
                 raise Nonsense(f"event {number} ({kind}) has a '{name}' of the wrong type")
         if not is_plain(event):
@@ -65,6 +69,8 @@ def check_event(event: list[Any], function: MachineFunction) -> None:
         require(lowest <= event[3] <= 0, "its register does not exist")
     elif kind == "question":
         within([event[2]], lowest, 1, "its registers")
+        if is_eviction_question(event):
+            _check_eviction_question(event, lowest, count)
     elif kind in ("insert", "set_operand"):
         all_are(int, joined(event[3] if kind == "insert" else [event[3]], "operands"), "operands")
     elif kind == "rename":
@@ -77,3 +83,14 @@ def check_event(event: list[Any], function: MachineFunction) -> None:
         within(joined(event[1], "its counts"), 0, 1 << 32, "its counts")
         require(all(len(counts) >= 5 for counts in event[1]), "a block lacks a count")
         within(event[2], 1, count, "its callee-saved registers")
+
+
+def _check_eviction_question(event: list[Any], lowest: int, count: int) -> None:
+    _, _, register, candidates, answer = event[:5]
+    require(register, "it is about no register")
+    all_are(list, candidates, "its candidates")
+    physicals = [each[0] for each in candidates]
+    within(physicals, 1, count, "its candidates")
+    within(joined([each[1] for each in candidates], "its candidates"), lowest, 0, "its registers")
+    require(all(type(each[2]) in (int, float) for each in candidates), "a weight is no number")
+    require(type(answer) is int and answer in (0, *physicals), "its answer is no candidate")

@@ -11,7 +11,14 @@ import msgpack
 from passmgr.log import format as fmt
 from passmgr.log.damage import describe_damage
 from passmgr.log.format import Header, LogError
-from passmgr.log.framing import SEAL_KEY, BadRecord, Fields, find_next_record, read_frame
+from passmgr.log.framing import (
+    SEAL_KEY,
+    BadRecord,
+    ChangedRecord,
+    Fields,
+    find_next_record,
+    read_frame,
+)
 from passmgr.log.plain import is_plain
 
 _KINDS = {"str": str, "bool": bool, "bytes": bytes, "list": list, "dict": dict}
@@ -27,7 +34,7 @@ def read_header(file: BinaryIO, size: int, path: str) -> Header:
             f"{path} is {'not a passmgr log' if lead else 'empty'}."
             " `passmgr run --record LOG` writes a log."
         )
-    _refuse_newer_format(lead, path)
+    _refuse_newer_format(lead, path, _has_changed(file, size))
     try:
         fields = Fields(read_frame(file, 0, size))
         if fields.get("type", str) != "header" or fields.get("format", str) != fmt.FORMAT_NAME:
@@ -56,7 +63,15 @@ def typed_fields(fields: Fields, record_class: Any) -> dict[str, Any]:
     return values
 
 
-def _refuse_newer_format(lead: bytes, path: str) -> None:
+def _has_changed(file: BinaryIO, size: int) -> bool:
+    try:
+        read_frame(file, 0, size)
+    except BadRecord as problem:
+        return isinstance(problem, ChangedRecord)
+    return False
+
+
+def _refuse_newer_format(lead: bytes, path: str, has_changed: bool) -> None:
     """Relies only on the header's leading fields: a later format may seal records otherwise."""
     unpacker = msgpack.Unpacker(max_buffer_size=len(lead), max_array_len=0)
     unpacker.feed(lead)
@@ -71,4 +86,5 @@ def _refuse_newer_format(lead: bytes, path: str) -> None:
         raise LogError(
             f"{path} is in the newer log format {version}{by}, and this passmgr reads up to"
             f" format {fmt.FORMAT_VERSION}. Upgrade passmgr to read it."
+            + (" Or it is damaged: the header at byte 0 fails its checksum." if has_changed else "")
         )

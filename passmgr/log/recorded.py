@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import msgpack
 
 from passmgr.log import validation
-from passmgr.log.event_validation import check_event, check_events
+from passmgr.log.event_validation import FIELDS, check_event, check_events
 from passmgr.log.format import LogError, digest
 from passmgr.log.framing import Fields
 from passmgr.machine.editor import Editor
@@ -28,6 +28,7 @@ class RecordedFunction:
 
     def __init__(self, log: LogReader, fields: Fields) -> None:
         self._log = log
+        self.offset = fields.offset
         self.name: str = fields.get("name", str)
         self.stage: str = fields.get("stage", str)
         self.snapshot_hash: str = fields.get("snapshot_hash", str)
@@ -76,21 +77,12 @@ class RecordedFunction:
         for number, event in enumerate(self.journal):
             try:
                 check_event(event, function)
-                apply_event(editor, event)
+                if event[0] in FIELDS:  # if an unknown one mattered, the hash will tell
+                    apply_event(editor, event)
             except validation.NONSENSE as error:
-                raise validation.nonsense(f"{self.place}, event {number}", error) from None
+                problem = validation.nonsense(f"{self.place}, event {number}", error)
+                raise LogError(f"{problem}{self._unknown_events()}") from None
             yield event
-
-    def after(self, event_number: int) -> MachineFunction:
-        """The function as it stood after this event. They are numbered from 0."""
-        if not 0 <= event_number < len(self.journal):
-            known = f"are 0 to {len(self.journal) - 1}" if self.journal else "are none"
-            raise LogError(f"{self.place} has no event {event_number}: its events {known}")
-        function = self.load()
-        for number, _ in enumerate(self.steps(function)):
-            if number == event_number:
-                break
-        return function
 
     def replay(self) -> MachineFunction:
         """The function after all its events, which is checked against the recorded hash."""
@@ -116,8 +108,15 @@ class RecordedFunction:
         with self.making_sense():
             patch = encode_patch(replayed)
         if digest(patch) != self.result_hash:
-            raise LogError(f"{self.place}: its events do not lead to the recorded result")
+            problem = f"{self.place}: its events do not lead to the recorded result"
+            raise LogError(problem + self._unknown_events())
         return patch
+
+    def _unknown_events(self) -> str:
+        kind = next((event[0] for event in self.journal if event[0] not in FIELDS), None)
+        if kind is None:
+            return ""
+        return f". It has events of the unknown kind '{kind[:100]}': a newer passmgr may know them."
 
     def making_sense(self) -> AbstractContextManager[None]:
         """Within it, code that trips over this function's data fails with one clear error."""

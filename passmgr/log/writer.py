@@ -34,8 +34,11 @@ class LogWriter:
     kept, at `kept_at`, with the error in its end record; one that has none is removed.
     """
 
-    def __init__(self, path: str | os.PathLike[str], header: Header) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str], header: Header, *, keep_on_failure: bool = True
+    ) -> None:
         require_writable(path)
+        self._keep_on_failure = keep_on_failure
         self.path = Path(path)
         self.kept_at: Path | None = None
         self._special = is_special(path)
@@ -121,7 +124,7 @@ class LogWriter:
         """End the log of a failed run, and return where it is kept, if it is."""
         if self._file.closed:
             return self.kept_at
-        if not self._functions:
+        if not self._functions or not self._keep_on_failure:
             self.discard()
             return None
         if not self._torn:

@@ -1,0 +1,86 @@
+"""`passmgr bisect`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from passmgr.cli import reading, shared
+
+if TYPE_CHECKING:
+    from passmgr.inspect.bisect import Culprit
+
+
+def command(
+    good_path: Annotated[Path, typer.Argument(metavar="GOOD", help="The log that passes.")],
+    bad_path: Annotated[Path, typer.Argument(metavar="BAD", help="The log that fails.")],
+    words: Annotated[
+        list[str],
+        typer.Argument(metavar="-- COMMAND", help="The test. {} stands for the object's path."),
+    ],
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            *("-o", "--output"),
+            metavar="OUT",
+            readable=False,
+            help="Where to put each build, a .o or .s file. Default: a temporary .o file.",
+        ),
+    ] = None,
+    pipeline: reading.Pipeline = None,
+    plugin_files: shared.PluginFiles = None,
+    llvm: shared.Llvm = None,
+    trust_log: shared.TrustLog = False,
+    as_json: reading.Json = False,
+) -> None:
+    """Find the function, then the decision, that makes a command fail.
+
+    COMMAND finds each object at OUT, {} or $PASSMGR_OBJECT. As for `git bisect run`, it exits
+    with 0 for good, 125 to skip, 1 to 127 for bad, and anything else to stop.
+    """
+    from passmgr.core.errors import UsageError
+    from passmgr.driver.files import FINISHED_SUFFIXES, temporary_folder
+    from passmgr.driver.request import PipelineChoice
+    from passmgr.inspect.bisect import Bisection
+    from passmgr.inspect.user_command import CommandTest
+    from passmgr.log.reader import LogReader
+
+    if output is not None:
+        if output.suffix not in FINISHED_SUFFIXES:
+            raise UsageError(f"bisect builds a .o or a .s file, not '{output}'.")
+        reading.require_output(output, good_path, bad_path)
+    choice = PipelineChoice(source=pipeline, plugin_files=plugin_files or ())
+    with LogReader(good_path) as good, LogReader(bad_path) as bad, temporary_folder() as folder:
+        test = CommandTest(words, output or folder / "bisect.o")
+        with shared.plugin_output_diverted():
+            culprit = Bisection(
+                good,
+                bad,
+                test,
+                suffix=test.path.suffix,
+                choice=choice,
+                llvm=llvm,
+                trusted=trust_log,
+            ).run()
+    if as_json:
+        reading.print_json(culprit.to_data())
+    else:
+        reading.print_lines(_lines(culprit))
+
+
+def _lines(culprit: Culprit) -> Iterator[str]:
+    from passmgr.cli.diff import describe_decision
+    from passmgr.inspect.demangle import demangle
+
+    yield f"function {demangle(culprit.name)} ({culprit.stage}), found in {culprit.builds} builds"
+    if culprit.question is not None:
+        yield f"the bad decision is {describe_decision(culprit.question)}"
+        return
+    yield f"no single answer can be blamed: {culprit.why_no_question}"
+    if culprit.difference and (culprit.difference.event_a or culprit.difference.event_b):
+        yield "the runs part here:"
+        yield f"    GOOD {describe_decision(culprit.difference.event_a)}"
+        yield f"    BAD  {describe_decision(culprit.difference.event_b)}"

@@ -1,0 +1,76 @@
+"""`passmgr diff`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from passmgr.cli import reading
+
+if TYPE_CHECKING:
+    from passmgr.inspect.diff import Difference
+    from passmgr.inspect.events import Event
+
+
+def command(
+    a: Annotated[Path, typer.Argument(metavar="A", help="The log before.")],
+    b: Annotated[Path, typer.Argument(metavar="B", help="The log after.")],
+    top: reading.Top = 0,
+    partial: reading.Partial = False,
+    as_json: reading.Json = False,
+) -> None:
+    """List the functions that two runs allocated differently.
+
+    They come by change in cost, each with the first decision where the runs part.
+    """
+    from passmgr.inspect.demangle import demangle_all
+    from passmgr.inspect.diff import diff_logs, paired_entries
+    from passmgr.inspect.text import counted
+
+    with reading.open_whole(a, partial) as first, reading.open_whole(b, partial) as second:
+        differences = diff_logs(first, second)
+        count = len(paired_entries(first.entries, second.entries))
+    change = sum((each.change for each in differences), 0.0)
+    shown = differences[: top or None]
+    if as_json:
+        totals = {"compared": count, "different": len(differences), "change": change}
+        reading.print_json({**totals, "functions": [each.to_data() for each in shown]})
+        return
+    spellings = demangle_all(each.name for each in shown)
+    staged = len({entry.stage for entry in first.entries}) > 1
+    for each in shown:
+        name = spellings[each.name] + (f" [{each.stage}]" if staged else "")
+        reading.print_lines(_lines(each, name))
+    if differences:
+        verb = "differs" if len(differences) == 1 else "differ"
+        summary = f"{len(differences)} of {counted(count, 'function')} {verb}"
+        reading.print_lines([f"{summary}; the cost changes by {change:+.2f}"])
+    else:
+        reading.print_lines([f"no difference in {counted(count, 'function')}"])
+
+
+def _lines(difference: Difference, name: str) -> Iterator[str]:
+    before, after = difference.score_a, difference.score_b
+    if before is None or after is None:
+        yield f"{difference.change:+.2f}  {name}: no result in {'A' if before is None else 'B'}"
+        return
+    yield f"{difference.change:+.2f}  {name}: {before:.2f} -> {after:.2f}"
+    if not difference.same_input:
+        yield "    its code differs before allocation"
+    if difference.event_a or difference.event_b:
+        yield f"    A {describe_decision(difference.event_a)}"
+        yield f"    B {describe_decision(difference.event_b)}"
+
+
+def describe_decision(event: Event | None) -> str:
+    if event is None:
+        return "makes no further decision"
+    if event.kind != "question":
+        return f"event {event.number}: {str(event)[:200]}"
+    return (
+        f"event {event.number}: question {event.question} ({event.topic}) for {event.register},"
+        f" advisor '{event.advisor}' answers {event.answer or 'none'}"
+    )

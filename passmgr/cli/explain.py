@@ -1,0 +1,67 @@
+"""`passmgr explain`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from passmgr.cli import reading
+
+
+def command(
+    path: reading.Log,
+    value: Annotated[
+        str | None,
+        typer.Argument(metavar="[VALUE]", help="A virtual register such as %12, or a variable."),
+    ] = None,
+    function: Annotated[
+        str | None,
+        typer.Option("--function", "-f", metavar="NAME", help="The function, mangled or not."),
+    ] = None,
+    stage: reading.Stage = None,
+    top: reading.Top = 10,
+    partial: reading.Partial = False,
+    as_json: reading.Json = False,
+) -> None:
+    """Tell why a value was spilled, split or evicted.
+
+    Without a value, list the costliest values; without a function, the costliest functions.
+    """
+    from passmgr.core.errors import UsageError
+    from passmgr.inspect.explain import Explanation
+    from passmgr.inspect.selection import find_function
+    from passmgr.log.reader import LogReader
+
+    if function is None:
+        if value is not None:
+            raise UsageError(f"say with --function NAME which function '{value}' is in, or is.")
+        _list_functions(path, stage, top, partial, as_json)
+        return
+    with LogReader(path) as log:
+        explanation = Explanation(find_function(log, function, stage), value, top)
+    if as_json:
+        reading.print_json(explanation.to_data())
+    else:
+        reading.print_lines(explanation.lines())
+
+
+def _list_functions(path: Path, stage: str | None, top: int, partial: bool, as_json: bool) -> None:
+    from passmgr.cli.score import score_table
+    from passmgr.inspect.demangle import demangle_all
+    from passmgr.inspect.scores import score_log
+    from passmgr.inspect.selection import select_entries
+    from passmgr.inspect.text import counted
+
+    with reading.open_whole(path, partial) as log:
+        scores = list(score_log(log, select_entries(log, (), stage)))
+    total = sum((each.score for each in scores), 0.0)
+    if as_json:
+        shown = sorted(scores, key=lambda each: -each.score)[: top or None]
+        names = demangle_all(each.name for each in shown)
+        functions = [{**vars(each), "demangled": names[each.name]} for each in shown]
+        reading.print_json({"total": total, "functions": functions})
+    else:
+        summary = f"{counted(len(scores), 'function')}, total {total:.2f}. --function explains one."
+        reading.print_lines([*score_table(scores, top), summary])

@@ -1,0 +1,69 @@
+"""`passmgr fork`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from passmgr.cli import reading, shared
+
+
+def command(
+    path: reading.Log,
+    function: reading.Function,
+    at: Annotated[
+        int, typer.Option(metavar="N", help="The question, as `explain` and `log dump` number it.")
+    ],
+    choose: Annotated[
+        str,
+        typer.Option(metavar="X", help="A candidate register, the %value to evict, or none."),
+    ],
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            *("-o", "--output", "--record"),
+            metavar="NEW",
+            readable=False,
+            help="The new log. Default: NAME.fork.pmlog beside LOG.",
+        ),
+    ] = None,
+    stage: reading.Stage = None,
+    pipeline: reading.Pipeline = None,
+    advisor: shared.Advisor = None,
+    plugin_files: shared.PluginFiles = None,
+    settings: shared.Settings = None,
+    trust_log: shared.TrustLog = False,
+    as_json: reading.Json = False,
+) -> None:
+    """Answer one question differently, and see what that costs.
+
+    The answers before it are kept, and the advisor gives those after it.
+    """
+    from passmgr.driver.request import PipelineChoice
+    from passmgr.inspect.demangle import demangle
+    from passmgr.inspect.fork import fork_log
+    from passmgr.inspect.selection import find_function
+    from passmgr.log.reader import LogReader
+
+    choice = PipelineChoice(
+        source=pipeline, advisor=advisor, settings=settings or (), plugin_files=plugin_files or ()
+    )
+    with LogReader(path) as log:
+        output = output or path.with_suffix(".fork.pmlog")
+        reading.require_output(output, path)
+        recorded = find_function(log, function, stage)
+        with shared.plugin_output_diverted():
+            fork = fork_log(log, recorded, at, choose, output, choice, trust_log)
+    if as_json:
+        reading.print_json({**vars(fork), "change": fork.change, "log": str(output)})
+        return
+    reading.print_lines(
+        [
+            f"{demangle(fork.name)}, question {at}: {fork.answer or 'none'} for {fork.register},"
+            f" where the log has {fork.recorded_answer or 'none'}",
+            f"cost {fork.score_before:.2f} -> {fork.score_after:.2f} ({fork.change:+.2f});"
+            f" wrote {output}",
+        ]
+    )

@@ -1,0 +1,39 @@
+"""`passmgr report`."""
+
+from __future__ import annotations
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from passmgr.cli import reading
+
+
+def command(
+    path: reading.Log,
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="FILE.html", readable=False, help="The page.")
+    ],
+    other_path: Annotated[
+        Path | None, typer.Argument(metavar="[OTHER]", help="A log to show beside it.")
+    ] = None,
+    functions: reading.Functions = None,
+    partial: reading.Partial = False,
+    as_json: reading.Json = False,
+) -> None:
+    """Write a page of live ranges, events and stories."""
+    from passmgr.inspect.report import write_report
+    from passmgr.inspect.text import counted
+
+    reading.require_output(output, path, other_path)
+    with (
+        reading.open_whole(path, partial) as log,
+        reading.open_whole(other_path, partial) if other_path else nullcontext() as other,
+    ):
+        count = write_report(output, log, other, functions or ())
+    if as_json:
+        reading.print_json({"report": str(output), "functions": count})
+    else:
+        reading.print_lines([f"wrote {output}: {counted(count, 'function')}"])

@@ -1,0 +1,132 @@
+"""Decision logs from Python. Each method does what the command of its name does."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from passmgr.inspect.diff import diff_logs
+from passmgr.inspect.events import Event, named_events
+from passmgr.inspect.explain import Explanation
+from passmgr.inspect.extract import extract_functions
+from passmgr.inspect.scores import score_recorded
+from passmgr.inspect.selection import find_function
+from passmgr.inspect.show import Moment
+from passmgr.inspect.stats import log_stats
+from passmgr.inspect.text import one_line
+from passmgr.log.reader import LogReader
+from passmgr.log.recorded import RecordedFunction
+from passmgr.machine.function import MachineFunction
+
+_Path = str | os.PathLike[str]
+
+
+def open_log(path: _Path) -> Log:
+    """Open a decision log. Only its header and its index are read."""
+    return Log(LogReader(path))
+
+
+class Log:
+    """An open decision log; iterating over it reads one function at a time."""
+
+    def __init__(self, reader: LogReader) -> None:
+        self._reader = reader
+
+    def __enter__(self) -> Log:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __iter__(self) -> Iterator[LoggedFunction]:
+        return (LoggedFunction(self._reader, recorded) for recorded in self._reader.functions())
+
+    def __len__(self) -> int:
+        return len(self._reader.entries)
+
+    def close(self) -> None:
+        self._reader.close()
+
+    @property
+    def header(self) -> dict[str, Any]:
+        return dict(vars(self._reader.header))
+
+    def function(self, name: str, stage: str | None = None) -> LoggedFunction:
+        """Seek to a function. A C++ name may be mangled or not."""
+        return LoggedFunction(self._reader, find_function(self._reader, name, stage))
+
+    def problem(self) -> str | None:
+        """Check every byte, and say why this is not the whole log of a run that succeeded."""
+        return self._reader.problem()
+
+    def stats(self) -> dict[str, Any]:
+        return log_stats(self._reader, self._reader.entries)
+
+    def diff(self, other: Log) -> list[dict[str, Any]]:
+        return [difference.to_data() for difference in diff_logs(self._reader, other._reader)]
+
+    def extract(self, path: _Path, functions: Sequence[str] = (), *, module: bool = True) -> None:
+        extract_functions(self._reader, functions, path, with_module=module)
+
+    def remarks(self, path: _Path) -> None:
+        from passmgr.inspect.remarks import write_remarks
+
+        write_remarks(self._reader, self._reader.entries, path)
+
+    def report(self, path: _Path, other: Log | None = None) -> None:
+        from passmgr.inspect.report import write_report
+
+        write_report(path, self._reader, None if other is None else other._reader)
+
+    def bisect(
+        self, bad: Log, test: Callable[[bytes], bool | None], *, trust_log: bool = False
+    ) -> dict[str, Any]:
+        """This is the good log. `test` says whether an object passes, or None to skip it."""
+        from passmgr.inspect.bisect import Bisection
+
+        return Bisection(self._reader, bad._reader, test, trusted=trust_log).run().to_data()
+
+
+class LoggedFunction:
+    """One function in one stage."""
+
+    def __init__(self, reader: LogReader, recorded: RecordedFunction) -> None:
+        self._reader = reader
+        self._recorded = recorded
+        self.name = recorded.name
+        self.stage = recorded.stage
+
+    def __repr__(self) -> str:
+        return f"<logged function {self.name!r} in {self.stage!r}>"
+
+    def events(self) -> Iterator[Event]:
+        return named_events(self._recorded, self._recorded.load())
+
+    def at(self, event: int | None = None) -> MachineFunction:
+        """The function after that event, or after the last. -1 gives the snapshot."""
+        return Moment(self._recorded, event).function
+
+    def score(self) -> float:
+        return score_recorded(self._recorded).score
+
+    def explain(self, value: str | None = None) -> str:
+        return "\n".join(map(one_line, Explanation(self._recorded, value).lines()))
+
+    def fork(
+        self,
+        question: int,
+        choose: str,
+        path: _Path,
+        *,
+        plugins: Sequence[_Path] = (),
+        trust_log: bool = False,
+    ) -> float:
+        """Write the new log, and return the change in cost."""
+        from passmgr.driver.request import PipelineChoice
+        from passmgr.inspect.fork import fork_log
+
+        choice = PipelineChoice(plugin_files=[Path(plugin) for plugin in plugins])
+        fork = fork_log(self._reader, self._recorded, question, choose, path, choice, trust_log)
+        return fork.change

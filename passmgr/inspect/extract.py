@@ -1,0 +1,39 @@
+"""Writes a smaller log of chosen functions."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections.abc import Sequence
+
+from passmgr.inspect.selection import select_entries
+from passmgr.log.format import FunctionEntry
+from passmgr.log.reader import LogReader
+from passmgr.log.writer import LogWriter
+
+
+def extract_functions(
+    log: LogReader,
+    names: Sequence[str],
+    path: str | os.PathLike[str],
+    *,
+    stage: str | None = None,
+    with_module: bool = True,
+) -> list[FunctionEntry]:
+    """With no names it keeps every whole function, which also repairs a damaged log."""
+    if not names:
+        log.damages()
+    entries = select_entries(log, names, stage)
+    kept = {entry.name for entry in entries}
+    module = log.module() if with_module else None
+    header = dataclasses.replace(log.header, derived={"command": "extract"})
+    with LogWriter(path, header, keep_on_failure=False) as writer:
+        for note in log.notes():
+            if note.function in kept or module is not None:
+                writer.note(note)
+        if module is not None:
+            writer.module(module)
+        writer.copy_descriptions(log)
+        for entry in entries:
+            writer.copy_function(log.read(entry))
+    return entries

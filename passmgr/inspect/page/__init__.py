@@ -1,0 +1,1 @@
+"""The report's markup, style and scripts, which `report.py` puts into one file."""

@@ -1,0 +1,51 @@
+"""What each function of a log costs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from passmgr.check.score import score_function
+from passmgr.log.format import FunctionEntry
+from passmgr.log.reader import LogReader
+from passmgr.log.recorded import RecordedFunction
+from passmgr.machine.function import MachineFunction
+
+
+@dataclass(frozen=True)
+class FunctionScore:
+    """The counts are weighted by block frequency, as the score is."""
+
+    name: str
+    stage: str
+    score: float
+    reloads: float
+    spills: float
+    copies: float
+    remats: float
+    callee_saves: float
+    spilled: bool
+
+
+def score_replayed(recorded: RecordedFunction, function: MachineFunction) -> FunctionScore:
+    with recorded.making_sense():
+        score = score_function(function)
+    counts = (score.reloads, score.spills, score.copies, score.remats, score.callee_saves)
+    return FunctionScore(recorded.name, recorded.stage, score.total, *counts, score.spilled)
+
+
+def score_recorded(recorded: RecordedFunction) -> FunctionScore:
+    function = recorded.replay()
+    score = score_replayed(recorded, function)
+    function.release()
+    return score
+
+
+def score_log(
+    log: LogReader, entries: Iterable[FunctionEntry] | None = None
+) -> Iterator[FunctionScore]:
+    """The score of each function that has a result, in the log's order."""
+    for entry in log.entries if entries is None else entries:
+        recorded = log.read(entry)
+        if not recorded.failed:
+            yield score_recorded(recorded)

@@ -1,0 +1,47 @@
+"""A log in figures."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from passmgr.inspect.scores import score_replayed
+from passmgr.log.format import FunctionEntry
+from passmgr.log.reader import LogReader
+from passmgr.machine.instruction import DEBUG
+
+_PARTS = ("score", "reloads", "spills", "copies", "remats", "callee_saves")
+
+
+def log_stats(log: LogReader, entries: Iterable[FunctionEntry]) -> dict[str, Any]:
+    counts = dict.fromkeys(["functions", "functions_that_spill", "instructions"], 0)
+    cost = dict.fromkeys(_PARTS, 0.0)
+    kinds: Counter[str] = Counter()
+    advisors: Counter[str] = Counter()
+    module = log.module()
+    sizes = {"log": log.size, "module": len(module.data) if module else 0}
+    sizes.update(snapshots=0, events=0)
+    for entry in entries:
+        recorded = log.read(entry)
+        function = recorded.replay()
+        original = function.instructions[: len(function.snapshot_operands)]
+        counts["functions"] += 1
+        counts["instructions"] += sum(not each.flags & DEBUG for each in original)
+        sizes["snapshots"] += len(recorded.snapshot_bytes)
+        sizes["events"] += len(recorded.event_bytes)
+        kinds.update(event[0] for event in recorded.journal)
+        advisors.update(event[5] for event in recorded.journal if event[0] == "question")
+        if not recorded.failed:
+            score = score_replayed(recorded, function)
+            counts["functions_that_spill"] += score.spilled
+            for part in _PARTS:
+                cost[part] += getattr(score, part)
+        function.release()
+    return {
+        **counts,
+        "cost": cost,
+        "events": dict(kinds.most_common()),
+        "answers_by_advisor": dict(advisors.most_common()),
+        "bytes": sizes,
+    }

@@ -1,0 +1,163 @@
+"""Fuzzes all that reads a log: any file must be read, or refused with one `PassmgrError`.
+
+    python -m tests.fuzz.log_reader CORPUS_FOLDER -max_total_time=1200
+
+Random bytes would never get past the checksums, so most mutations change a value inside a record
+and seal the log again.
+"""
+
+import contextlib
+import copy
+import random
+import sys
+import tempfile
+from pathlib import Path
+
+import atheris
+import msgpack
+
+with atheris.instrument_imports(include=["passmgr"]):
+    from passmgr.core.errors import PassmgrError
+    from passmgr.inspect.diff import diff_logs
+    from passmgr.inspect.dump import Dump
+    from passmgr.inspect.explain import Explanation
+    from passmgr.inspect.extract import extract_functions
+    from passmgr.inspect.proof import prove
+    from passmgr.inspect.remarks import write_remarks
+    from passmgr.inspect.report import write_report
+    from passmgr.inspect.show import Moment
+    from passmgr.inspect.stats import log_stats
+    from passmgr.inspect.text import to_json
+    from passmgr.inspect.verify import verify_log
+    from passmgr.log.format import digest
+    from passmgr.log.reader import LogReader
+    from passmgr.log.recorded import RecordedFunction
+    from passmgr.machine.patch import encode_patch
+    from tests.support import logs
+
+ODD_VALUES = [
+    *(None, True, 0, 1, -1, -2, 7, 99, -99, 1 << 31, (1 << 64) - 1, -(1 << 63), 0.5, 1e308),
+    *(float("nan"), float("inf"), "", "x", "\x1b</script>", b"", b"\xff", [], [[]], [0], {}),
+    *({"a": 1}, {1: 2}, msgpack.ExtType(1, b"x"), msgpack.Timestamp(1)),
+]
+RARE_EVENTS = [
+    ["note", "text", {"a": [1]}],
+    ["attempt", 1, "variant", 2, 1.0, 2.0],
+    ["split", -1, [-1, -2], 1, "region"],
+    ["set_class", -1, 1, "why"],
+    ["copy", 9, -1, -2, 0, -1, "why"],
+    ["remat", 9, -1, 0, False, 0, -1, "why"],
+    ["insert", 9, "NOP", [[0, -1, 0, 0, 0]], 0, -1, "why"],
+    ["repeat_debug_value", 9, 0, 0, -1],
+    ["set_operand", 3, 0, [0, -2, 0, 0, 0], "why"],
+    ["erase", 3, "why"],
+    ["fold", 3, -1, 0],
+    ["fold_constant", 3, -1, 0],
+    ["share_slots", [0]],
+    ["llvm_tally", [[1, 1, 1, 1, 1]] * 3, [3]],
+]
+
+
+def places(value):
+    """Each container with each of its keys."""
+    if isinstance(value, dict | list):
+        for key in list(value) if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            yield from places(value[key])
+
+
+def change_a_value(record, generator):
+    if "events" in record and generator.random() < 0.15:
+        events = record["events"]
+        place = generator.choice([0, len(events), generator.randint(0, len(events))])
+        events.insert(place, copy.deepcopy(generator.choice(RARE_EVENTS)))
+        return
+    everywhere = list(places(record))
+    container, key = generator.choice(everywhere)
+    how = generator.randrange(6)
+    if how == 0:
+        del container[key]
+    elif how == 1 and isinstance(container, list):
+        container.insert(generator.randrange(len(container)), copy.deepcopy(container[key]))
+    elif how == 2:
+        other, other_key = generator.choice(everywhere)
+        container[key] = copy.deepcopy(other[other_key])
+    elif how < 5 and type(container[key]) is int:
+        container[key] += generator.choice([-2, -1, 1, 2, 8])
+    else:
+        container[key] = copy.deepcopy(generator.choice(ODD_VALUES))
+
+
+def mutate(content, max_size, seed):
+    generator = random.Random(seed)
+    if generator.random() < 0.9:
+        with contextlib.suppress(Exception):  # the input may be damaged already
+            unpacker = msgpack.Unpacker(strict_map_key=False, max_buffer_size=max_size)
+            unpacker.feed(content)
+            records = list(unpacker)
+            functions = [record for record in records if "snapshot" in record]
+            record = generator.choice(functions if generator.random() < 0.7 else records)
+            change_a_value(record, generator)
+            if "snapshot" in record:
+                record["snapshot_hash"] = digest(msgpack.packb(record["snapshot"]))
+            return logs.assemble(records)[:max_size]
+    return atheris.Mutate(content, max_size)
+
+
+def accept_any_result():
+    """Whoever forges events can forge the hash of their result too."""
+    checked_patch = RecordedFunction.checked_patch
+
+    def forged(self, replayed):
+        if not self.failed:
+            with self.making_sense():
+                self.result_hash = digest(encode_patch(replayed))
+        return checked_patch(self, replayed)
+
+    RecordedFunction.checked_patch = forged
+
+
+def read_in_every_way(log, sound, output):
+    def first():
+        return next(log.functions())
+
+    readings = [
+        lambda: to_json(verify_log(log.path).to_data()),
+        lambda: list(Dump(log, (), None, (), None).lines()),
+        lambda: list(Dump(log, ["f"], None, (), "%0").json_pieces()),
+        lambda: to_json(log_stats(log, log.entries)),
+        lambda: to_json([each.to_data() for each in diff_logs(sound, log)]),
+        lambda: extract_functions(log, (), output),
+        lambda: write_remarks(log, log.entries, output),
+        lambda: write_report(output, log),
+        lambda: log.entries and prove(first(), False),
+        lambda: log.entries and list(Moment(first(), None).lines()),
+        lambda: log.entries and to_json(Explanation(first(), None).to_data()),
+        lambda: log.entries and Explanation(first(), "sum").lines(),
+    ]
+    for reading in readings:
+        with contextlib.suppress(PassmgrError):
+            reading()
+
+
+def main():
+    corpus = Path(sys.argv[1])
+    corpus.mkdir(parents=True, exist_ok=True)
+    logs.write_log(corpus / "evicts", logs.loop())
+    sound = LogReader(logs.write_log(corpus / "keeps", logs.loop(evicts=False)))
+    accept_any_result()
+
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+
+        def read(content):
+            (folder / "input").write_bytes(content)
+            with contextlib.suppress(PassmgrError), LogReader(folder / "input") as log:
+                read_in_every_way(log, sound, folder / "output")
+
+        atheris.Setup([*sys.argv, "-max_len=16384", "-len_control=0"], read, custom_mutator=mutate)
+        atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main()
