@@ -7,8 +7,9 @@ from tests.support.tools import REPOSITORY, require_tool
 
 
 def commit_a_copy(shell, git):
-    """The tracked files as they stand, so that building leaves the checkout alone."""
-    for name in shell.execute(git, "-C", REPOSITORY, "ls-files", "-z").split("\0"):
+    """The project's files as they stand, so that building leaves the checkout alone."""
+    listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    for name in shell.execute(git, "-C", REPOSITORY, *listing).split("\0"):
         if (REPOSITORY / name).is_file():
             (shell / "copy" / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(REPOSITORY / name, shell / "copy" / name)
