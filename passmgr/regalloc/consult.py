@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from math import isfinite
 from typing import Any, Final
 
-from passmgr.core.blame import describe_exception, source_of
 from passmgr.core.errors import PassmgrError
+from passmgr.regalloc.advisor import Advisor, describe_advisor, describe_failure
+from passmgr.regalloc.errors import OutOfTime
 from passmgr.regalloc.interval import Interval
 from passmgr.regalloc.state import Allocation
 from passmgr.regalloc.views import Candidate, IntervalView
+from passmgr.regalloc.watch import Watch
 
 
 class Eviction:
@@ -31,6 +34,10 @@ class Consultation:
         self._allocation: Final = allocation
         self._advisor: Final = advisor
         self._name: Final[str] = advisor.name
+        self._watch: Final[Watch] = advisor._watch
+        self._asks_priority: Final = _overrides(advisor, "priority")
+        self._asks_free_register: Final = _overrides(advisor, "choose_free_register")
+        self._asks_split: Final = _overrides(advisor, "should_split")
 
     def eviction(
         self, interval: Interval, moves: list[Eviction], cost_limit: int, fixed: list[Interval]
@@ -59,33 +66,74 @@ class Consultation:
         return answer
 
     def priority(self, interval: Interval, usual: float) -> float:
-        return usual
+        """The `enqueue` event records the answer."""
+        if not self._asks_priority:
+            return usual
+        answer = self._ask("priority", interval, (usual,))
+        number = _as_finite_number(answer)
+        if number is None:
+            raise self._error("priority", interval, f"answered {answer!r}, not a finite number")
+        return number
 
     def free_register(self, interval: Interval, hints: list[int], usual: int) -> int:
-        return usual
+        if not self._asks_free_register:
+            return usual
+        allocation = self._allocation
+        moves = [Eviction(usual, usual in hints, [])]
+        for physical in allocation.orders[interval.class_id]:
+            if physical != usual and allocation.matrix.is_free(interval, physical):
+                moves.append(Eviction(physical, physical in hints, []))
+        if len(moves) == 1:
+            return usual
+        order = tuple([self._candidate(move) for move in moves])
+        question = "choose_free_register"
+        answer = self._ask(question, interval, (order,))
+        for index in range(len(order)):
+            if order[index] is answer:
+                self._record("free", interval, moves, moves[index])
+                return moves[index].physical
+        raise self._error(question, interval, f"answered {answer!r}, not one of `order`")
 
     def should_split(self, interval: Interval) -> bool:
-        return True
+        if not self._asks_split:
+            return True
+        answer = self._ask("should_split", interval, ())
+        if not isinstance(answer, bool):
+            raise self._error("should_split", interval, f"answered {answer!r}, not True or False")
+        self._allocation.editor.record(
+            ("question", "split", interval.reg, [], answer, self._name, None)
+        )
+        return answer
 
     def finish(self) -> None:
         """The function, or one attempt at it, is allocated."""
+        if _overrides(self._advisor, "finish"):
+            self._ask("finish", None, ())
 
     def _candidate(self, move: Eviction) -> Candidate:
         views = tuple([IntervalView(self._allocation, victim) for victim in move.victims])
         return Candidate(self._allocation, move.physical, move.is_hint, views)
 
-    def _ask(self, question: str, interval: Interval, arguments: tuple[Any, ...]) -> object:
+    def _ask(self, question: str, interval: Interval | None, arguments: tuple[Any, ...]) -> object:
         try:
-            view = IntervalView(self._allocation, interval)
-            return getattr(self._advisor, question)(view, *arguments)
-        except (Exception, SystemExit) as error:
-            cause = describe_exception(error, source_of(type(self._advisor)))
-            raise self._error(question, interval, f"raised {cause}") from error
+            self._watch.open()
+            method = getattr(self._advisor, question)
+            if interval is None:
+                answer = method()
+            else:
+                answer = method(IntervalView(self._allocation, interval), *arguments)
+            self._watch.is_open = False
+        except (Exception, SystemExit, OutOfTime) as error:
+            self._watch.is_open = False
+            what = describe_failure(error, type(self._advisor), self._watch)
+            raise self._error(question, interval, what) from error
+        return answer
 
-    def _error(self, question: str, interval: Interval, what: str) -> PassmgrError:
+    def _error(self, question: str, interval: Interval | None, what: str) -> PassmgrError:
+        subject = "" if interval is None else f" for %{~interval.reg}"
         return PassmgrError(
-            f"advisor '{self._name}', asked {question} for %{~interval.reg} in function "
-            f"'{self._allocation.function.name}', {what}"
+            f"{describe_advisor(self._name, self._advisor._plugin)}, asked {question}{subject} in"
+            f" function '{self._allocation.function.name}', {what}"
         )
 
     def _record(
@@ -99,3 +147,17 @@ class Consultation:
         self._allocation.editor.record(
             ("question", topic, interval.reg, candidates, answer, self._name, None)
         )
+
+
+def _overrides(advisor: Any, method: str) -> bool:
+    return getattr(type(advisor), method) is not getattr(Advisor, method)
+
+
+def _as_finite_number(answer: Any) -> float | None:
+    if type(answer) is bool or not hasattr(answer, "__float__"):
+        return None
+    try:
+        number = float(answer)
+    except (OverflowError, TypeError, ValueError):
+        return None
+    return number if isfinite(number) else None

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+from passmgr.check.score import score_function
+from passmgr.regalloc.features import Features
 from passmgr.regalloc.interval import DONE, ISOLATE, STAGE_NAMES, Interval
 from passmgr.regalloc.state import Allocation
 
@@ -124,14 +128,20 @@ class Candidate:
 class FunctionView:
     """The function that is being allocated."""
 
-    __slots__ = ("_allocation",)
+    __slots__ = ("_allocation", "_features")
 
     def __init__(self, allocation: Allocation) -> None:
         self._allocation = allocation
+        self._features: Features | None = None
 
     @property
     def name(self) -> str:
         return self._allocation.function.name
+
+    @property
+    def stage(self) -> str:
+        """The pipeline's stage, such as `regalloc`."""
+        return self._allocation.function.stage
 
     @property
     def local_reassign(self) -> bool:
@@ -150,3 +160,22 @@ class FunctionView:
             if physical != candidate._physical and allocation.matrix.is_free(own, physical):
                 return True
         return False
+
+    def score(self) -> float:
+        """The function's score as it stands, which is complete in `Advisor.finish`."""
+        return score_function(self._allocation.function).total
+
+    def features(
+        self, interval: IntervalView, order: Sequence[Candidate] = ()
+    ) -> list[tuple[float, ...]]:
+        """A row of `FEATURE_NAMES` for each candidate, and a last one for evicting nothing."""
+        features = self._features
+        if features is None:
+            features = self._features = Features(self._allocation)
+        own = interval._interval
+        rows: list[tuple[float, ...]] = []
+        for candidate in order:
+            losers = [victim._interval for victim in candidate._interferences]
+            rows.append(features.row(own, candidate._physical, candidate._is_hint, losers))
+        rows.append(features.row(own, 0, False, [own]))
+        return rows
