@@ -61,7 +61,7 @@ class Logger:
 
         render = structlog.processors.JSONRenderer() if _log_format == "json" else _render_text
         logger = structlog.BoundLogger(
-            structlog.PrintLogger(sys.stderr),
+            structlog.WriteLogger(sys.stderr),
             processors=[structlog.processors.add_log_level, render],
             context={**self._bound, **fields},
         )

@@ -81,6 +81,17 @@ class Editor:
         self.function.classes[~reg] = class_id
         self._edited(("set_class", reg, class_id, reason))
 
+    def add_affinity(self, reg: int, other: int, frequency: float, reason: str) -> None:
+        """Tell the allocator that a copy runs this often unless the two share a register."""
+        self._require_virtual(reg)
+        self._require_operand(Operand.register(other))
+        if not other or not 0.0 <= frequency < 1e30:
+            raise EditError("an affinity needs a second register and a finite frequency")
+        self.function.affinities.setdefault(reg, []).append((other, frequency))
+        if other < 0:
+            self.function.affinities.setdefault(other, []).append((reg, frequency))
+        self._edited(("affinity", reg, other, frequency, reason))
+
     def assign(self, reg: int, physical: int, reason: str) -> None:
         self._require_virtual(reg)
         if not 0 < physical < len(self.function.registers.names):

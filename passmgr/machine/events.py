@@ -17,6 +17,7 @@ EDITS: Final[dict[str, tuple[str, ...]]] = {
     "begin_allocation": (),
     "create": ("register", "class", "parent"),
     "set_class": ("register", "class", "reason"),
+    "affinity": ("register", "source", "weight", "reason"),
     "assign": ("register", "physical", "reason"),
     "evict": ("register", "physical", "by", "reason"),
     "create_slot": ("slot", "class", "register"),
@@ -72,6 +73,8 @@ def apply_event(editor: Editor, event: Sequence[Any]) -> None:
         editor.fold_constant(_instruction(editor, event[1]), event[2], origin)
     elif kind == "set_class":
         editor.set_class(event[1], event[2], event[3])
+    elif kind == "affinity":
+        editor.add_affinity(event[1], event[2], float(event[3]), event[4])
     elif kind == "create_slot":
         _expect(editor.create_slot(event[2], event[3]), event)
     elif kind == "set_operand":

@@ -97,7 +97,8 @@ class MachineFunction:
         self.classes: list[int] = []
         self.originals: list[int] = []  # the register that it was split from, or itself
         self.assignment: list[int] = []  # 0 while it has none
-        self.hints: dict[int, int] = {}  # the target's, by register
+        self.hints: dict[int, int] = {}  # LLVM's, by register
+        self.affinities: dict[int, list[tuple[int, float]]] = {}  # from `Editor.add_affinity`
 
         self.slot_classes: list[int] = []
         self.slot_owners: list[int] = []  # the original register that a slot was made for
@@ -132,6 +133,7 @@ class MachineFunction:
         twin.returns_twice, twin.rewritten = self.returns_twice, self.rewritten
         twin.snapshot_operands, twin.masks = self.snapshot_operands, self.masks
         twin.hints, twin.baseline = self.hints, self.baseline
+        twin.affinities = {reg: list(others) for reg, others in self.affinities.items()}
         twin.locations, twin.variables = self.locations, self.variables
         twin.register_variables = self.register_variables
         twin.classes, twin.originals = list(self.classes), list(self.originals)

@@ -25,6 +25,7 @@ from passmgr.regalloc.interval import (
     Interval,
 )
 from passmgr.regalloc.last_chance import LastChance
+from passmgr.regalloc.late_fold import fold_single_uses
 from passmgr.regalloc.local import split_instructions, split_runs
 from passmgr.regalloc.placement import Layout
 from passmgr.regalloc.prices import callee_save_cost
@@ -58,10 +59,11 @@ class Greedy:
             interval = allocation.add_original(reg, instructions, self._variant.weight_bias(reg))
             self._enqueue(interval, "new")
         self._drain()
-        if self._options.spill_hoisting:
-            for family in allocation.spilled:
-                self._make_room()
+        for family in allocation.spilled:
+            self._make_room()
+            if self._options.spill_hoisting:
                 SpillHoister(allocation, family).run()
+            fold_single_uses(allocation, family)
         if self._options.hint_recoloring:
             HintRecoloring(allocation).run()
         self._consultation.finish()
@@ -158,6 +160,9 @@ class Greedy:
             placement = best_placement(layout, False)
             if placement is not None and layout.cost_in_memory() - placement.gain < budget:
                 return self._enqueue_all(split_region(placement, "callee-saved"), "split")
+        can_split = interval.stage <= ISOLATE and layout.cost_in_memory() < budget
+        if can_split and self._enqueue_all(self._split_finely(interval), "split"):
+            return True
         if layout.cost_of_spilling() < budget:
             self._spill(interval, "callee-saved")
             return True
@@ -174,19 +179,22 @@ class Greedy:
     def _try_split(self, interval: Interval) -> bool:
         if not self._consultation.should_split(interval):
             return False
-        allocation, options = self._allocation, self._options
         pieces: list[Interval] = []
-        if interval.is_local:
-            if options.local_splitting and interval.stage == SPLIT:
-                pieces = split_runs(allocation, interval)
-            if not pieces and options.instruction_splitting:
-                pieces = split_instructions(allocation, interval)
-            return self._enqueue_all(pieces, "split")
-        if options.region_splitting and interval.stage == SPLIT:
-            placement = best_placement(Layout(allocation, interval), True)
+        if interval.stage == SPLIT and not interval.is_local and self._options.region_splitting:
+            placement = best_placement(Layout(self._allocation, interval), True)
             if placement is not None:
                 pieces = split_region(placement, "region")
-        return self._enqueue_all(pieces or split_blocks(allocation, interval), "split")
+        return self._enqueue_all(pieces or self._split_finely(interval), "split")
+
+    def _split_finely(self, interval: Interval) -> list[Interval]:
+        if not interval.is_local:
+            return split_blocks(self._allocation, interval)
+        pieces: list[Interval] = []
+        if self._options.local_splitting and interval.stage <= SPLIT:
+            pieces = split_runs(self._allocation, interval)
+        if not pieces and self._options.instruction_splitting:
+            pieces = split_instructions(self._allocation, interval)
+        return pieces
 
     def _spill(self, interval: Interval, reason: str) -> None:
         self._enqueue_all(Spill(self._allocation, interval).run(reason), "spill")

@@ -22,6 +22,9 @@ def collect_hints(function: MachineFunction, interval: Interval) -> list[Hint]:
             _add(hints, other.reg, own.sub, other.sub, frequency)
     if function.hints and interval.family.original in function.hints:
         _add(hints, function.hints[interval.family.original], 0, 0, _TARGET_HINT_FREQUENCY)
+    if function.affinities:
+        for partner, frequency in function.affinities.get(interval.family.original, []):
+            _add(hints, partner, 0, 0, frequency)
     if len(hints) > 1:
         hints.sort(key=_rank)
     return hints

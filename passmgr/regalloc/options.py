@@ -15,7 +15,7 @@ class GreedyOptions:
     )
     seed: int = option(0, minimum=0, help="Varies the further attempts of `effort`.")
     priority: Literal["size", "weight", "cost"] = option(
-        "size", help="What puts an interval that spans blocks early in the queue."
+        "weight", help="What puts an interval that spans blocks early in the queue."
     )
     reverse_local_assignment: bool = option(
         False, help="Allocate the intervals within a block from its end to its start."
@@ -30,12 +30,12 @@ class GreedyOptions:
     enable_local_reassign: bool | None = option(
         None, help="Evict a local interval if it has another register. Default: as the target says."
     )
-    hint_eviction: bool = option(True, help="Evict to get a hinted register.")
+    hint_eviction: bool = option(False, help="Evict to get a hinted register.")
     hint_splitting: bool = option(True, help="Split to get a hinted register where it counts.")
     hint_recoloring: bool = option(True, help="Move intervals at the end, to remove copies.")
     cost_per_use: bool = option(True, help="Evict to get a register with a shorter encoding.")
     csr_first_time_cost: float = option(
-        0.0,
+        0.7,
         minimum=0,
         help="The share of its save and restore that the first user of a callee-saved register "
         "must be worth.",

@@ -47,7 +47,15 @@ class Layout:
                 cost += self.prices.reload(span.frequency)
             if span.writes and span.live_out:
                 cost += self.prices.store(span.frequency)
+            cost += self.cost_of_calls(span)
         return cost
+
+    def cost_of_calls(self, span: Span) -> float:
+        """What the calls within the span add, unless the register survives them."""
+        if not span.calls_between:
+            return 0.0
+        store = self.prices.store(span.frequency) if span.writes and not span.live_out else 0.0
+        return span.calls_between * self.prices.reload(span.frequency) + store
 
     def cost_of_spilling(self) -> float:
         """The cost if every use goes to memory."""
@@ -157,7 +165,7 @@ class Placement(Graph):
         if not span.uses:
             self.connect(entry, leave, store, reload)
             return
-        entry.balance += reload
+        entry.balance += reload + self.layout.cost_of_calls(span)
         if span.writes:
             leave.balance += store
         else:
@@ -165,7 +173,8 @@ class Placement(Graph):
 
     def _gain_of_whole(self, span: Span) -> float:
         prices = self.layout.prices
-        return prices.reload(span.frequency) if span.live_in else prices.store(span.frequency)
+        move = prices.reload(span.frequency) if span.live_in else prices.store(span.frequency)
+        return move + self.layout.cost_of_calls(span)
 
     def _gain_of_head(self, span: Span, count: int) -> float:
         prices = self.layout.prices

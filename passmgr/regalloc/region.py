@@ -69,10 +69,13 @@ def _cut(placement: Placement, reason: str, isolate: bool, remainder_stage: int)
         leaves = span.live_out and placement.holds(allocation.bundles.exits[span.block])
         head, tail = 0, len(span.uses)
         obstacle = placement.first_obstacle(span) if enters or leaves else -1
-        if obstacle < 0 and (enters or leaves) and enters == span.live_in:
-            if leaves or not span.live_out:
-                split.cut_whole(span, region)
-                continue
+        if (
+            obstacle < 0
+            and (enters or leaves)
+            and (enters, leaves) == (span.live_in, span.live_out)
+        ):
+            split.cut_whole(span, region)
+            continue
         if enters:
             head = span.movable if obstacle < 0 else placement.head(span, obstacle)
             # An obstacle that begins within an instruction leaves no room for a copy after it.

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from typing import Final
 
-from passmgr.analysis.indexes import DEAD
+from passmgr.analysis.indexes import DEAD, USE
 from passmgr.machine.function import PLAIN
 from passmgr.machine.instruction import Instruction
 from passmgr.regalloc.interval import Interval
@@ -21,6 +22,7 @@ class Span:
         self.live_out = False
         self.uses: Final[list[Instruction]] = []  # definitions too
         self.writes = False
+        self.calls_between = 0  # gaps between two uses that hold a call
         # A copy can stand before `top` at the earliest, and before `bottom` at the latest.
         self.top: Instruction | None = None
         self.bottom: Instruction | None = None
@@ -84,6 +86,13 @@ def _set_bounds(allocation: Allocation, interval: Interval, span: Span, live_in:
     else:
         span.bottom = indexes.first_terminator(span.block)
     span.bottom_position = indexes.at(span.block, span.bottom)
+    if interval.masks:
+        for at in range(1, len(span.uses)):
+            after = allocation.position(span.uses[at - 1]) + USE
+            call = bisect_left(indexes.mask_positions, after)
+            if call < len(indexes.mask_positions):
+                until = allocation.position(span.uses[at])
+                span.calls_between += int(indexes.mask_positions[call] < until)
     span.movable = early = len(span.uses)
     while early and allocation.position(span.uses[early - 1]) >= span.bottom_position:
         early -= 1

@@ -9,7 +9,9 @@ from passmgr.analysis.indexes import DEAD, STEP
 from passmgr.analysis.intervals import LiveIntervals, LiveRange
 from passmgr.machine.editor import Editor
 from passmgr.machine.instruction import (
+    CHEAP,
     COPY,
+    MAY_LOAD,
     IMPLICIT_DEF,
     REMATERIALIZABLE,
     SLOT,
@@ -22,6 +24,7 @@ from passmgr.regalloc.matrix import Matrix
 from passmgr.regalloc.options import GreedyOptions
 
 _NO_GAIN_FROM_SPILLING: Final = 1e20  # as a weight
+_REMAT_SHARE: Final = 0.2  # of a reload's weight
 
 
 class Allocation:
@@ -151,6 +154,11 @@ class Allocation:
             if interval.physical:
                 self.matrix.add(interval, interval.physical)
 
+    def release(self) -> None:
+        """Break the cycles, so that the memory is freed without a collection."""
+        for interval in self.intervals.values():
+            interval.family.members.clear()
+
     def _add(self, reg: int, family: Family, live: LiveRange) -> Interval:
         interval = Interval(reg, self.function.classes[~reg], family, live)
         family.members.append(interval)
@@ -190,22 +198,28 @@ class Allocation:
         for at in range(0, len(segments), 2):
             length += segments[at + 1] - segments[at]
         interval.size = length / STEP
-        frequency = 0.0
+        frequency = written = 0.0
         for instruction in instructions:
-            accesses = int(instruction.reads(interval.reg)) + int(instruction.defines(interval.reg))
-            frequency += accesses * self.frequency(instruction)
-        interval.frequency = frequency
-        interval.weight = self._weight(interval)
+            if instruction.reads(interval.reg):
+                frequency += self.frequency(instruction)
+            if instruction.defines(interval.reg):
+                written += self.frequency(instruction)
+        interval.frequency = frequency + written
+        interval.weight = self._weight(interval, frequency, written)
 
-    def _weight(self, interval: Interval) -> float:
+    def _weight(self, interval: Interval, read: float, written: float) -> float:
         """Accesses for each instruction of its length: what a register earns by holding it."""
         if interval.stage == DONE:
             return UNSPILLABLE
         if self._is_minimal(interval):
             return _NO_GAIN_FROM_SPILLING
-        weight = interval.frequency * interval.family.bias / (interval.size + self._weight_bias)
-        if interval.family.constant is not None:
-            weight *= 0.5
+        family = interval.family
+        cost = read + min(written, family.definition_frequency)  # spills are hoisted in the end
+        constant = family.constant
+        if constant is not None:
+            is_load = constant.flags & MAY_LOAD and not constant.flags & CHEAP
+            cost = read if is_load else read * _REMAT_SHARE
+        weight = cost * family.bias / (interval.size + self._weight_bias)
         return weight * 1.01 if interval.hints else weight
 
     def _is_minimal(self, interval: Interval) -> bool:
