@@ -82,4 +82,17 @@ install_test_tools() {
   fi
   install_packages "llvm-$llvm-tools" "lld-$llvm" "libclang-rt-$llvm-dev" git python3-dev \
     qemu-user g++-aarch64-linux-gnu csmith libcsmith-dev valgrind nlohmann-json3-dev libeigen3-dev
+  install_browser
+}
+
+# For the report's tests. Ubuntu has Chromium only as a snap, which apt cannot install everywhere.
+install_browser() {
+  command -v chromium >/dev/null || command -v google-chrome >/dev/null || {
+    update_apt_once
+    if apt_offers chromium; then
+      install_packages chromium
+    else
+      echo "warning: apt offers no chromium; install it or Chrome to test the report" >&2
+    fi
+  }
 }

@@ -66,11 +66,13 @@ def _lines(difference: Difference, name: str) -> Iterator[str]:
 
 
 def describe_decision(event: Event | None) -> str:
+    from passmgr.inspect.text import describe_answer
+
     if event is None:
         return "makes no further decision"
     if event.kind != "question":
         return f"event {event.number}: {str(event)[:200]}"
     return (
         f"event {event.number}: question {event.question} ({event.topic}) for {event.register},"
-        f" advisor '{event.advisor}' answers {event.answer or 'none'}"
+        f" advisor '{event.advisor}' answers {describe_answer(event.answer)}"
     )

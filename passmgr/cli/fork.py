@@ -18,7 +18,9 @@ def command(
     ],
     choose: Annotated[
         str,
-        typer.Option(metavar="X", help="A candidate register, the %value to evict, or none."),
+        typer.Option(
+            metavar="X", help="A candidate register, the %value to evict, none, yes or no."
+        ),
     ],
     output: Annotated[
         Path | None,
@@ -45,6 +47,7 @@ def command(
     from passmgr.inspect.demangle import demangle
     from passmgr.inspect.fork import fork_log
     from passmgr.inspect.selection import find_function
+    from passmgr.inspect.text import describe_answer
     from passmgr.log.reader import LogReader
 
     choice = PipelineChoice(
@@ -59,11 +62,11 @@ def command(
     if as_json:
         reading.print_json({**vars(fork), "change": fork.change, "log": str(output)})
         return
+    new, old = describe_answer(fork.answer), describe_answer(fork.recorded_answer)
+    costs = f"{fork.score_before:.2f} -> {fork.score_after:.2f} ({fork.change:+.2f})"
     reading.print_lines(
         [
-            f"{demangle(fork.name)}, question {at}: {fork.answer or 'none'} for {fork.register},"
-            f" where the log has {fork.recorded_answer or 'none'}",
-            f"cost {fork.score_before:.2f} -> {fork.score_after:.2f} ({fork.change:+.2f});"
-            f" wrote {output}",
+            f"{demangle(fork.name)}, question {at}: {new} for {fork.register}, in place of {old}",
+            f"cost {costs}; wrote {output}",
         ]
     )

@@ -15,7 +15,8 @@ from passmgr.driver.request import PipelineChoice
 from passmgr.inspect.diff import Difference, compare
 from passmgr.inspect.events import Event, named_events
 from passmgr.inspect.mixing import Mixer, Pair
-from passmgr.inspect.reallocate import Reallocator, questions_of
+from passmgr.inspect.reallocate import Reallocator
+from passmgr.inspect.script import questions_of
 from passmgr.inspect.search import narrow
 from passmgr.inspect.text import listed
 from passmgr.log.format import digest
@@ -87,7 +88,7 @@ class Bisection:
         def patch_with(count: int) -> bytes:
             try:
                 reallocator = self._reallocator(self._bad, bad.stage, self._good)
-                return reallocator.allocate(bad.snapshot_bytes, bad.load(), questions[:count])[0]
+                return reallocator.allocate_again(bad, questions[:count]).patch
             except PassmgrError as error:
                 raise _NoSingleAnswer(f"the function cannot be allocated again: {error}") from None
 

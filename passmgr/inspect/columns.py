@@ -13,7 +13,8 @@ class Columns:
 
     def __init__(self, registers: RegisterFile, used: Iterable[int]) -> None:
         units = {reg: frozenset(registers.units[reg]) for reg in used}
-        narrowest_first = sorted(units, key=lambda reg: (len(units[reg]), reg))
+        parts = {reg: len(registers.subregisters[reg]) for reg in units}
+        narrowest_first = sorted(units, key=lambda reg: (len(units[reg]), parts[reg], reg))
         seeds: list[int] = []
         for reg in narrowest_first:
             if all(units[reg].isdisjoint(units[seed]) for seed in seeds):

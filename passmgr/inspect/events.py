@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from passmgr.inspect.text import number
-from passmgr.log.event_validation import FIELDS, is_eviction_question
+from passmgr.log.event_validation import FIELDS, has_candidates
 from passmgr.log.recorded import RecordedFunction
 from passmgr.machine.function import MachineFunction
 from passmgr.machine.instruction import Operand
@@ -72,7 +72,7 @@ class QuestionEvent(Event):
     topic: str
     register: str
     candidates: list[dict[str, Any]]  # each has "physical", "evicts" and "weight"
-    answer: str | None
+    answer: str | bool | None  # a register or None; for the topic "split", yes or no
     advisor: str
     features: Any
 
@@ -121,7 +121,7 @@ def _named_fields(function: MachineFunction, raw: Sequence[Any]) -> dict[str, An
         fields[_RENAMED.get(name, name)] = _named(function, name, value)
         if name == "instruction":
             fields["opcode"] = function.instructions[value].opcode
-    if is_eviction_question(raw):
+    if has_candidates(raw):
         fields["candidates"] = [
             {
                 "physical": register_name(function, physical),

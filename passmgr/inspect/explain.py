@@ -15,6 +15,8 @@ from passmgr.inspect.values import find_values, variable_names
 from passmgr.log.format import LogError
 from passmgr.log.recorded import RecordedFunction
 
+_EVENTS_IN_OVERVIEW = 12
+
 
 class Explanation:
     """With a value, its story; without, the costliest values and the story of the first."""
@@ -57,8 +59,12 @@ class Explanation:
         for value in self._values[:1] if self._is_overview else self._values:
             yield ""
             yield from stories.summary(value)
-            for position in stories.event_numbers(value):
+            positions = stories.event_numbers(value)
+            shown = positions[:_EVENTS_IN_OVERVIEW] if self._is_overview else positions
+            for position in shown:
                 yield f"{position:>7}  {stories.narrator.sentence(position)}"
+            if len(shown) < len(positions):
+                yield f"Name %{~value} to see all of its {len(positions)} events."
 
     def _row(self, value: int) -> list[str]:
         stories = self._stories

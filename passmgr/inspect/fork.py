@@ -7,8 +7,9 @@ import os
 from dataclasses import dataclass
 
 from passmgr.driver.request import PipelineChoice
-from passmgr.inspect.reallocate import Question, Reallocator, questions_of
+from passmgr.inspect.reallocate import Reallocator
 from passmgr.inspect.scores import score_recorded
+from passmgr.inspect.script import Question, questions_of
 from passmgr.inspect.text import listed
 from passmgr.log.format import LogError
 from passmgr.log.reader import LogReader
@@ -26,8 +27,8 @@ class Fork:
     stage: str
     question: int
     register: str
-    recorded_answer: str | None
-    answer: str | None
+    recorded_answer: str | bool | None
+    answer: str | bool | None
     score_before: float
     score_after: float
 
@@ -60,10 +61,11 @@ def fork_log(
     function, asked = recorded.load(), questions[at]
     with recorded.making_sense():
         answer = _answer(function, asked, at, choose)
-        old, new = (register_name(function, each) if each else None for each in (asked[4], answer))
+        old, new = _named(function, asked[4]), _named(function, answer)
     given = [*questions[:at], [*asked[:4], answer, _FORKED_BY]]
-    reallocator = Reallocator.of_log(log, recorded.stage, choice, trusted)
-    patch, after = reallocator.allocate(recorded.snapshot_bytes, function, given)
+    result = Reallocator.of_log(log, recorded.stage, choice, trusted).allocate_again(
+        recorded, given
+    )
 
     origin = {"log": os.path.basename(log.path), "function": recorded.name, "question": at}
     header = dataclasses.replace(log.header, derived={"command": "fork", **origin})
@@ -75,22 +77,33 @@ def fork_log(
         writer.copy_descriptions(log)
         for each in log.functions():
             if each.offset == recorded.offset:
-                writer.function(recorded.snapshot_bytes, function, patch)
+                writer.function(recorded.snapshot_bytes, result.function, result.patch)
             else:
                 writer.copy_function(each)
-    return Fork(recorded.name, recorded.stage, at, f"%{~asked[2]}", old, new, before, after)
+    return Fork(recorded.name, recorded.stage, at, f"%{~asked[2]}", old, new, before, result.score)
 
 
 def _answer(function: MachineFunction, question: Question, at: int, choose: str) -> int:
-    """A register by name, the one that a value holds, or none."""
-    wanted, moves = choose.lower(), question[3]
-    if wanted in ("none", "no"):
-        return 0
-    for physical, victims, *_ in moves:
-        spellings = [register_name(function, reg) for reg in (physical, *victims)]
-        if wanted in spellings or f"${wanted}" in spellings or (wanted, len(moves)) == ("yes", 1):
-            return int(physical)
-    choices = listed([*(function.registers.names[move[0]] for move in moves), "none"], len(moves))
-    raise LogError(
-        f"'{choose}' is no answer to question {at}, about %{~question[2]}. Its choices: {choices}."
-    )
+    """A register by name, the one that a value holds, none, or yes or no."""
+    topic, moves, names = question[1], question[3], function.registers.names
+    choices: dict[str, int] = {names[move[0]]: move[0] for move in moves}
+    if topic == "split":
+        choices = {"yes": True, "no": False}
+    elif topic != "free":
+        choices["none"] = 0
+    synonyms = {f"%{~victim}": move[0] for move in reversed(moves) for victim in move[1]}
+    if len(moves) == 1:
+        synonyms.update(yes=moves[0][0], no=0)
+    answer: int | None = {**synonyms, **choices}.get(choose.lower().removeprefix("$"))
+    if answer is None:
+        raise LogError(
+            f"'{choose}' is no answer to question {at}, about %{~question[2]}."
+            f" Its choices: {listed(list(choices), len(choices))}."
+        )
+    return answer
+
+
+def _named(function: MachineFunction, answer: int) -> str | bool | None:
+    if isinstance(answer, bool):
+        return answer
+    return register_name(function, answer) if answer else None

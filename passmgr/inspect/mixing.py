@@ -75,7 +75,7 @@ class Mixer:
             " it is allocated afresh"
         )
         function = handover.load()
-        return self._reallocator(log, function.stage).allocate(handover.snapshot, function)[0]
+        return self._reallocator(log, function.stage).allocate_afresh(handover.snapshot, function)
 
 
 def _require_mixable(good: LogReader, bad: LogReader) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from passmgr.inspect.text import counted, listed, number, to_json
 from passmgr.inspect.values import source_line, value_label
-from passmgr.log.event_validation import FIELDS, is_eviction_question
+from passmgr.log.event_validation import FIELDS
 from passmgr.machine.function import MachineFunction
 from passmgr.machine.listing import register_name
 
@@ -17,6 +17,7 @@ _UNSPILLABLE = 1e30
 _REASONS = {
     ("assign", "free"): ", which is free",
     ("assign", "hint"): ", which saves a copy",
+    ("assign", "advised"): ", as the advisor chose",
     ("assign", "weight"): " by eviction",
     ("assign", "cheaper"): ", which has a shorter encoding",
     ("assign", "forced"): ", since it cannot do without a register",
@@ -31,7 +32,7 @@ _REASONS = {
     ("split", "block"): ", around the blocks that use it",
     ("split", "local"): ", around runs of uses in its block",
     ("split", "instruction"): ", around instructions that narrow its class",
-    ("split", "hint"): ", to have its hinted register where that counts",
+    ("split", "hint"): ", to have, where that counts, its hinted register",
     ("split", "callee-saved"): ", which is cheaper than saving a callee-saved register",
     ("spill", "no-register"): ": no register is free for it, and it wins none by eviction",
     ("spill", "callee-saved"): ", which is cheaper than saving a callee-saved register",
@@ -45,6 +46,8 @@ _WANTS = {
     "evict": "finds no free register",
     "cheaper": "has a free register, but others have shorter encodings",
     "hint": "has a free register, but not its hinted one",
+    "free": "has several free registers",
+    "split": "gets no register",
 }
 
 
@@ -57,24 +60,24 @@ class Narrator:
         self._weights: dict[int, list[tuple[int, float]]] = {}
         self._questions: dict[int, int] = {}
         self._copies: dict[int, list[int]] = {}  # by the number of a split
-        split = -1
+        copies: list[int] = []  # a split is recorded after its edits
         for position, event in enumerate(journal):
             if event[0] == "enqueue":
                 self._weights.setdefault(event[1], []).append((position, event[4]))
-                split = -1
+                copies = []
             elif event[0] == "question":
                 self._questions[position] = len(self._questions)
             elif event[0] == "split":
-                split = position
+                self._copies[position], copies = copies, []
             elif event[0] == "copy":
-                self._copies.setdefault(split, []).append(position)
+                copies.append(position)
 
     def sentence(self, position: int) -> str:
         event = self._journal[position]
         tell: Callable[..., str] | None = None
         if event[0] in FIELDS:
             tell = getattr(self, f"_tell_{event[0]}", None)
-        if tell is None or (event[0] == "question" and not is_eviction_question(event)):
+        if tell is None or (event[0] == "question" and event[1] not in _WANTS):
             return f"An event '{event[0]}': {to_json(event[1:])[:200]}."
         return tell(position, *event[1 : 1 + len(FIELDS[event[0]])]) + "."
 
@@ -127,6 +130,10 @@ class Narrator:
     def _tell_question(
         self, at: int, topic: str, reg: int, moves: list[Any], answer: int, advisor: str, _: Any
     ) -> str:
+        head = f"Question {self._questions[at]}: {self._weighed(reg, self.weight(reg, at))}"
+        if topic == "split":
+            verb = "try a split" if answer else "spill it"
+            return f"{head} {_WANTS[topic]}. Advisor '{advisor}' chooses to {verb}"
         offers = [
             f"{self._name(physical)} from {listed([self._name(each) for each in victims], 2)}"
             f" at {describe_weight(weight)}"
@@ -136,14 +143,14 @@ class Narrator:
         ]
         more = f", or {len(offers) - 3} more" if len(offers) > 3 else ""
         return (
-            f"Question {self._questions[at]}: {self._weighed(reg, self.weight(reg, at))}"
-            f" {_WANTS[topic]}. It could take {', or '.join(offers[:3])}{more}."
+            f"{head} {_WANTS[topic]}. It could take {', or '.join(offers[:3])}{more}."
             f" Advisor '{advisor}' chooses {self._name(answer) if answer else 'to evict nothing'}"
         )
 
     def _tell_split(self, at: int, reg: int, pieces: list[int], physical: int, reason: str) -> str:
         text = f"{self._name(reg)} is split into {listed([f'%{~each}' for each in pieces])}"
-        text += _why("split", reason) + (f" ({self._name(physical)})" if physical else "")
+        text += _why("split", reason)
+        text += f": {self._name(physical)}" if physical else ""
         copies = (self._journal[position] for position in self._copies.get(at, ()))
         cuts = list(dict.fromkeys(self._at(copy[1], copy[4]) for copy in copies))
         return f"{text}. It is cut in {listed(cuts, 4)}" if cuts else text

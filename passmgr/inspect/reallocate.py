@@ -5,28 +5,35 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import PurePath
 from typing import Any
 
-from passmgr.core.errors import PassmgrError
+from passmgr.check.score import score_function
+from passmgr.core.controls import RunControls
 from passmgr.core.loader import load_pipeline, pipeline_from_data
 from passmgr.core.manager import PassManager
-from passmgr.core.pipeline import Pipeline
+from passmgr.core.pipeline import PassSpec, Pipeline
 from passmgr.core.registry import Registry
 from passmgr.driver.allocation import Allocation
 from passmgr.driver.request import PipelineChoice
 from passmgr.driver.summary import RunSummary
-from passmgr.log.event_validation import is_eviction_question
+from passmgr.inspect.script import Question, Script
+from passmgr.log.event_validation import has_candidates
 from passmgr.log.format import LogError
 from passmgr.log.reader import LogReader
-from passmgr.machine.function import MachineFunction
-from passmgr.regalloc.views import Candidate, IntervalView
+from passmgr.log.recorded import RecordedFunction
+from passmgr.machine.editor import Editor
+from passmgr.machine.events import apply_event
+from passmgr.machine.function import Event, MachineFunction
+from passmgr.regalloc.options import GreedyOptions
 
-Question = Sequence[Any]  # a `question` event
 
-
-class Misfit(LogError):
-    """Today's allocator does not ask the recorded questions."""
+@dataclass(frozen=True)
+class Result:
+    function: MachineFunction  # used up, but for its journal
+    patch: bytes
+    score: float
 
 
 @dataclass(frozen=True)
@@ -64,86 +71,69 @@ class Reallocator:
             )
         return cls(pipeline, registry, log.header.triple)
 
-    def allocate(
-        self, snapshot: bytes, function: MachineFunction, given: Sequence[Question] = ()
-    ) -> tuple[bytes, float]:
-        """Return the patch and its score. The function is used up, but for its journal."""
-        spec = self.pipeline.advisor_for(function.name)
-        scripted = _scripted(spec.advisor_class, given, function.registers.names)
-        advisor = dataclasses.replace(spec, advisor_class=scripted)
-        pipeline = dataclasses.replace(self.pipeline, advisor=advisor, function_advisors=())
+    def allocate_afresh(self, snapshot: bytes, function: MachineFunction) -> bytes:
+        return self._run(self.pipeline, snapshot, function, RunControls()).patch
+
+    def allocate_again(self, recorded: RecordedFunction, given: Sequence[Question]) -> Result:
+        """With `effort`, this repeats the attempt that won, whether or not it still would."""
+        if not all(has_candidates(each) or each[1] == "split" for each in given):
+            raise LogError(f"{recorded.place} has a question that this passmgr does not ask.")
+        snapshot, journal = recorded.snapshot_bytes, recorded.journal
+        won = next((n for n, event in enumerate(journal) if event[0] == "attempt" and event[1]), 0)
+        attempt = journal[won][1] if won else 0
+        script = Script(given, attempt)
+        spec = self.pipeline.advisor_for(recorded.name)
+        pipeline = dataclasses.replace(
+            _with_effort(self.pipeline, attempt + 1),
+            advisor=dataclasses.replace(
+                spec, advisor_class=script.advisor_class(spec.advisor_class)
+            ),
+            function_advisors=(),
+        )
+        result = self._run(pipeline, snapshot, recorded.load(), RunControls())
+        if won:
+            result = self._finish_attempt(recorded, won, script.journal)
+        script.credit_answers(recorded.name, result.function.journal)
+        return result
+
+    def _finish_attempt(self, recorded: RecordedFunction, won: int, events: list[Event]) -> Result:
+        """Put the attempt's events in place of the recorded ones, and run the later passes."""
+        function = recorded.load()
+        passes = [event[1] for event in islice(recorded.steps(function), won) if event[0] == "pass"]
+        if not passes or not events:
+            raise LogError(f"{recorded.place}: today's allocator makes no such attempt as won.")
+        editor = Editor(function)
+        place = len(function.journal)
+        with recorded.making_sense():
+            for event in events:
+                apply_event(editor, event)
+        attempt = recorded.journal[won]
+        function.journal.insert(place, (*attempt[:4], score_function(function).total, attempt[5]))
+        controls = RunControls(start_after=f"{passes[-1]},{passes.count(passes[-1])}")
+        return self._run(self.pipeline, recorded.snapshot_bytes, function, controls)
+
+    def _run(
+        self, pipeline: Pipeline, snapshot: bytes, function: MachineFunction, controls: RunControls
+    ) -> Result:
         architecture = self.triple.partition("-")[0]
         targets = self.registry.provided("targets").values()
         target = next((each for each in targets if architecture in each.architectures), None)
         summary = RunSummary(pipeline.name)
-        with PassManager(pipeline, self.registry, target=target) as manager:
-            allocation = Allocation(manager, None, summary, must_finish=True)
-            patch = allocation.patch_for(snapshot, function)
-        _credit_answers(function, given)
-        return patch, summary.score
-
-
-def questions_of(journal: Sequence[Sequence[Any]]) -> list[Question]:
-    return [event for event in journal if event[0] == "question"]
-
-
-def _scripted(real: type[Any], given: Sequence[Question], names: list[str]) -> type[Any]:
-    if not all(map(is_eviction_question, given)):
-        raise PassmgrError("the log has a kind of question that this passmgr does not ask.")
-
-    class Scripted(real):  # type: ignore[misc]
-        def __init__(self, *arguments: Any) -> None:
-            super().__init__(*arguments)
-            self.__script = iter(given)
-
-        def try_find_eviction_candidate(
-            self, interval: IntervalView, order: Sequence[Candidate], *rest: Any
-        ) -> Any:
-            answer = self.__given_answer(interval, order)
-            if answer is None:
-                return super().try_find_eviction_candidate(interval, order, *rest)
-            return next((each for each in order if each.register == names[answer]), None)
-
-        def can_evict_hint_interference(
-            self, interval: IntervalView, candidate: Candidate, *rest: Any
-        ) -> Any:
-            answer = self.__given_answer(interval, [candidate])
-            if answer is None:
-                return super().can_evict_hint_interference(interval, candidate, *rest)
-            return answer != 0
-
-        def __given_answer(self, interval: IntervalView, order: Sequence[Candidate]) -> int | None:
-            question = next(self.__script, None)
-            if question is not None:
-                recorded = f"%{~question[2]}", [names[move[0]] for move in question[3]]
-                if recorded == (interval.name, [each.register for each in order]):
-                    return int(question[4])
-                self.__script = iter(())
-            return None
-
-    Scripted.__module__ = real.__module__  # errors in the real advisor point at its file
-    return Scripted
-
-
-def _credit_answers(function: MachineFunction, given: Sequence[Question]) -> None:
-    """Make sure that each given answer was taken, and name whoever gave it."""
-    journal = function.journal
-    positions = [position for position, event in enumerate(journal) if event[0] == "question"]
-    for number, question in enumerate(given):
-        asked = journal[positions[number]] if number < len(positions) else None
-        if asked is None or _essence(asked) != _essence(question):
-            today = f"asks another, about %{~asked[2]}" if asked else "has no such question"
-            raise Misfit(
-                f"the recorded answers for '{function.name}' no longer fit today's allocator:"
-                f" question {number} was about %{~question[2]}, and it {today}."
-                " `passmgr run LOG --record NEW` records the function afresh."
+        with PassManager(pipeline, self.registry, controls, target=target) as manager:
+            patch = Allocation(manager, None, summary, must_finish=True).patch_for(
+                snapshot, function
             )
-        journal[positions[number]] = (*asked[:5], question[5], *asked[6:])
+        return Result(function, patch, summary.score)
 
 
-def _essence(question: Question) -> tuple[Any, ...]:
-    moves = [(move[0], list(move[1])) for move in question[3]]
-    return question[1], question[2], moves, question[4]
+def _with_effort(pipeline: Pipeline, most: int) -> Pipeline:
+    def limited(spec: PassSpec) -> PassSpec:
+        if not isinstance(spec.options, GreedyOptions) or spec.options.effort <= most:
+            return spec
+        return dataclasses.replace(spec, options=dataclasses.replace(spec.options, effort=most))
+
+    stages = {stage: tuple(map(limited, specs)) for stage, specs in pipeline.stages.items()}
+    return dataclasses.replace(pipeline, stages=stages)
 
 
 def _paths_in(pipeline: Pipeline) -> Iterator[PurePath]:

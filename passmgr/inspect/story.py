@@ -11,7 +11,7 @@ from passmgr.inspect.lifetimes import Lifetimes
 from passmgr.inspect.narrator import Narrator, describe_place, describe_weight
 from passmgr.inspect.text import counted, listed, number
 from passmgr.inspect.values import value_label
-from passmgr.log.event_validation import is_eviction_question
+from passmgr.log.event_validation import has_candidates
 from passmgr.machine.listing import register_name
 
 _NOUNS = {"reload": "reload", "spill": "spill", "copy": "copy", "remat": "rematerialisation"}
@@ -129,7 +129,9 @@ class Stories:
             self._compete(event[1], [event[3]])
             self._compete(event[3], [event[1]])
             return [event[1], event[3]]
-        if is_eviction_question(event):
+        if kind == "question" and not has_candidates(event):
+            return [event[2]]
+        if kind == "question":
             if event[1] == "evict":
                 self._compete(event[2], [victim for move in event[3] for victim in move[1]])
             victims = [victim for move in event[3] if move[0] == event[4] for victim in move[1]]

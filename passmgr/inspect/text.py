@@ -17,7 +17,7 @@ def one_line(text: str) -> str:
 
 def number(value: float) -> str:
     """Three or more significant digits, without an exponent in the usual range."""
-    if 100 <= abs(value) < 1e9:
+    if 100 <= abs(value) < 1e12:
         return f"{value:.0f}"
     return f"{value:.3g}"
 
@@ -37,6 +37,12 @@ def listed(items: Sequence[str], most: int = 6) -> str:
     if len(items) > most + 1:
         items = [*items[:most], f"{len(items) - most} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def describe_answer(answer: object) -> str:
+    if isinstance(answer, bool):
+        return "yes" if answer else "no"
+    return "none" if answer is None else str(answer)
 
 
 def table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:

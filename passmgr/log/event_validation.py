@@ -33,9 +33,9 @@ _CHECKS: Final = {
 }
 
 
-def is_eviction_question(event: Sequence[Any]) -> bool:
-    """Only for these topics does the format say what the candidates and the answer are."""
-    return event[0] == "question" and event[1] in ("evict", "cheaper", "hint")
+def has_candidates(event: Sequence[Any]) -> bool:
+    """Whether it is a question whose answer is one of its candidate registers, or none."""
+    return event[0] == "question" and event[1] in ("evict", "cheaper", "hint", "free")
 
 
 def check_events(events: Any) -> None:
@@ -69,10 +69,14 @@ def check_event(event: list[Any], function: MachineFunction) -> None:
         require(lowest <= event[3] <= 0, "its register does not exist")
     elif kind == "question":
         within([event[2]], lowest, 1, "its registers")
-        if is_eviction_question(event):
-            _check_eviction_question(event, lowest, count)
+        if has_candidates(event):
+            _check_candidates(event, lowest, count)
+        elif event[1] == "split":
+            require(event[2] and not event[3] and type(event[4]) is bool, "it is malformed")
     elif kind in ("insert", "set_operand"):
         all_are(int, joined(event[3] if kind == "insert" else [event[3]], "operands"), "operands")
+    elif kind == "attempt":
+        require(event[1] >= 0, "its number is negative")
     elif kind == "rename":
         all_are(int, event[3], "its instructions")
     elif kind == "share_slots":
@@ -85,7 +89,7 @@ def check_event(event: list[Any], function: MachineFunction) -> None:
         within(event[2], 1, count, "its callee-saved registers")
 
 
-def _check_eviction_question(event: list[Any], lowest: int, count: int) -> None:
+def _check_candidates(event: list[Any], lowest: int, count: int) -> None:
     _, _, register, candidates, answer = event[:5]
     require(register, "it is about no register")
     all_are(list, candidates, "its candidates")

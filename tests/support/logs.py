@@ -2,6 +2,8 @@
 
 import msgpack
 
+from passmgr.driver.request import PipelineChoice, RunRequest
+from passmgr.driver.run import run
 from passmgr.log.format import Header, Module, Note
 from passmgr.log.framing import seal
 from passmgr.log.writer import LogWriter
@@ -135,4 +137,17 @@ def edit_log(path, kind, change):
     plain = [record for record, _ in records(path)]
     change(next(record for record in plain if record["type"] == kind))
     path.write_bytes(assemble(plain))
+    return path
+
+
+def run_allocator(path, *snapshots, settings=(), advisor=None, plugins=()):
+    """Record what today's allocator makes of these snapshots."""
+    functions = [(each, function_from_snapshot(each, toy.convention())) for each in snapshots]
+    unallocated = write_log(path.with_name("unallocated.pmlog"), *functions)
+    pipeline = path.with_name("toy.yaml")
+    pipeline.write_text("passes: [greedy, virtregrewriter, stack-slot-coloring, regalloc-check]")
+    choice = PipelineChoice(
+        source=str(pipeline), settings=settings, advisor=advisor, plugin_files=plugins
+    )
+    run(RunRequest(input=str(unallocated), record=path, pipeline=choice))
     return path

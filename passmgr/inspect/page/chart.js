@@ -1,6 +1,7 @@
 // Draws one state: the listing and, beside it, loops, pressure and live ranges.
 
-const ROW = 16, LANE = 14, NARROW_LANE = 8, GAP = 12, PRESSURE = 46, HEAD = 58, LOOP = 5;
+const ROW = 16, LANE = 12, NARROW_LANE = 8, GAP = 8, PRESSURE = 30, HEAD = 74, LOOP = 5;
+const CHUNK = 64;
 
 function draw(parent, tag, attributes, text) {
   const node = document.createElementNS(parent.namespaceURI, tag);
@@ -13,6 +14,16 @@ const box = (x, y, width, height) => `M${x} ${y}h${width}v${height}h${-width}z`;
 const figure = (value) =>
   Math.abs(value) >= 100 ? value.toFixed(0) : String(Number(value.toPrecision(3)));
 
+// Calls `visit(count, y, height)` for each run of rows with the same count.
+function forEachRun(counts, visit) {
+  let first = 0;
+  for (let row = 1; row <= counts.length; row++) {
+    if (counts[row] === counts[first]) continue;
+    visit(counts[first], first * ROW, (row - first) * ROW);
+    first = row;
+  }
+}
+
 class Chart {
   constructor(root) {
     this.root = root;
@@ -24,7 +35,7 @@ class Chart {
   show(data, state) {
     Object.assign(this, { data, state, x: 4, height: state.rows.length * ROW });
     for (const svg of [this.names, this.bands, this.ranges]) svg.replaceChildren();
-    this.listing.textContent = state.rows.map((row) => this.rowText(row)).join("\n");
+    this.drawListing();
     this.drawBands();
     this.drawLoops();
     this.drawPressure();
@@ -33,6 +44,18 @@ class Chart {
     for (const svg of [this.bands, this.ranges]) svg.setAttribute("height", this.height);
     this.names.setAttribute("height", HEAD);
     this.mentions = draw(this.bands, "path", { class: "mention" });
+  }
+
+  // In chunks, so that the browser lays out only those in sight, yet can search them all.
+  drawListing() {
+    const { rows } = this.state;
+    this.listing.replaceChildren();
+    for (let first = 0; first < rows.length; first += CHUNK) {
+      const lines = rows.slice(first, first + CHUNK).map((row) => this.rowText(row));
+      const chunk = this.listing.appendChild(document.createElement("div"));
+      chunk.textContent = lines.join("\n");
+      chunk.style.height = `${lines.length * ROW}px`;
+    }
   }
 
   rowText(row) {
@@ -57,18 +80,20 @@ class Chart {
   }
 
   nameColumn(x, text) {
-    draw(this.names, "text", { transform: `translate(${x + 10} ${HEAD - 4}) rotate(-90)` }, text);
+    const transform = `translate(${x + 10} ${HEAD - 4}) rotate(-90)`;
+    return draw(this.names, "text", { transform }, text);
   }
 
   drawLoops() {
     const deepest = this.state.rows.reduce((most, row) => Math.max(most, row.depth), 0);
     if (!deepest) return;
-    const bars = this.state.rows.flatMap((row, index) =>
-      Array.from({ length: row.depth }, (_, level) =>
-        box(this.x + level * LOOP, index * ROW, LOOP - 2, ROW)));
+    const bars = [];
+    forEachRun(this.state.rows.map((row) => row.depth), (depth, y, height) => {
+      for (let n = 0; n < depth; n++) bars.push(box(this.x + n * LOOP, y, LOOP - 2, height));
+    });
     draw(this.ranges, "path", { class: "loop", d: bars.join("") });
     this.nameColumn(this.x - 3, "loops");
-    this.x += deepest * LOOP + GAP;
+    this.x += Math.max(deepest, 2) * LOOP + GAP;
   }
 
   drawPressure() {
@@ -77,18 +102,16 @@ class Chart {
       const peak = counts.reduce((most, count) => Math.max(most, count), 0);
       const unit = PRESSURE / Math.max(peak, capacity), limit = this.x + capacity * unit;
       const within = [], over = [];
-      counts.forEach((count, row) => {
-        if (count) within.push(box(this.x, row * ROW, Math.min(count, capacity) * unit, ROW));
-        if (count > capacity) over.push(box(limit, row * ROW, (count - capacity) * unit, ROW));
+      forEachRun(counts, (count, y, height) => {
+        if (count) within.push(box(this.x, y, Math.min(count, capacity) * unit, height));
+        if (count > capacity) over.push(box(limit, y, (count - capacity) * unit, height));
       });
       draw(this.ranges, "path", { class: "pressure", d: within.join("") });
       draw(this.ranges, "path", { class: "over", d: over.join("") });
       draw(this.ranges, "path", { class: "rule", d: `M${limit} 0v${this.height}` });
-      const lines = ["pressure", name.slice(0, 8), `${peak}/${capacity}`];
-      lines.forEach((line, index) => {
-        const text = draw(this.names, "text", { x: this.x, y: HEAD - 32 + 14 * index }, line);
-        draw(text, "title", {}, `At most ${peak} live values of ${name}, for ${capacity} registers`);
-      });
+      const label = this.nameColumn(this.x + 10, name);
+      this.nameColumn(this.x - 2, `peak ${peak}/${capacity}`);
+      draw(label, "title", {}, `Pressure: up to ${peak} live values, for ${capacity} registers`);
       this.x += PRESSURE + GAP;
     });
   }
@@ -96,7 +119,7 @@ class Chart {
   // By key, the [x, width] of each lane that it is drawn in.
   placeRanges() {
     const { data, state } = this, places = new Map(), slots = [], waiting = [];
-    const lane = (column) => [this.x + column * LANE + 2, LANE - 4];
+    const lane = (column) => [this.x + column * LANE + 1.5, LANE - 3];
     for (const key of state.ranges.keys()) {
       const physical = state.assignment.get(numberOf(key));
       if (kindOf(key) === FIXED) places.set(key, [lane(numberOf(key))]);

@@ -8,7 +8,8 @@ let current = null;
 
 async function unpack(text) {
   if (text === null) return null;
-  const bytes = Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
+  const binary = atob(text), bytes = new Uint8Array(binary.length);
+  for (let index = 0; index < bytes.length; index++) bytes[index] = binary.charCodeAt(index);
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
   return new Response(stream).json();
 }
@@ -38,7 +39,7 @@ function listFunctions() {
 }
 
 function fitListing() {
-  const width = byId("wide").checked ? "150ch" : isComparison ? "38ch" : "66ch";
+  const width = byId("wide").checked ? "150ch" : isComparison ? "30ch" : "66ch";
   document.documentElement.style.setProperty("--listing", width);
 }
 
@@ -50,7 +51,7 @@ byId("wide").addEventListener("change", fitListing);
 byId("filter").addEventListener("input", listFunctions);
 byId("functions").addEventListener("change", ({ target }) => showFunction(target.value));
 byId("parting").addEventListener("click", () => {
-  panes.forEach((pane, side) => pane.goTo(current.parting[side] ?? pane.data.events.length - 1));
+  panes.forEach((pane, side) => pane.turnTo(current.parting[side] ?? pane.data.events.length - 1));
 });
 document.addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target === byId("filter")) return;
@@ -61,6 +62,7 @@ document.addEventListener("keydown", (event) => {
 byId("summary").textContent = report.summary;
 byId("order").textContent = isComparison ? "By change in cost" : "By cost";
 byId("panes").hidden = !report.functions.length;
+document.body.classList.toggle("comparison", isComparison);
 setDark(prefersDark.matches);
 fitListing();
 listFunctions();

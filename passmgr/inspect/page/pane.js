@@ -61,6 +61,13 @@ class Pane {
     else if (virtual !== null) chart.reveal(chart.rowsNaming((key) => key === 3 * virtual));
   }
 
+  // Goes to an event, and tells the story of the value that it is about.
+  turnTo(number) {
+    this.chart.root.scrollTo(0, 0);
+    this.goTo(number);
+    this.choose(this.data.originals[this.data.events[number]?.[1]]);
+  }
+
   choose(value) {
     const story = this.data.stories[value];
     this.value = story ? value : null;

@@ -1,0 +1,36 @@
+import passmgr
+from passmgr.log import reader
+from tests.support import logs
+
+
+def test_events_are_typed_and_name_their_registers(tmp_path):
+    with passmgr.open_log(logs.write_log(tmp_path / "a")) as log:
+        events = list(log.function("f").events())
+    [eviction] = [event for event in events if isinstance(event, passmgr.EvictEvent)]
+    assert (eviction.number, eviction.register, eviction.by) == (6, "%0", "%1")
+    assert (events[12].kind, events[12].slot) == ("store", 0)
+
+
+def test_a_typed_event_has_just_the_fields_that_its_class_declares(tmp_path):
+    snapshot, function = logs.loop()
+    function.journal.append(("split", logs.SUM, [logs.SUM], 0, "block"))
+    with passmgr.open_log(logs.write_log(tmp_path / "a", (snapshot, function))) as log:
+        fields = {type(event): list(event.fields) for event in log.function("f").events()}
+    for typed in passmgr.Event.__subclasses__():
+        assert fields[typed] == list(typed.__annotations__)
+
+
+def test_seeking_reads_no_other_function(tmp_path, monkeypatch):
+    path = logs.write_log(tmp_path / "a", *(logs.loop(f"f{number}") for number in range(50)))
+    offsets, read_frame = [], reader.read_frame
+    monkeypatch.setattr(reader, "scan", None)
+    monkeypatch.setattr(reader, "read_frame", lambda *a: offsets.append(a[1]) or read_frame(*a))
+    with passmgr.open_log(path) as log:
+        assert (len(log), log.function("f37").score()) == (50, 38)
+    assert len(offsets) == 3  # the function, its convention and its target
+
+
+def test_a_function_can_be_had_after_any_event(tmp_path):
+    with passmgr.open_log(logs.write_log(tmp_path / "a")) as log:
+        assignments = [log.function("f").at(number).assignment for number in (3, 4, 6, 7)]
+    assert assignments == [[0, 0], [logs.R2, 0], [0, 0], [0, logs.R2]]

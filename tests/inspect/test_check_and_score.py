@@ -1,0 +1,71 @@
+import json
+
+import pytest
+
+from passmgr.machine.editor import Editor
+from passmgr.machine.instruction import Operand
+from passmgr.machine.snapshot import function_from_snapshot
+from tests.support import logs, toy
+
+
+def untouched():
+    snapshot = logs.loop_snapshot("f")
+    return snapshot, function_from_snapshot(snapshot, toy.convention())
+
+
+def test_score_prints_each_function_and_the_total(user):
+    result = json.loads(user.passmgr("score", "a.pmlog", "--json", PATH="").stdout)
+    assert result["total"] == 146
+    assert result["functions"][1] == {
+        **{"name": "g", "stage": "regalloc", "score": 70, "reloads": 16, "spills": 1},
+        **{"copies": 0, "remats": 0, "callee_saves": 1, "spilled": True},
+    }
+    lines = user.passmgr("score", "a.pmlog").stdout.splitlines()
+    assert [line.split()[-1] for line in lines] == ["function", "g", "f", "h", "146.00"]
+
+
+def test_check_proves_a_right_log(user):
+    assert user.passmgr("check", "a.pmlog", PATH="").stdout == "a.pmlog: 3 functions proved\n"
+
+
+def test_check_rejects_a_wrong_allocation_though_its_hash_is_right(user):
+    snapshot, function = untouched()
+    editor = Editor(function)
+    editor.begin_allocation()
+    editor.assign(logs.SUM, logs.R0, "the call clobbers it")
+    editor.assign(logs.LIMIT, logs.R2, "free")
+    editor.rewrite([[], [logs.R0, 0, logs.R2, 0], []])
+    logs.write_log(user / "b.pmlog", (snapshot, function), logs.loop("g"))
+    assert "wrong allocation of 'f', bb.1" in user.error("check", "b.pmlog")
+    result = json.loads(user.attempt("check", "b.pmlog", "--json").stdout)
+    assert [each["proved"] for each in result["functions"]] == [False, True]
+
+
+def test_check_proves_a_function_where_the_run_did(user):
+    snapshot, function = logs.loop()
+    Editor(function).set_operand(function.instructions[4], 0, Operand.register(logs.R1), "mine")
+    logs.write_log(user / "b.pmlog", (snapshot, function))
+    user.passmgr("check", "b.pmlog")
+    function.journal.remove(("checked",))
+    logs.write_log(user / "b.pmlog", (snapshot, function))
+    assert "wrong allocation" in user.error("check", "b.pmlog")
+
+
+def test_a_run_that_stopped_early_cannot_be_proved(user):
+    logs.write_log(user / "b.pmlog", untouched(), stopped_early=True)
+    assert "cannot be proved: the run stopped before" in user.error("check", "b.pmlog")
+
+
+def test_a_log_of_llvms_allocator_has_a_score_but_no_proof(user):
+    snapshot, function = untouched()
+    function.journal.append(("llvm_tally", [[0, 1, 0, 0, 0], [2, 0, 0, 0, 0], [0] * 5], []))
+    logs.write_log(user / "b.pmlog", (snapshot, function), allocator="llvm")
+    assert "total 65.00" in user.passmgr("score", "b.pmlog").stdout
+    assert "LLVM's own allocator made it" in user.error("check", "b.pmlog")
+
+
+@pytest.mark.parametrize("command", ["check", "score", "explain", "log stats", "diff a.pmlog"])
+def test_an_answer_about_a_cut_log_needs_partial(user, command):
+    (user / "cut").write_bytes((user / "a.pmlog").read_bytes()[:-400])
+    assert "2 functions are whole" in user.error(*command.split(), "cut")
+    assert "cut short" in user.passmgr(*command.split(), "cut", "--partial").stderr
