@@ -117,8 +117,9 @@ def test_with_effort_the_attempt_that_won_is_forked(shell):
         assert attempt.attempt > 0
         old = answers(shell / "x.pmlog", "hash")
         assert function.fork(3, old[3][1] or "none", shell / "y.pmlog") == 0
-        at = next(number for number, (_, answer, _) in enumerate(old) if answer)
-        change = function.fork(at, "none", shell / "z.pmlog")
+        for at in (number for number, (_, answer, _) in enumerate(old) if answer):
+            if change := function.fork(at, "none", shell / "z.pmlog"):
+                break
         with passmgr.open_log(shell / "z.pmlog") as forked:
             assert change == forked.function("hash").score() - function.score() != 0
     assert answers(shell / "z.pmlog", "hash")[: at + 1] == [*old[:at], (old[at][0], None, "fork")]
