@@ -7,10 +7,10 @@ starts at a position of its own and ends where the next starts. Debug instructio
 
 from __future__ import annotations
 
-from bisect import bisect_right
 from typing import Final
 
-from passmgr.machine.function import MachineFunction
+from passmgr.analysis.segments import rank
+from passmgr.machine.function import Block, MachineFunction
 from passmgr.machine.instruction import DEBUG, MASK, PROLOGUE, TERMINATOR, Instruction
 
 EARLY: Final = 1
@@ -24,6 +24,8 @@ class SlotIndexes:
     def __init__(self, function: MachineFunction) -> None:
         self.function: Final = function
         self.side_exits: Final = [function.side_exit(block) for block in function.blocks]
+        self.terminators: Final = [_first_terminator(block) for block in function.blocks]
+        self.prologue_ends: list[int] = []  # by block: no code can be inserted before this
         self.positions: list[int] = []  # by instruction id
         self.block_starts: list[int] = []  # with one more entry, for the end of the function
         self.mask_positions: list[int] = []  # where registers are clobbered wholesale, in order
@@ -34,6 +36,7 @@ class SlotIndexes:
     def renumber(self) -> None:
         positions = self.positions = [-1] * len(self.function.instructions)
         self.block_starts, self.mask_positions, self.masks = [], [], []
+        self.prologue_ends = []
         self.crowded = False
         position = 0
         for block in self.function.blocks:
@@ -41,17 +44,21 @@ class SlotIndexes:
             if block.entry_mask >= 0:
                 self.mask_positions.append(position)
                 self.masks.append(block.entry_mask)
+            prologue_end = position
             position += STEP
             instruction = block.first
             while instruction is not None:
                 if not instruction.flags & DEBUG:
                     positions[instruction.id] = position
+                    if instruction.flags & PROLOGUE and position == prologue_end + STEP:
+                        prologue_end = position
                     for operand in instruction.operands:
                         if operand.kind == MASK:
                             self.mask_positions.append(position + USE)
                             self.masks.append(operand.value)
                     position += STEP
                 instruction = instruction.next
+            self.prologue_ends.append(prologue_end + DEAD)
         self.block_starts.append(position)
 
     def add(self, instruction: Instruction) -> None:
@@ -66,7 +73,7 @@ class SlotIndexes:
         self.positions[instruction.id] = position
 
     def block_at(self, position: int) -> int:
-        return bisect_right(self.block_starts, position) - 1
+        return rank(self.block_starts, position, 0) - 1
 
     def before(self, instruction: Instruction) -> int:
         """The position of the real instruction before this one, or the block's start."""
@@ -94,16 +101,17 @@ class SlotIndexes:
             instruction = instruction.next
         return top
 
-    def first_terminator(self, block: int) -> Instruction | None:
-        found: Instruction | None = None
-        instruction = self.function.blocks[block].last
-        while instruction is not None and instruction.flags & (TERMINATOR | DEBUG):
-            if instruction.flags & TERMINATOR:
-                found = instruction
-            instruction = instruction.previous
-        return found
-
     def in_order(self, instructions: list[Instruction]) -> list[Instruction]:
         """Those of the instructions that are not erased, once each, by position."""
         by_position = {self.positions[each.id]: each for each in instructions if each.block >= 0}
         return [by_position[position] for position in sorted(by_position)]
+
+
+def _first_terminator(block: Block) -> Instruction | None:
+    found: Instruction | None = None
+    instruction = block.last
+    while instruction is not None and instruction.flags & (TERMINATOR | DEBUG):
+        if instruction.flags & TERMINATOR:
+            found = instruction
+        instruction = instruction.previous
+    return found

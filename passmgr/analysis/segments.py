@@ -1,15 +1,28 @@
 """Sets of positions, each a flat sorted list: start, end, start, end. Ends are excluded.
 
-`bisect_right` of a position is odd exactly when the position lies in a segment.
+The `rank` of a position is odd exactly when the position lies in a segment.
 """
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right
+
+def rank(positions: list[int], position: int, low: int) -> int:
+    """How many of the sorted positions are not above this one, given that `low` are not.
+
+    This is `bisect_right`. Compiled, it is several times faster than the call to that.
+    """
+    high = len(positions)
+    while low < high:
+        middle = (low + high) >> 1
+        if position < positions[middle]:
+            high = middle
+        else:
+            low = middle + 1
+    return low
 
 
 def covers(segments: list[int], position: int) -> bool:
-    return bisect_right(segments, position) & 1 == 1
+    return rank(segments, position, 0) & 1 == 1
 
 
 def extend(segments: list[int], start: int, end: int) -> None:
@@ -23,10 +36,17 @@ def extend(segments: list[int], start: int, end: int) -> None:
 
 
 def union(sets: list[list[int]]) -> list[int]:
-    pairs = [(each[at], each[at + 1]) for each in sets for at in range(0, len(each), 2)]
     merged: list[int] = []
-    for start, end in sorted(pairs):
-        extend(merged, start, end)
+    for other in sets:
+        own, merged = merged, []
+        own_at = other_at = 0
+        while own_at < len(own) or other_at < len(other):
+            if other_at == len(other) or (own_at < len(own) and own[own_at] <= other[other_at]):
+                extend(merged, own[own_at], own[own_at + 1])
+                own_at += 2
+            else:
+                extend(merged, other[other_at], other[other_at + 1])
+                other_at += 2
     return merged
 
 
@@ -39,12 +59,12 @@ def next_overlap(own: list[int], other: list[int], other_at: int) -> int:
     while other_at < len(other):
         start = other[other_at]
         if own_at < len(own) and own[own_at + 1] <= start:
-            own_at = bisect_right(own, start, own_at) & ~1
+            own_at = rank(own, start, own_at) & ~1
         if own_at >= len(own):
             break
         if own[own_at] < other[other_at + 1]:
             return other_at
-        other_at = bisect_right(other, own[own_at], other_at) & ~1
+        other_at = rank(other, own[own_at], other_at) & ~1
         if other_at < len(other) and other[other_at] < own[own_at + 1]:
             return other_at
     return -1
@@ -52,7 +72,7 @@ def next_overlap(own: list[int], other: list[int], other_at: int) -> int:
 
 def first_within(segments: list[int], start: int, end: int) -> int:
     """The first covered position from `start` to before `end`, or -1."""
-    at = bisect_right(segments, start)
+    at = rank(segments, start, 0)
     if at & 1:
         return start
     return segments[at] if at < len(segments) and segments[at] < end else -1
@@ -60,5 +80,5 @@ def first_within(segments: list[int], start: int, end: int) -> int:
 
 def last_within(segments: list[int], end: int) -> int:
     """Where the covered positions before `end` end. There must be some."""
-    at = bisect_left(segments, end)
+    at = rank(segments, end - 1, 0)
     return end if at & 1 else segments[at - 1]

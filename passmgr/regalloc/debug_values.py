@@ -6,11 +6,11 @@ repeated. From block to block, LLVM carries locations on itself.
 
 from __future__ import annotations
 
-from bisect import bisect_right
 from typing import Final
 
 from passmgr.analysis.indexes import USE
 from passmgr.analysis.intervals import LiveIntervals
+from passmgr.analysis.segments import rank
 from passmgr.machine.editor import Editor
 from passmgr.machine.instruction import DEBUG, SLOT, TERMINATOR, Instruction, Operand
 
@@ -25,7 +25,7 @@ class _Home:
 
     def until(self, position: int) -> int:
         """How long it holds the value from this position on; -1 if it does not."""
-        at = bisect_right(self.segments, position)
+        at = rank(self.segments, position, 0)
         return self.segments[at] if at & 1 else -1
 
 

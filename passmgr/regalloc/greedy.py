@@ -26,12 +26,12 @@ from passmgr.regalloc.interval import (
 )
 from passmgr.regalloc.last_chance import LastChance
 from passmgr.regalloc.late_fold import fold_single_uses
+from passmgr.regalloc.layout import Layout
 from passmgr.regalloc.local import split_instructions, split_runs
-from passmgr.regalloc.placement import Layout
-from passmgr.regalloc.prices import callee_save_cost
+from passmgr.regalloc.prices import first_save_cost
 from passmgr.regalloc.queue import Queue
 from passmgr.regalloc.recolor import HintRecoloring
-from passmgr.regalloc.region import best_placement, split_blocks, split_for_hint, split_region
+from passmgr.regalloc.region import best_region, split_blocks, split_for_hint, split_region
 from passmgr.regalloc.spill import Spill
 from passmgr.regalloc.state import Allocation
 from passmgr.regalloc.variant import Variant
@@ -154,13 +154,14 @@ class Greedy:
         allocation = self._allocation
         if interval.stage == DONE or not allocation.matrix.is_unused_callee_saved(physical):
             return False
-        budget: float = self._options.csr_first_time_cost * callee_save_cost(allocation)
+        budget = first_save_cost(allocation)
         layout = Layout(allocation, interval)
+        excess = layout.cost_in_memory() - budget
         if interval.stage <= SPLIT and not interval.is_local and self._options.region_splitting:
-            placement = best_placement(layout, False)
-            if placement is not None and layout.cost_in_memory() - placement.gain < budget:
-                return self._enqueue_all(split_region(placement, "callee-saved"), "split")
-        can_split = interval.stage <= ISOLATE and layout.cost_in_memory() < budget
+            region = best_region(layout, max(excess, 0.0), False)
+            if region is not None:
+                return self._enqueue_all(split_region(region, "callee-saved"), "split")
+        can_split = interval.stage <= ISOLATE and excess < 0.0
         if can_split and self._enqueue_all(self._split_finely(interval), "split"):
             return True
         if layout.cost_of_spilling() < budget:
@@ -181,9 +182,9 @@ class Greedy:
             return False
         pieces: list[Interval] = []
         if interval.stage == SPLIT and not interval.is_local and self._options.region_splitting:
-            placement = best_placement(Layout(self._allocation, interval), True)
-            if placement is not None:
-                pieces = split_region(placement, "region")
+            region = best_region(Layout(self._allocation, interval), 0.0, True)
+            if region is not None:
+                pieces = split_region(region, "region")
         return self._enqueue_all(pieces or self._split_finely(interval), "split")
 
     def _split_finely(self, interval: Interval) -> list[Interval]:

@@ -7,10 +7,10 @@ and reads. It hoists spills out of loops, sinks them into cold paths and drops r
 
 from __future__ import annotations
 
-from bisect import bisect_right
 from typing import Final
 
 from passmgr.analysis.indexes import USE
+from passmgr.analysis.segments import covers
 from passmgr.machine.instruction import IMPLICIT_DEF, SLOT, Instruction
 from passmgr.regalloc.interval import Family, Interval
 from passmgr.regalloc.mincut import INFINITE, Graph
@@ -42,7 +42,8 @@ class SpillHoister:
         self._holders: Final = [each for each in family.members if each.physical and each.segments]
         self._spills: Final[list[Instruction]] = []
         self._events: Final[dict[int, list[tuple[Instruction, int]]]] = {}  # by block, in order
-        self._held_in: Final[dict[int, list[Interval]]] = {}
+        self._entering: Final[dict[int, list[Interval]]] = {}  # the holders live into a block
+        self._defined: Final[dict[int, list[tuple[Instruction, Interval]]]] = {}
         self._needed_in: Final[set[int]] = set()  # blocks that the slot must be valid to enter
 
     def run(self) -> None:
@@ -71,8 +72,11 @@ class SpillHoister:
         mentions = list(self._family.slot_mentions)
         for holder in self._holders:
             mentions.extend(holder.instructions)
-            for block in {*holder.live.live_in, *[each.block for each in holder.instructions]}:
-                self._held_in.setdefault(block, []).append(holder)
+            for block in holder.live.live_in:
+                self._entering.setdefault(block, []).append(holder)
+            for instruction in holder.instructions:
+                if instruction.defines(holder.reg):
+                    self._defined.setdefault(instruction.block, []).append((instruction, holder))
         for instruction in allocation.indexes.in_order(mentions):
             if allocation.is_own_copy(instruction) and instruction.operands[0].kind == SLOT:
                 self._spills.append(instruction)
@@ -155,22 +159,25 @@ class SpillHoister:
         ]
 
     def _site(self, block: int, after: Instruction | None, start: int, end: int) -> _Site | None:
-        """The first place from `start` to before the instruction at `end` with the value at hand."""
+        """The first place from `start` to before the instruction at `end` that has the value."""
+        entering, defined = self._entering.get(block), self._defined.get(block)
+        if entering is None and defined is None:
+            return None
         indexes = self._allocation.indexes
         before = indexes.top(block) if after is None else after.next
         top = indexes.at(block, before)
         if top > end:
             return None
-        best: _Site | None = None
-        best_position = end
-        for holder in self._held_in.get(block, []):
-            at = bisect_right(holder.segments, start)
-            if at & 1 and holder.segments[at] > top:
+        for holder in entering or []:
+            if covers(holder.segments, start) and covers(holder.segments, top - 1):
                 return _Site(holder, block, before)
-            for instruction in holder.instructions:
-                position = indexes.positions[instruction.id]
-                if start < position < best_position and instruction.defines(holder.reg):
-                    best, best_position = _Site(holder, block, instruction.next), position
+        best: _Site | None = None
+        for instruction, holder in defined or []:
+            position = indexes.positions[instruction.id]
+            if position < start and covers(holder.segments, top - 1):
+                return _Site(holder, block, before)
+            if start < position < end:
+                best, end = _Site(holder, block, instruction.next), position
         return best
 
     def _move_spills(self, sites: list[_Site]) -> None:

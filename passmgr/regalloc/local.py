@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
 from typing import Final
 
 from passmgr.analysis.indexes import DEAD, STEP, USE
-from passmgr.analysis.segments import first_within
+from passmgr.analysis.segments import first_within, rank
 from passmgr.regalloc.interval import DONE, SPILL, UNSPILLABLE, Interval
 from passmgr.regalloc.spans import Span, spans_of
 from passmgr.regalloc.split import Split, widest_class
@@ -70,13 +69,10 @@ def _gap_weights(allocation: Allocation, physical: int, positions: list[int]) ->
         # A run that begins with a read needs the register before its instruction.
         start = positions[gap] + (USE if gap == 0 else 0)
         end = positions[gap + 1] + (USE if gap == len(positions) - 2 else DEAD)
-        weight = 0.0
-        for segments in fixed:
-            if first_within(segments, start, end) >= 0:
-                weight = UNSPILLABLE
+        weight = UNSPILLABLE if first_within(fixed, start, end) >= 0 else 0.0
         for cell in matrix.cells.cells[physical]:
             held = matrix.held[cell]
-            at = bisect_right(held, start) & ~1
+            at = rank(held, start, 0) & ~1
             while weight < UNSPILLABLE and at < len(held) and held[at] < end:
                 owner = matrix.owners[cell][at >> 1]
                 weight = UNSPILLABLE if owner.stage == DONE else max(weight, owner.weight)

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right
 from typing import Final
 
 from passmgr.analysis.indexes import USE, SlotIndexes
 from passmgr.analysis.physical import fixed_ranges
-from passmgr.analysis.segments import next_overlap
+from passmgr.analysis.segments import extend, next_overlap, rank, union
 from passmgr.machine.instruction import COPY
 from passmgr.machine.target import preserves
 from passmgr.regalloc.cells import cells_of
@@ -27,7 +26,7 @@ class Matrix:
         for unit, segments in fixed_ranges(indexes, self.cells.tracked_units).items():
             cell = self.cells.of_unit[unit]
             self.fixed[cell] = _overlay(self.fixed[cell], segments)
-        self._clobbers: Final[dict[int, list[int]]] = {}
+        self._fixed_obstacles: Final[dict[int, list[int]]] = {}
 
     def add(self, interval: Interval, physical: int) -> None:
         interval.physical = physical
@@ -36,7 +35,7 @@ class Matrix:
             held, owners = self.held[cells[index]], self.owners[cells[index]]
             segments = self._own(interval, physical, index)
             for own in range(0, len(segments), 2):
-                at = bisect_right(held, segments[own])
+                at = rank(held, segments[own], 0)
                 held.insert(at, segments[own + 1])
                 held.insert(at, segments[own])
                 owners.insert(at >> 1, interval)
@@ -49,7 +48,7 @@ class Matrix:
             held, owners = self.held[cells[index]], self.owners[cells[index]]
             segments = self._own(interval, physical, index)
             for own in range(0, len(segments), 2):
-                at = bisect_right(held, segments[own]) - 1
+                at = rank(held, segments[own], 0) - 1
                 held.pop(at)
                 held.pop(at)
                 owners.pop(at >> 1)
@@ -97,13 +96,19 @@ class Matrix:
 
     def obstacles(self, physical: int) -> list[list[int]]:
         """The sets of positions at which the register is not to be had, for whatever reason."""
-        sets = [self.held[cell] for cell in self.cells.cells[physical]]
-        return [each for each in sets if each] + self.fixed_obstacles(physical)
-
-    def fixed_obstacles(self, physical: int) -> list[list[int]]:
-        sets = [self.fixed[cell] for cell in self.cells.cells[physical]]
-        sets.append(self._clobbered(physical))
+        sets = [self.fixed_obstacles(physical)]
+        for cell in self.cells.cells[physical]:
+            if self.held[cell] not in sets:
+                sets.append(self.held[cell])
         return [each for each in sets if each]
+
+    def fixed_obstacles(self, physical: int) -> list[int]:
+        """Where instructions name the register themselves, or calls clobber it."""
+        segments = self._fixed_obstacles.get(physical)
+        if segments is None:
+            sets = [self.fixed[cell] for cell in self.cells.cells[physical]]
+            segments = self._fixed_obstacles[physical] = union([*sets, self._clobbered(physical)])
+        return segments
 
     def is_untouched(self, physical: int) -> bool:
         for cell in self.cells.cells[physical]:
@@ -122,7 +127,7 @@ class Matrix:
         crossed: list[int] = []
         at = 0
         for own in range(0, len(segments), 2):
-            at = bisect_left(positions, segments[own], at)
+            at = rank(positions, segments[own] - 1, at)
             while at < len(positions) and positions[at] < segments[own + 1]:
                 if self.indexes.masks[at] not in crossed:
                     crossed.append(self.indexes.masks[at])
@@ -137,14 +142,11 @@ class Matrix:
         return interval.segments_of(self.cells.lanes[physical][index])
 
     def _clobbered(self, physical: int) -> list[int]:
-        segments = self._clobbers.get(physical)
-        if segments is None:
-            segments = self._clobbers[physical] = []
-            lost = [not preserves(mask, physical) for mask in self.function.masks]
-            for position, mask in zip(self.indexes.mask_positions, self.indexes.masks, strict=True):
-                if lost[mask] and (not segments or segments[-1] <= position):
-                    segments.append(position)
-                    segments.append(position + 1)
+        segments: list[int] = []
+        lost = [not preserves(mask, physical) for mask in self.function.masks]
+        for at, position in enumerate(self.indexes.mask_positions):
+            if lost[self.indexes.masks[at]]:
+                extend(segments, position, position + 1)
         return segments
 
     def _meets_fixed(self, interval: Interval, physical: int) -> bool:

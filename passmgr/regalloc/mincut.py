@@ -18,8 +18,8 @@ class Node:
     def __init__(self, key: int) -> None:
         self.key: Final = key
         self.balance = 0.0
-        self.arcs: list[Arc] = []
-        self.is_open = False  # its balance and arcs are complete
+        self.arcs: Final[list[Arc]] = []
+        self.is_open = False  # its balance and its arcs' capacities are complete
         self.is_inside = False
         self.search = 0
         self.came_by: Arc | None = None
@@ -46,11 +46,12 @@ class Graph:
             node = self.nodes[key] = Node(key)
         return node
 
-    def connect(self, tail: Node, head: Node, forward: float, backward: float) -> None:
+    def connect(self, tail: Node, head: Node, forward: float, backward: float) -> Arc:
+        arc = Arc(tail, head, forward, backward)
         if tail is not head:
-            arc = Arc(tail, head, forward, backward)
             tail.arcs.append(arc)
             head.arcs.append(arc)
+        return arc
 
     def complete(self, node: Node) -> None:
         """Add what is still missing of the node's balance and arcs."""
@@ -74,7 +75,7 @@ class Graph:
     def release(self) -> None:
         """Break the cycles, so that the memory is freed without a collection."""
         for node in self.nodes.values():
-            node.arcs = []
+            node.arcs.clear()
             node.came_by = None
 
     def _open(self, node: Node) -> None:

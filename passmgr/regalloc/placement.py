@@ -9,167 +9,122 @@ from __future__ import annotations
 
 from typing import Final
 
-from passmgr.analysis.indexes import DEAD, USE
-from passmgr.analysis.segments import first_within, last_within
 from passmgr.machine.instruction import COPY, Instruction
-from passmgr.regalloc.interval import Interval
-from passmgr.regalloc.mincut import INFINITE, Graph, Node
-from passmgr.regalloc.prices import Prices
-from passmgr.regalloc.spans import Span, spans_of
-from passmgr.regalloc.state import Allocation
+from passmgr.regalloc.layout import Layout
+from passmgr.regalloc.mincut import INFINITE, Arc, Graph, Node
+from passmgr.regalloc.obstacles import Obstacles
+from passmgr.regalloc.spans import Span
 
 
-class Layout:
-    """An interval's spans, arranged by the bundles that they touch."""
+class Region:
+    """The bundles in which an interval is to have one register, and what that saves."""
 
-    def __init__(self, allocation: Allocation, interval: Interval) -> None:
-        self.allocation: Final = allocation
-        self.interval: Final = interval
-        self.prices: Final = Prices(allocation, interval.family)
-        self.spans: Final = spans_of(allocation, interval)
-        self.touching: Final[dict[int, list[int]]] = {}
-        used: dict[int, None] = {}
-        for index, span in enumerate(self.spans):
-            bundles = [allocation.bundles.entries[span.block]] if span.live_in else []
-            if span.live_out:
-                bundles.append(allocation.bundles.exits[span.block])
-            for bundle in bundles:
-                self.touching.setdefault(bundle, []).append(index)
-                if span.uses:
-                    used[bundle] = None
-        self.used_bundles: Final = list(used)
+    def __init__(self, obstacles: Obstacles, bundles: set[int], gain: float) -> None:
+        self.obstacles: Final = obstacles
+        self.bundles: Final = bundles
+        self.gain: Final = gain
 
-    def cost_in_memory(self) -> float:
-        """The cost if the value is in memory between blocks, and in some register within them."""
-        cost = 0.0
-        for span in self.spans:
-            if span.uses and span.live_in:
-                cost += self.prices.reload(span.frequency)
-            if span.writes and span.live_out:
-                cost += self.prices.store(span.frequency)
-            cost += self.cost_of_calls(span)
-        return cost
 
-    def cost_of_calls(self, span: Span) -> float:
-        """What the calls within the span add, unless the register survives them."""
-        if not span.calls_between:
-            return 0.0
-        store = self.prices.store(span.frequency) if span.writes and not span.live_out else 0.0
-        return span.calls_between * self.prices.reload(span.frequency) + store
+class _Link:
+    """A span in the graph. It has an arc if it is live through its block."""
 
-    def cost_of_spilling(self) -> float:
-        """The cost if every use goes to memory."""
-        cost = 0.0
-        for span in self.spans:
-            for use in span.uses:
-                if use.reads(self.interval.reg):
-                    cost += self.prices.reload(span.frequency)
-                if use.defines(self.interval.reg):
-                    cost += self.prices.store(span.frequency)
-        return cost
+    def __init__(self, span: Span, entry: Node | None, leave: Node | None) -> None:
+        self.span: Final = span
+        self.entry: Final = entry
+        self.leave: Final = leave
+        self.arc: Arc | None = None
+        self.weighed_for = 0  # the register that the graph holds its costs for
 
 
 class Placement(Graph):
-    """Weighs one register against memory. `obstacles` is where the register is taken."""
+    """Weighs registers against memory, one after another on the same graph."""
 
-    def __init__(self, layout: Layout, physical: int, obstacles: list[list[int]]) -> None:
+    def __init__(self, layout: Layout) -> None:
         super().__init__()
         self.layout: Final = layout
-        self.physical: Final = physical
-        self.gain = 0.0
-        self._obstacles: Final = obstacles
-        self._added: Final = [False] * len(layout.spans)
+        self._obstacles = Obstacles(layout, 0)
+        self._touching: Final[dict[int, list[_Link]]] = {}
+        self._used: Final[list[_Link]] = []
+        bundles = layout.allocation.bundles
+        sources: dict[int, Node] = {}
+        for span in layout.spans:
+            entry = self.node(bundles.entries[span.block]) if span.live_in else None
+            leave = self.node(bundles.exits[span.block]) if span.live_out else None
+            link = _Link(span, entry, leave)
+            if entry is not None and leave is not None:
+                link.arc = self.connect(entry, leave, 0.0, 0.0)
+            if span.uses:
+                self._used.append(link)
+            for node in (entry, leave):
+                if node is not None and span.uses:
+                    sources[node.key] = node
+                elif node is not None:
+                    self._touching.setdefault(node.key, []).append(link)
+        self._sources: Final = list(sources.values())
+        self._all: Final = list(self.nodes.values())
 
-    def place(self, at_least: float) -> float:
-        """Find the best region. Returns what it saves, or 0 if that is not above `at_least`."""
-        sources = [self.node(bundle) for bundle in self.layout.used_bundles]
-        self.gain = self.solve(sources, at_least)
-        self.release()
-        return self.gain
-
-    def holds(self, bundle: int) -> bool:
-        node = self.nodes.get(bundle)
-        return node is not None and node.is_inside
-
-    def first_obstacle(self, span: Span) -> int:
-        first = -1
-        for segments in self._obstacles:
-            position = first_within(segments, span.start, span.end)
-            if position >= 0 and (first < 0 or position < first):
-                first = position
-        return first
-
-    def last_obstacle(self, span: Span) -> int:
-        last = -1
-        for segments in self._obstacles:
-            if segments[0] < span.end:
-                last = max(last, last_within(segments, span.end))
-        return last
-
-    def head(self, span: Span, first_obstacle: int) -> int:
-        """How many of the span's uses the register can serve before the obstacle."""
-        allocation, reg = self.layout.allocation, self.layout.interval.reg
-        count = 0
-        while count < span.movable:
-            use = span.uses[count]
-            needed_until = allocation.position(use) + (DEAD + 1 if use.defines(reg) else USE)
-            if needed_until > first_obstacle:
-                break
-            count += 1
-        return count
-
-    def tail(self, span: Span, last_obstacle: int) -> int:
-        """The first of the span's uses that the register can serve after the obstacle."""
-        first = len(span.uses)
-        while first and self.layout.allocation.position(span.uses[first - 1]) >= last_obstacle:
-            first -= 1
-        return first
+    def place(self, physical: int, at_least: float) -> Region | None:
+        """The best region for the register, if it saves more than `at_least`."""
+        self._obstacles = Obstacles(self.layout, physical)
+        for node in self._all:
+            node.balance = 0.0
+            node.is_open = node.is_inside = False
+        for link in self._used:
+            self._weigh(link)
+        at_most = 0.0  # the blocks without uses can only take away from this
+        for node in self._sources:
+            at_most += max(node.balance, 0.0)
+        gain = self.solve(self._sources, at_least) if at_most > at_least else 0.0
+        if gain <= 0.0:
+            return None
+        return Region(self._obstacles, {node.key for node in self._all if node.is_inside}, gain)
 
     def complete(self, node: Node) -> None:
-        for index in self.layout.touching[node.key]:
-            if not self._added[index]:
-                self._added[index] = True
-                self._add(self.layout.spans[index])
-            if node.balance < -INFINITE / 2:
-                break
+        links = self._touching.get(node.key)
+        if links is not None:
+            for link in links:
+                if node.balance < -INFINITE / 2:
+                    break
+                if link.weighed_for != self._obstacles.physical:
+                    self._weigh(link)
 
-    def _add(self, span: Span) -> None:
-        bundles = self.layout.allocation.bundles
-        first = self.first_obstacle(span)
-        if first < 0 and span.live_in and span.live_out:
-            entry, leave = bundles.entries[span.block], bundles.exits[span.block]
-            self._add_passage(span, self.node(entry), self.node(leave))
-            return
-        if span.live_in:
+    def _weigh(self, link: _Link) -> None:
+        obstacles, span, arc = self._obstacles, link.span, link.arc
+        link.weighed_for = obstacles.physical
+        first = obstacles.first(span)
+        if arc is not None:
+            arc.forward = arc.backward = 0.0
             if first < 0:
-                gain = self._gain_of_whole(span)
+                self._add_passage(span, arc)
+                return
+        if link.entry is not None:
+            if first < 0:
+                link.entry.balance += self._gain_of_whole(span)
             elif first <= span.top_position:
-                gain = -INFINITE
+                link.entry.balance -= INFINITE
             else:
-                gain = self._gain_of_head(span, self.head(span, first))
-            self.node(bundles.entries[span.block]).balance += gain
-        if span.live_out:
-            last = -1 if first < 0 else self.last_obstacle(span)
+                link.entry.balance += self._gain_of_head(span, obstacles.head(span, first))
+        if link.leave is not None:
+            last = -1 if first < 0 else obstacles.last(span)
             if first < 0:
-                gain = self._gain_of_whole(span)
+                link.leave.balance += self._gain_of_whole(span)
             elif last > span.bottom_position:
-                gain = -INFINITE
+                link.leave.balance -= INFINITE
             else:
-                gain = self._gain_of_tail(span, self.tail(span, last))
-            self.node(bundles.exits[span.block]).balance += gain
+                link.leave.balance += self._gain_of_tail(span, obstacles.tail(span, last))
 
-    def _add_passage(self, span: Span, entry: Node, leave: Node) -> None:
+    def _add_passage(self, span: Span, arc: Arc) -> None:
         """The value is live through the block, and nothing is in the way."""
         prices = self.layout.prices
         store, reload = prices.store(span.frequency), prices.reload(span.frequency)
-        if not span.uses:
-            self.connect(entry, leave, store, reload)
-            return
-        entry.balance += reload + self.layout.cost_of_calls(span)
-        if span.writes:
-            leave.balance += store
+        if span.uses:
+            arc.tail.balance += reload + self.layout.cost_of_calls(span)
         else:
-            self.connect(entry, leave, store, 0.0)
+            arc.backward = reload
+        if span.writes:
+            arc.head.balance += store
+        else:
+            arc.forward = store
 
     def _gain_of_whole(self, span: Span) -> float:
         prices = self.layout.prices
@@ -193,12 +148,12 @@ class Placement(Graph):
 class HintPlacement(Placement):
     """Weighs a hinted register against another one that is free throughout."""
 
-    def _add_passage(self, span: Span, entry: Node, leave: Node) -> None:
+    def _add_passage(self, span: Span, arc: Arc) -> None:
         half = self._saved(span, span.uses) / 2
         change = max(self.layout.prices.copy(span.frequency) - half, 0.0)
-        entry.balance += half
-        leave.balance += half
-        self.connect(entry, leave, change, change)
+        arc.tail.balance += half
+        arc.head.balance += half
+        arc.forward = arc.backward = change
 
     def _gain_of_whole(self, span: Span) -> float:
         return self._saved(span, span.uses)
@@ -219,7 +174,7 @@ class HintPlacement(Placement):
                 if other.reg == reg:
                     own, other = other, own
                 whole = function.assignment[~other.reg] if other.reg < 0 else other.reg
-                part = function.registers.subregister(self.physical, own.sub)
+                part = function.registers.subregister(self._obstacles.physical, own.sub)
                 copies += int(
                     whole > 0 and part == function.registers.subregister(whole, other.sub)
                 )

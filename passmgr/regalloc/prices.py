@@ -40,6 +40,7 @@ class Prices:
         return COPY_COST * frequency + self._size
 
 
-def callee_save_cost(allocation: Allocation) -> float:
-    reload: float = allocation.options.reload_cost
-    return 1.0 + reload
+def first_save_cost(allocation: Allocation) -> float:
+    """What the first user of a callee-saved register is charged. Later ones share the save."""
+    cost: float = allocation.options.csr_first_time_cost * (1.0 + allocation.options.reload_cost)
+    return cost

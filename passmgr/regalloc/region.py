@@ -2,51 +2,58 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from passmgr.regalloc.interval import ASSIGN, SPILL, SPLIT, Interval
-from passmgr.regalloc.placement import HintPlacement, Layout, Placement
-from passmgr.regalloc.prices import callee_save_cost
+from passmgr.regalloc.layout import Layout
+from passmgr.regalloc.placement import HintPlacement, Placement, Region
+from passmgr.regalloc.prices import first_save_cost
 from passmgr.regalloc.spans import Span, spans_of
 from passmgr.regalloc.split import Split, widest_class
 from passmgr.regalloc.state import Allocation
 
+_CLEARLY_BETTER: Final = 1.0001
+_RARE: Final = 0.01  # a frequency at which a copy is not worth a split
 
-def best_placement(layout: Layout, may_save_registers: bool) -> Placement | None:
+
+def best_region(layout: Layout, at_least: float, may_save: bool) -> Region | None:
     """The register, and the region for it, that saves most over keeping the value in memory."""
     allocation, interval = layout.allocation, layout.interval
-    matrix = allocation.matrix
-    first_use: float = allocation.options.csr_first_time_cost * callee_save_cost(allocation)
-    best: Placement | None = None
-    best_gain = 0.0
+    placement = Placement(layout)
+    best: Region | None = None
     hints = allocation.hinted_registers(interval)
     order = [each for each in allocation.orders[interval.class_id] if each not in hints]
     for physical in hints + order:
         price = 0.0
-        if matrix.is_unused_callee_saved(physical):
-            if not may_save_registers:
+        if allocation.matrix.is_unused_callee_saved(physical):
+            if not may_save:
                 continue
-            price = first_use
-        placement = Placement(layout, physical, matrix.obstacles(physical))
-        if placement.place(best_gain * 1.0001 + price) > 0.0:
-            best, best_gain = placement, placement.gain - price
+            may_save = False  # one unused register is as good as another
+            price = first_save_cost(allocation)
+        region = placement.place(physical, at_least + price)
+        if region is not None:
+            best, at_least = region, (region.gain - price) * _CLEARLY_BETTER
+    placement.release()
     return best
 
 
-def split_region(placement: Placement, reason: str) -> list[Interval]:
+def split_region(region: Region, reason: str) -> list[Interval]:
     """Cut out the region. What is left may be split again, around another register's region."""
-    allocation, interval = placement.layout.allocation, placement.layout.interval
-    interval.rounds += 1
-    again = interval.rounds < allocation.options.region_split_rounds
-    return _cut(placement, reason, not again, SPLIT if again else SPILL)
+    layout = region.obstacles.layout
+    layout.interval.rounds += 1
+    again = layout.interval.rounds < layout.allocation.options.region_split_rounds
+    return _cut(region, reason, not again, SPLIT if again else SPILL)
 
 
 def split_for_hint(allocation: Allocation, interval: Interval, physical: int) -> list[Interval]:
     """Use the hinted register where it saves more copies than it takes. Empty if nowhere."""
-    layout = Layout(allocation, interval)
-    placement = HintPlacement(layout, physical, allocation.matrix.obstacles(physical))
-    if placement.place(layout.prices.copy(0.01)) <= 0.0:
+    placement = HintPlacement(Layout(allocation, interval))
+    region = placement.place(physical, placement.layout.prices.copy(_RARE))
+    placement.release()
+    if region is None:
         return []
     interval.rounds += 1
-    return _cut(placement, "hint", False, ASSIGN)
+    return _cut(region, "hint", False, ASSIGN)
 
 
 def split_blocks(allocation: Allocation, interval: Interval) -> list[Interval]:
@@ -58,17 +65,18 @@ def split_blocks(allocation: Allocation, interval: Interval) -> list[Interval]:
     return split.finish(0, SPILL) if cuts else []
 
 
-def _cut(placement: Placement, reason: str, isolate: bool, remainder_stage: int) -> list[Interval]:
-    allocation, interval = placement.layout.allocation, placement.layout.interval
+def _cut(plan: Region, reason: str, isolate: bool, remainder_stage: int) -> list[Interval]:
+    obstacles = plan.obstacles
+    allocation, interval = obstacles.layout.allocation, obstacles.layout.interval
     split = Split(allocation, interval, reason)
     region = split.new_piece()
-    region.preferred = placement.physical
+    region.preferred = obstacles.physical
     region.rounds = interval.rounds if reason == "hint" else 0
-    for span in placement.layout.spans:
-        enters = span.live_in and placement.holds(allocation.bundles.entries[span.block])
-        leaves = span.live_out and placement.holds(allocation.bundles.exits[span.block])
+    for span in obstacles.layout.spans:
+        enters = span.live_in and allocation.bundles.entries[span.block] in plan.bundles
+        leaves = span.live_out and allocation.bundles.exits[span.block] in plan.bundles
         head, tail = 0, len(span.uses)
-        obstacle = placement.first_obstacle(span) if enters or leaves else -1
+        obstacle = obstacles.first(span) if enters or leaves else -1
         if (
             obstacle < 0
             and (enters or leaves)
@@ -77,16 +85,16 @@ def _cut(placement: Placement, reason: str, isolate: bool, remainder_stage: int)
             split.cut_whole(span, region)
             continue
         if enters:
-            head = span.movable if obstacle < 0 else placement.head(span, obstacle)
+            head = span.movable if obstacle < 0 else obstacles.head(span, obstacle)
             # An obstacle that begins within an instruction leaves no room for a copy after it.
             split.cut_head(span, region, head, span.end if obstacle < 0 else obstacle & ~3)
         if leaves:
-            tail = 0 if obstacle < 0 else placement.tail(span, placement.last_obstacle(span))
+            tail = 0 if obstacle < 0 else obstacles.tail(span, obstacles.last(span))
         if isolate:
             _isolate(allocation, interval, split, span, head, tail)
         if leaves:
             split.cut_tail(span, region, tail)
-    return split.finish(placement.physical, remainder_stage)
+    return split.finish(obstacles.physical, remainder_stage)
 
 
 def _isolate(

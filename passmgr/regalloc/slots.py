@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
-
 from passmgr.analysis.intervals import LiveIntervals
-from passmgr.analysis.segments import next_overlap
+from passmgr.analysis.segments import next_overlap, rank
 from passmgr.machine.editor import Editor
 
 
@@ -25,7 +23,7 @@ def share_slots(liveness: LiveIntervals) -> bool:
             if _alike(liveness, class_id, other) and next_overlap(segments, held, 0) < 0:
                 replacements[slot] = other
                 for at in range(0, len(segments), 2):
-                    place = bisect_right(held, segments[at])
+                    place = rank(held, segments[at], 0)
                     held[place:place] = segments[at : at + 2]
                 break
         else:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from typing import Final
 
 from passmgr.analysis.indexes import DEAD, USE
+from passmgr.analysis.segments import rank
 from passmgr.machine.function import PLAIN
 from passmgr.machine.instruction import Instruction
 from passmgr.regalloc.interval import Interval
 from passmgr.regalloc.state import Allocation
+
+_NO_USES: Final[list[Instruction]] = []  # most spans have none, and share this
 
 
 class Span:
@@ -20,11 +22,10 @@ class Span:
         self.end: Final = end
         self.live_in = False
         self.live_out = False
-        self.uses: Final[list[Instruction]] = []  # definitions too
+        self.uses = _NO_USES  # definitions too
         self.writes = False
         self.calls_between = 0  # gaps between two uses that hold a call
-        # A copy can stand before `top` at the earliest, and before `bottom` at the latest.
-        self.top: Instruction | None = None
+        # A copy can stand after `top_position` at the earliest, and before `bottom` at the latest.
         self.bottom: Instruction | None = None
         self.top_position = 0
         self.bottom_position = 0
@@ -57,6 +58,8 @@ def spans_of(allocation: Allocation, interval: Interval) -> list[Span]:
                 if allocation.position(instruction) + DEAD > start and (
                     writes or instruction.reads(interval.reg)
                 ):
+                    if not span.uses:
+                        span.uses = []
                     span.uses.append(instruction)
                     span.writes = span.writes or writes
             _set_bounds(allocation, interval, span, live_in)
@@ -74,22 +77,23 @@ def last_copy_point(allocation: Allocation, block: int, live_in: set[int]) -> In
         for successor in blocks[block].successors:
             if blocks[successor].kind != PLAIN and successor in live_in:
                 return side_exit
-    return allocation.indexes.first_terminator(block)
+    return allocation.indexes.terminators[block]
 
 
 def _set_bounds(allocation: Allocation, interval: Interval, span: Span, live_in: set[int]) -> None:
     indexes = allocation.indexes
-    span.top = indexes.top(span.block)
-    span.top_position = indexes.at(span.block, span.top)
+    span.top_position = indexes.prologue_ends[span.block]
     if span.live_out:
         span.bottom = last_copy_point(allocation, span.block, live_in)
     else:
-        span.bottom = indexes.first_terminator(span.block)
+        span.bottom = indexes.terminators[span.block]
     span.bottom_position = indexes.at(span.block, span.bottom)
+    if not span.uses:
+        return
     if interval.masks:
         for at in range(1, len(span.uses)):
             after = allocation.position(span.uses[at - 1]) + USE
-            call = bisect_left(indexes.mask_positions, after)
+            call = rank(indexes.mask_positions, after - 1, 0)
             if call < len(indexes.mask_positions):
                 until = allocation.position(span.uses[at])
                 span.calls_between += int(indexes.mask_positions[call] < until)

@@ -80,7 +80,7 @@ class Spill:
 
     def _point_before(self, instruction: Instruction) -> Instruction | None:
         if instruction.flags & TERMINATOR:
-            return self._allocation.indexes.first_terminator(instruction.block)
+            return self._allocation.indexes.terminators[instruction.block]
         return instruction
 
     def _note_sibling(self, instruction: Instruction) -> Interval | None:

@@ -6,11 +6,11 @@ into their connected components, and each component gets the widest class that i
 
 from __future__ import annotations
 
-from bisect import bisect_right
 from typing import Final
 
 from passmgr.analysis.bundles import DisjointSets
 from passmgr.analysis.indexes import EARLY, USE
+from passmgr.analysis.segments import rank
 from passmgr.machine.instruction import Instruction
 from passmgr.regalloc.interval import ASSIGN, ISOLATE, SPILL, Interval
 from passmgr.regalloc.remat import can_rematerialize, is_cheap, rematerialize
@@ -107,7 +107,7 @@ class Split:
         """Hand the value back after the use `end - 1`, or sooner if the deadline asks for it."""
         if end == len(span.uses) and not span.live_out:
             return
-        before = span.top
+        before = self._allocation.indexes.top(span.block)
         if end > 0:
             use = span.uses[end - 1]
             position = self._allocation.position(use)
@@ -156,16 +156,16 @@ def _connected_uses(allocation: Allocation, interval: Interval) -> list[list[Ins
     segments, starts = interval.segments, allocation.indexes.block_starts
     sets = DisjointSets(len(segments) // 2 + 1)  # the last is for reads of no value
     for block in interval.live.live_in:
-        entered = bisect_right(segments, starts[block]) >> 1
+        entered = rank(segments, starts[block], 0) >> 1
         for predecessor in allocation.function.blocks[block].predecessors:
-            sets.join(entered, bisect_right(segments, starts[predecessor + 1] - 1) >> 1)
+            sets.join(entered, rank(segments, starts[predecessor + 1] - 1, 0) >> 1)
     groups: dict[int, list[Instruction]] = {}
     for instruction in interval.instructions:
         position = allocation.position(instruction)
         if instruction.defines(interval.reg):
-            segment = bisect_right(segments, position + USE) >> 1
+            segment = rank(segments, position + USE, 0) >> 1
         elif instruction.reads(interval.reg):
-            segment = bisect_right(segments, position + EARLY) >> 1
+            segment = rank(segments, position + EARLY, 0) >> 1
         else:
             segment = len(segments) // 2
         groups.setdefault(sets.find(segment), []).append(instruction)

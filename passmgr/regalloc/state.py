@@ -11,8 +11,8 @@ from passmgr.machine.editor import Editor
 from passmgr.machine.instruction import (
     CHEAP,
     COPY,
-    MAY_LOAD,
     IMPLICIT_DEF,
+    MAY_LOAD,
     REMATERIALIZABLE,
     SLOT,
     Instruction,
