@@ -27,10 +27,15 @@ if TYPE_CHECKING:
         SpillEvent,
         SplitEvent,
     )
+    from passmgr.learn.learned import LearnedAdvisor
+    from passmgr.learn.model import Model
+    from passmgr.learn.testing import check_advisor
+    from passmgr.learn.training_log import TrainingLog
     from passmgr.machine.editor import Editor
     from passmgr.machine.function import Block, MachineFunction
     from passmgr.machine.instruction import Instruction, Operand
     from passmgr.regalloc.advisor import Advisor
+    from passmgr.regalloc.features import FEATURE_NAMES, FEATURE_VERSION
     from passmgr.regalloc.views import Candidate, FunctionView, IntervalView
 
 _MODULES = {
@@ -55,14 +60,21 @@ _MODULES = {
         "SpillEvent",
         "SplitEvent",
     ),
+    "learn.learned": ("LearnedAdvisor",),
+    "learn.model": ("Model",),
+    "learn.testing": ("check_advisor",),
+    "learn.training_log": ("TrainingLog",),
     "machine.editor": ("Editor",),
     "machine.function": ("Block", "MachineFunction"),
     "machine.instruction": ("Instruction", "Operand"),
     "regalloc.advisor": ("Advisor",),
+    "regalloc.features": ("FEATURE_NAMES", "FEATURE_VERSION"),
     "regalloc.views": ("Candidate", "FunctionView", "IntervalView"),
 }
 
 __all__ = [
+    "FEATURE_NAMES",
+    "FEATURE_VERSION",
     "Advisor",
     "AnalysisUsage",
     "AssignEvent",
@@ -78,9 +90,11 @@ __all__ = [
     "ImmutablePass",
     "Instruction",
     "IntervalView",
+    "LearnedAdvisor",
     "Log",
     "LoggedFunction",
     "MachineFunction",
+    "Model",
     "ModuleAnalysis",
     "ModulePass",
     "Operand",
@@ -89,6 +103,8 @@ __all__ = [
     "SpillEvent",
     "SplitEvent",
     "Target",
+    "TrainingLog",
+    "check_advisor",
     "hookimpl",
     "open_log",
     "option",

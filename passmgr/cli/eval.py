@@ -1,0 +1,80 @@
+"""`passmgr eval`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from passmgr.cli import learning, reading, shared
+
+if TYPE_CHECKING:
+    from passmgr.learn.evaluate import Comparison
+
+
+def command(
+    logs: learning.Logs,
+    advisors: Annotated[
+        list[str] | None, Option("--advisor", metavar="NAME", help="Compare it; may be repeated.")
+    ] = None,
+    pipelines: Annotated[
+        list[str] | None,
+        Option("-p", "--pipeline", metavar="PIPELINE", help="Compare it; may be repeated."),
+    ] = None,
+    baseline: Annotated[
+        str, Option(metavar="NAME", help="The advisor to compare with.")
+    ] = "default",
+    plugin_files: shared.PluginFiles = None,
+    settings: shared.Settings = None,
+    top: reading.Top = 5,
+    jobs: learning.Jobs = 1,
+    scheduler: learning.Scheduler = None,
+    as_json: shared.AsJson = False,
+) -> None:
+    """Compare advisors or pipelines on recorded functions. --set spares the baseline."""
+    from passmgr.driver.request import PipelineChoice
+    from passmgr.learn.contender import contender_for
+    from passmgr.learn.corpus import read_corpus
+    from passmgr.learn.evaluate import evaluate
+
+    placement = learning.placement(jobs, scheduler)
+    base = PipelineChoice(advisor=baseline, plugin_files=tuple(plugin_files or ()))
+    changed = replace(base, settings=tuple(settings or ()))
+    others = [(name, replace(changed, advisor=name)) for name in advisors or ()]
+    others += [(name, replace(changed, advisor=None, source=name)) for name in pipelines or ()]
+    if settings and not others:
+        others = [(baseline, changed)]
+    named = {baseline: base} | {" ".join([name, *changed.settings]): each for name, each in others}
+    shared.collect_garbage_seldom()
+    with shared.plugin_output_diverted():
+        corpus = read_corpus(logs)
+        contenders = [contender_for(name, each, corpus.triples) for name, each in named.items()]
+        comparisons = evaluate(corpus, contenders, placement, top)
+    functions = len(corpus.subjects)
+    if as_json:
+        results = [asdict(each) for each in comparisons]
+        reading.print_json({"functions": functions, "baseline": baseline, "advisors": results})
+        return
+    size = f"{shared.counted(functions, 'function')} in {shared.counted(len(corpus.logs), 'log')}"
+    lines = [f"{size}, against {baseline}; lower is better"]
+    lines += learning.comparison_table(comparisons)
+    reading.print_lines([*lines, *(line for each in comparisons for line in _worst(each))])
+
+
+def _worst(comparison: Comparison) -> Iterator[str]:
+    from passmgr.inspect.text import table
+
+    if comparison.worst:
+        yield from ("", f"the worst functions of {comparison.name}:")
+        rows = [
+            [
+                f"{loss.score:.1f}",
+                f"{loss.baseline:.1f}",
+                f"{loss.function} ({Path(loss.log).name})",
+            ]
+            for loss in comparison.worst
+        ]
+        yield from table(["score", "baseline", "function"], rows)

@@ -1,0 +1,62 @@
+"""What `eval`, `tune` and `train` share: their options, and the table of comparisons."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from passmgr.core.atomic import require_writable
+from passmgr.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from passmgr.learn.corpus import Corpus
+    from passmgr.learn.evaluate import Comparison
+    from passmgr.learn.workers import Placement
+
+Logs = Annotated[list[Path], Argument(metavar="LOGS...", help="Logs, or folders of them.")]
+Jobs = Annotated[int, Option("-j", "--jobs", min=1, max=1024, metavar="N", help="Processes.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="Varies the search.")]
+Pipeline = Annotated[
+    str | None, Option("-p", "--pipeline", metavar="PIPELINE", help="A name or a YAML file.")
+]
+
+
+def placement(jobs: int, scheduler: str | None) -> Placement:
+    from passmgr.learn.workers import Placement
+
+    if scheduler is not None and jobs > 1:
+        raise UsageError("-j and --scheduler conflict: a cluster has its own number of workers.")
+    return Placement(jobs, scheduler)
+
+
+def require_output(output: Path, corpus: Corpus) -> None:
+    require_writable(output)
+    inputs = [*(log.path for log in corpus.logs), *corpus.training_logs]
+    if output.exists() and any(os.path.samefile(output, each) for each in inputs):
+        raise UsageError(f"{output} is one of the logs. Choose another name.")
+
+
+def comparison_table(comparisons: Sequence[Comparison]) -> list[str]:
+    from passmgr.inspect.text import table
+
+    head = ["sum", "ratio", "geomean", "spilling", "wins", "losses", "ties", "seconds", "advisor"]
+    rows = [
+        [
+            f"{each.sum:.1f}",
+            *map(_ratio, (each.sum_ratio, each.geomean, each.geomean_spilling)),
+            *map(str, (each.wins, each.losses, each.ties)),
+            f"{each.seconds:.2f}",
+            each.name,
+        ]
+        for each in comparisons
+    ]
+    return table(head, rows)
+
+
+def _ratio(ratio: float | None) -> str:
+    return "-" if ratio is None else f"{ratio:.4f}"

@@ -1,0 +1,72 @@
+"""`passmgr train`."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from passmgr.cli import learning, reading, shared
+from passmgr.core.errors import UsageError
+
+
+def command(
+    logs: learning.Logs,
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="FILE.json", readable=False, help="The model.")
+    ],
+    compiled: Annotated[
+        Path | None,
+        Option("--compile", metavar="FILE.py", readable=False, help="Write it as code too."),
+    ] = None,
+    steps: Annotated[int, Option(min=0, metavar="N", help="Updates of the weights.")] = 60,
+    batch: Annotated[
+        int, Option(min=1, max=100_000, metavar="N", help="Pairs of rollouts in a step.")
+    ] = 128,
+    seed: learning.Seed = 0,
+    pipeline: learning.Pipeline = None,
+    plugin_files: shared.PluginFiles = None,
+    settings: shared.Settings = None,
+    jobs: learning.Jobs = 1,
+    scheduler: learning.Scheduler = None,
+    as_json: shared.AsJson = False,
+) -> None:
+    """Learn a policy from decision logs, starting from any training logs among them."""
+    from passmgr.core.atomic import write_atomically
+    from passmgr.driver.request import PipelineChoice
+    from passmgr.learn.contender import contender_for
+    from passmgr.learn.corpus import read_corpus
+    from passmgr.learn.executors import import_extra
+    from passmgr.learn.model import to_json, to_python
+
+    import_extra("numpy", "learn")
+    from passmgr.learn.train import Schedule, train
+
+    placement = learning.placement(jobs, scheduler)
+    if compiled and compiled.resolve() == output.resolve():
+        raise UsageError("-o and --compile name the same file.")
+    outputs = [output, compiled] if compiled else [output]
+    choice = PipelineChoice(
+        source=pipeline,
+        advisor="default",
+        settings=tuple(settings or ()),
+        plugin_files=tuple(plugin_files or ()),
+    )
+    shared.collect_garbage_seldom()
+    with shared.plugin_output_diverted():
+        corpus = read_corpus(logs)
+        for path in outputs:
+            learning.require_output(path, corpus)
+        base = contender_for("default", choice, corpus.triples)
+        model, comparison = train(corpus, base, Schedule(steps, batch, seed), placement)
+    write_atomically(output, to_json(model).encode())
+    if compiled:
+        write_atomically(compiled, to_python(model).encode())
+    if as_json:
+        reading.print_json({"model": str(output), "result": asdict(comparison)})
+        return
+    lines = ["on the logs that it was trained on, against default:"]
+    lines += learning.comparison_table([comparison])
+    reading.print_lines([*lines, f"wrote {' and '.join(map(str, outputs))}"])

@@ -1,0 +1,72 @@
+"""`passmgr tune`."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, replace
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from passmgr.cli import learning, reading, shared
+
+
+class Objective(str, Enum):
+    GEOMEAN = "geomean"
+    SUM = "sum"
+
+
+def command(
+    logs: learning.Logs,
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="FILE.yaml", readable=False, help="The pipeline.")
+    ],
+    advisor: shared.Advisor = None,
+    pipeline: learning.Pipeline = None,
+    options: Annotated[
+        list[str] | None,
+        Option(
+            "--option",
+            metavar="KEY[=LOW:HIGH]",
+            help="Search this, and not all the advisor's options; may be repeated.",
+        ),
+    ] = None,
+    trials: Annotated[int, Option(min=1, metavar="N", help="Settings to try.")] = 40,
+    objective: Annotated[Objective, Option(help="What to lower.")] = Objective.GEOMEAN,
+    seed: learning.Seed = 0,
+    plugin_files: shared.PluginFiles = None,
+    settings: shared.Settings = None,
+    jobs: learning.Jobs = 1,
+    scheduler: learning.Scheduler = None,
+    as_json: shared.AsJson = False,
+) -> None:
+    """Search an advisor's options, and write the best pipeline."""
+    from passmgr.core.atomic import write_atomically
+    from passmgr.driver.request import PipelineChoice
+    from passmgr.learn.corpus import read_corpus
+    from passmgr.learn.tune import Search, tune
+
+    placement = learning.placement(jobs, scheduler)
+    choice = PipelineChoice(
+        source=pipeline,
+        advisor=advisor,
+        settings=tuple(settings or ()),
+        plugin_files=tuple(plugin_files or ()),
+    )
+    ratio = "sum_ratio" if objective is Objective.SUM else "geomean"
+    shared.collect_garbage_seldom()
+    with shared.plugin_output_diverted():
+        corpus = read_corpus(logs)
+        learning.require_output(output, corpus)
+        best = tune(corpus, choice, Search(options or (), trials, seed, ratio), placement)
+    tuned = replace(best.pipeline, name=f"{best.pipeline.name}-tuned")
+    write_atomically(output, tuned.to_yaml().encode())
+    if as_json:
+        result = asdict(best.comparison)
+        reading.print_json({"pipeline": str(output), "options": best.values, "result": result})
+        return
+    lines = [f"{key}={json.dumps(value)}" for key, value in best.values.items()]
+    lines += ["on the logs that it was tuned on, against the options as given:"]
+    reading.print_lines([*lines, *learning.comparison_table([best.comparison]), f"wrote {output}"])

@@ -1,0 +1,1 @@
+"""Comparing, tuning and training advisors on recorded functions, with no LLVM."""

@@ -1,0 +1,93 @@
+"""Compares advisors with a baseline, function by function."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from math import exp, fsum, isclose, log
+from typing import Final
+
+from passmgr.learn.contender import Contender
+from passmgr.learn.corpus import Corpus, Subject
+from passmgr.learn.jobs import Outcome, jobs_for
+from passmgr.learn.progress import progress
+from passmgr.learn.workers import Placement, workers_for
+
+_SMALLEST_RATIO: Final = 0.01  # one function that scores 0 would make a geometric mean 0
+
+
+@dataclass(frozen=True)
+class Loss:
+    function: str
+    stage: str
+    log: str
+    score: float
+    baseline: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    name: str
+    sum: float
+    sum_ratio: float | None  # each ratio is None where the baseline costs nothing
+    geomean: float | None
+    geomean_spilling: float | None  # of the functions that the baseline spills
+    wins: int
+    losses: int
+    ties: int
+    seconds: float
+    worst: list[Loss]
+
+
+def evaluate(
+    corpus: Corpus, contenders: Sequence[Contender], placement: Placement, worst: int
+) -> list[Comparison]:
+    """The first contender is the baseline. `worst` is how many losses to list, or 0 for all."""
+    subjects = corpus.subjects
+    jobs = [job for contender in contenders for job in jobs_for(contender, subjects)]
+    identity = "eval", corpus.logs, [contender.recipes for contender in contenders]
+    count = len(subjects)
+    with (
+        workers_for(identity, placement) as workers,
+        progress("allocating", count * len(contenders)) as advance,
+    ):
+        outcomes = workers.run(jobs, advance)
+    return [
+        compare(each.name, subjects, outcomes[at * count :][:count], outcomes[:count], worst)
+        for at, each in enumerate(contenders)
+    ]
+
+
+def compare(
+    name: str,
+    subjects: Sequence[Subject],
+    outcomes: Sequence[Outcome],
+    baseline: Sequence[Outcome],
+    worst: int = 5,
+) -> Comparison:
+    pairs = list(zip(outcomes, baseline, strict=True))
+    changed = [
+        Loss(subject.entry.name, subject.entry.stage, str(subject.log.path), new.score, old.score)
+        for subject, (new, old) in zip(subjects, pairs, strict=True)
+        if not isclose(new.score, old.score)
+    ]
+    losses = [each for each in changed if each.score > each.baseline]
+    losses.sort(key=lambda loss: loss.baseline - loss.score)
+    total, baseline_total = fsum(new.score for new in outcomes), fsum(old.score for old in baseline)
+    return Comparison(
+        name=name,
+        sum=total,
+        sum_ratio=total / baseline_total if baseline_total else None,
+        geomean=_geomean(pairs),
+        geomean_spilling=_geomean((new, old) for new, old in pairs if old.spills),
+        wins=len(changed) - len(losses),
+        losses=len(losses),
+        ties=len(pairs) - len(changed),
+        seconds=fsum(outcome.seconds for outcome in outcomes),
+        worst=losses[: worst or None],
+    )
+
+
+def _geomean(pairs: Iterable[tuple[Outcome, Outcome]]) -> float | None:
+    logs = [log(max(new.score / old.score, _SMALLEST_RATIO)) for new, old in pairs if old.score]
+    return exp(fsum(logs) / len(logs)) if logs else None

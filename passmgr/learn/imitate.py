@@ -1,0 +1,68 @@
+"""The starting point of training: a model that imitates the best episodes of training logs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from passmgr.learn.model import INPUTS, IS_DEFAULT
+from passmgr.learn.training_log import read_episodes
+
+Vector = NDArray[np.float64]
+
+_DECISIONS_PER_FUNCTION: Final = 64  # or one huge function would decide all
+_ITERATIONS: Final = 300
+_STEP: Final = 0.2
+_PULL_TO_DEFAULT: Final = 0.05
+
+
+def starting_weights(training_logs: Sequence[Path]) -> Vector:
+    """With no logs, the weights that answer as the default does."""
+    decisions = _best_decisions(training_logs)
+    parts = []
+    for question, inputs in INPUTS.items():
+        weights = np.array([float(name == IS_DEFAULT) for name in inputs])
+        examples = [each for each in decisions if each["question"] == question]
+        parts.append(_fit(examples, weights) if examples and weights.any() else weights)
+    return np.concatenate(parts)
+
+
+def _best_decisions(training_logs: Sequence[Path]) -> list[dict[str, Any]]:
+    best: dict[tuple[str, str], tuple[float, list[dict[str, Any]]]] = {}
+    for path in training_logs:
+        for episode in read_episodes(path):
+            key = episode["function"], episode["stage"]
+            if key not in best or episode["score"] < best[key][0]:
+                choices = [each for each in episode["decisions"] if each["question"] != "priority"]
+                stride = 1 + len(choices) // _DECISIONS_PER_FUNCTION
+                best[key] = episode["score"], choices[::stride]
+    return [decision for _, decisions in best.values() for decision in decisions]
+
+
+def _fit(examples: Sequence[dict[str, Any]], default: Vector) -> Vector:
+    """Softmax regression over each question's rows."""
+    rows = np.array(
+        [
+            [*row, index == example["default"]]
+            for example in examples
+            for index, row in enumerate(example["features"])
+        ],
+        dtype=float,
+    )
+    counts = np.array([len(example["features"]) for example in examples])
+    starts = np.cumsum(counts) - counts
+    chosen = rows[starts + [example["answer"] for example in examples]].mean(axis=0)
+    weights = default.copy()
+    for _ in range(_ITERATIONS):
+        scores = (rows * weights).sum(axis=1)  # not by BLAS, whose rounding depends on its threads
+        odds = np.exp(scores - np.repeat(np.maximum.reduceat(scores, starts), counts))
+        shares = odds / np.repeat(np.add.reduceat(odds, starts), counts)
+        expected = (rows * shares[:, None]).sum(axis=0) / len(examples)
+        weights += _STEP * (chosen - expected - _PULL_TO_DEFAULT * (weights - default))
+    # Scale changes no answer, but the noise of the rollouts is meant for a length of 1.
+    scaled: Vector = weights / np.sqrt((weights * weights).sum())
+    return scaled

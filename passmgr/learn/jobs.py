@@ -1,0 +1,144 @@
+"""A job allocates some functions of one log. This is all that runs on a worker."""
+
+from __future__ import annotations
+
+import json
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import groupby
+from typing import Any, Final, NamedTuple
+
+from passmgr.check.score import score_function
+from passmgr.core.controls import RunControls
+from passmgr.core.errors import PassmgrError
+from passmgr.core.loader import pipeline_from_data
+from passmgr.core.manager import PassManager
+from passmgr.core.passes import Context
+from passmgr.core.pipeline import Pipeline
+from passmgr.core.registry import Registry
+from passmgr.learn.contender import Contender, Recipe
+from passmgr.learn.corpus import LogFile, Subject, digest_of
+from passmgr.learn.learned import LearnedAdvisor
+from passmgr.learn.model import from_vector
+from passmgr.log.format import FunctionEntry, LogError
+from passmgr.log.reader import LogReader
+from passmgr.machine.function import MachineFunction
+
+Weights = tuple[float, ...]
+
+_JOB_BYTES: Final = 128 << 10
+_JOB_FUNCTIONS: Final = 32
+_reading = threading.Lock()  # a Dask worker's threads share the open logs
+
+
+class Outcome(NamedTuple):
+    score: float
+    spills: bool
+    seconds: float  # of the processor
+
+
+@dataclass(frozen=True)
+class Job:
+    recipe: Recipe
+    log: LogFile
+    entries: tuple[FunctionEntry, ...]
+    models: tuple[Weights, ...]  # for training's rollouts, one for each entry
+
+
+def jobs_for(
+    contender: Contender, subjects: Sequence[Subject], models: Sequence[Weights] = ()
+) -> Iterator[Job]:
+    """Their outcomes, one after another, are in the order of `subjects`."""
+    start = 0
+    for log, group in groupby(subjects, key=lambda subject: subject.log):
+        for batch in _batches(group):
+            weights = tuple(models[start : start + len(batch)])
+            yield Job(contender.recipes[log.triple], log, batch, weights)
+            start += len(batch)
+
+
+def _batches(subjects: Iterator[Subject]) -> Iterator[tuple[FunctionEntry, ...]]:
+    batch: list[FunctionEntry] = []
+    size = 0
+    for subject in subjects:
+        if size >= _JOB_BYTES or len(batch) >= _JOB_FUNCTIONS:
+            yield tuple(batch)
+            batch, size = [], 0
+        batch.append(subject.entry)
+        size += subject.size
+    yield tuple(batch)
+
+
+def run_job(job: Job) -> list[Outcome]:
+    with _reading:
+        context = _context(job.recipe, job.log.triple)
+    if job.models:
+        return _roll_out(job, context)
+    with PassManager(context.pipeline, context.registry, target=context.target) as manager:
+        return [_measure(manager, _load(job.log, entry), job.log) for entry in job.entries]
+
+
+def _roll_out(job: Job, context: Context) -> list[Outcome]:
+    """Only the score of a rollout is used, so the checker is left out."""
+    advisor, pipeline = _amended(context.pipeline)
+    controls = RunControls(leave_out=("regalloc-check",))
+    outcomes = []
+    with PassManager(pipeline, context.registry, controls, target=context.target) as manager:
+        for entry, weights in zip(job.entries, job.models, strict=True):
+            advisor.policy = from_vector(weights).compile()
+            outcomes.append(_measure(manager, _load_to_keep(job.log, entry).copy(), job.log))
+    return outcomes
+
+
+def _amended(pipeline: Pipeline) -> tuple[Any, Pipeline]:
+    base = pipeline.advisor.advisor_class
+    advisor = type("Rollout", (LearnedAdvisor, base), {})
+    spec = replace(pipeline.advisor, advisor_class=advisor)
+    return advisor, replace(pipeline, advisor=spec, function_advisors=())
+
+
+def _measure(manager: PassManager, function: MachineFunction, log: LogFile) -> Outcome:
+    start = time.thread_time()
+    try:
+        manager.run_function(function.stage, function)
+    except PassmgrError as error:
+        raise PassmgrError(f"{log.path}: {error}") from error
+    seconds = time.thread_time() - start
+    if not function.rewritten:
+        raise PassmgrError(
+            f"pipeline '{manager.context.pipeline.name}' leaves virtual registers in function"
+            f" '{function.name}', which then has no score."
+        )
+    score = score_function(function)
+    function.release()
+    return Outcome(score.total, score.spilled, seconds)
+
+
+@lru_cache(maxsize=16)
+def _context(recipe: Recipe, triple: str) -> Context:
+    registry = Registry.discover(recipe.plugin_files)
+    pipeline = pipeline_from_data(json.loads(recipe.pipeline), registry, origin="the pipeline")
+    architecture = triple.partition("-")[0]
+    targets = registry.provided("targets").values()
+    target = next((each for each in targets if architecture in each.architectures), None)
+    return Context(pipeline, registry, target, {})
+
+
+def _load(log: LogFile, entry: FunctionEntry) -> MachineFunction:
+    with _reading:
+        return _reader(log).read(entry).load()
+
+
+_load_to_keep = lru_cache(maxsize=2048)(_load)
+
+
+@lru_cache(maxsize=32)
+def _reader(log: LogFile) -> LogReader:
+    reader = LogReader(log.path)
+    if digest_of(log.path) != log.digest:
+        reader.close()
+        raise LogError(f"{log.path} has changed, or a worker has another file at that path.")
+    return reader

@@ -1,0 +1,96 @@
+"""The training log: JSON lines, with a header, an episode for each allocation, and an end."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Final
+
+from passmgr.core.atomic import atomic_output, cannot_write
+from passmgr.core.errors import PassmgrError
+from passmgr.learn.model import check_format
+from passmgr.regalloc.features import FEATURE_NAMES, FEATURE_VERSION
+from passmgr.regalloc.views import FunctionView
+
+FORMAT_NAME: Final = "passmgr-training-log"
+FORMAT_VERSION: Final = 1
+SUFFIX: Final = ".pmtrain"
+
+
+class TrainingLog:
+    """Writes a training log, which appears at its path when it is closed."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._path = path
+        self._episodes = 0
+        self._cleanup = ExitStack()
+        temporary = self._cleanup.enter_context(atomic_output(path))
+        self._file = self._cleanup.enter_context(temporary.open("w", encoding="ascii"))
+        versions = {"version": FORMAT_VERSION, "feature_version": FEATURE_VERSION}
+        self._write({"format": FORMAT_NAME, **versions, "features": FEATURE_NAMES})
+
+    def add(self, function: FunctionView, decisions: Sequence[Mapping[str, Any]]) -> None:
+        """Add an allocated function, with its score."""
+        names = {"function": function.name, "stage": function.stage}
+        self._write({**names, "score": function.score(), "decisions": decisions})
+        self._episodes += 1
+
+    def close(self) -> None:
+        with self._cleanup:
+            self._write({"episodes": self._episodes})
+
+    def _write(self, record: Mapping[str, Any]) -> None:
+        try:
+            print(json.dumps(record, separators=(",", ":")), file=self._file, flush=True)
+        except OSError as error:
+            raise cannot_write(self._path, error) from None
+
+
+def read_episodes(path: Path) -> Iterator[dict[str, Any]]:
+    with path.open("rb") as file:
+        header = _parse(file.readline())
+        check_format(header, FORMAT_NAME, FORMAT_VERSION, f"{path}", "a training log")
+        for count, line in enumerate(file):
+            record = _parse(line)
+            if record == {"episodes": count}:
+                return
+            if not _is_episode(record):
+                raise PassmgrError(f"{path}:{count + 2}: this line is not a whole episode.")
+            yield record
+    raise PassmgrError(f"{path} is cut short: it lacks its last line.")
+
+
+def _parse(line: bytes) -> Any:
+    try:
+        return json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _is_episode(record: Any) -> bool:
+    try:
+        return (
+            isinstance(record["function"], str)
+            and isinstance(record["stage"], str)
+            and _is_number(record["score"])
+            and all(map(_is_decision, record["decisions"]))
+        )
+    except (KeyError, TypeError):
+        return False
+
+
+def _is_decision(decision: Any) -> bool:
+    rows = decision["features"]
+    if not all(len(row) == len(FEATURE_NAMES) and all(map(_is_number, row)) for row in rows):
+        return False
+    if decision["question"] == "priority":
+        return True
+    answers = decision["default"], decision["answer"]
+    return all(type(answer) is int and 0 <= answer < len(rows) for answer in answers)
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) < 1e300

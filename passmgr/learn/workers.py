@@ -1,0 +1,70 @@
+"""Runs jobs, wherever the user wants them, and remembers those that are done."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor, as_completed
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from passmgr.learn.checkpoint import Checkpoint
+from passmgr.learn.executors import dask_cluster, process_pool
+from passmgr.learn.jobs import Job, Outcome, run_job
+from passmgr.learn.progress import Advance
+
+
+@dataclass(frozen=True)
+class Placement:
+    processes: int = 1
+    scheduler: str | None = None
+
+
+class Workers:
+    def __init__(self, executor: Executor | None, checkpoint: Checkpoint) -> None:
+        self._executor = executor
+        self._checkpoint = checkpoint
+
+    def run(self, jobs: Iterable[Job], advance: Advance) -> list[Outcome]:
+        """The outcomes of all jobs, in order."""
+        jobs = list(jobs)
+        done: dict[Job, list[Outcome]] = {}
+        for job in jobs:
+            if (outcomes := self._checkpoint.get(job)) is not None:
+                done[job] = outcomes
+        pending = [job for job in dict.fromkeys(jobs) if job not in done]
+        advance(sum(len(job.entries) for job in jobs) - sum(len(job.entries) for job in pending))
+        for job, outcomes in self._finished(pending):
+            self._checkpoint.put(job, outcomes)
+            done[job] = outcomes
+            advance(len(outcomes))
+        return [outcome for job in jobs for outcome in done[job]]
+
+    def _finished(self, jobs: list[Job]) -> Iterator[tuple[Job, list[Outcome]]]:
+        if self._executor is None:
+            for job in jobs:
+                yield job, run_job(job)
+        else:
+            futures = {self._executor.submit(run_job, job): job for job in jobs}
+            for future in as_completed(futures):
+                yield futures[future], future.result()
+
+
+@contextmanager
+def workers_for(identity: object, placement: Placement) -> Iterator[Workers]:
+    """Unless the block succeeds, a later one of the same `identity` goes on from its results."""
+    checkpoint = Checkpoint(identity)
+    if len(checkpoint):
+        print(f"passmgr: resuming after {len(checkpoint)} finished jobs", file=sys.stderr)
+    succeeded = False
+    try:
+        with ExitStack() as cleanup:
+            executor = None
+            if placement.scheduler is not None:
+                executor = cleanup.enter_context(dask_cluster(placement.scheduler))
+            elif placement.processes > 1:
+                executor = cleanup.enter_context(process_pool(placement.processes))
+            yield Workers(executor, checkpoint)
+        succeeded = True
+    finally:
+        checkpoint.close(keep=not succeeded)

@@ -1,0 +1,99 @@
+"""The development mode: try a model file, explore, and gather what training needs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import passmgr
+from passmgr import Candidate, IntervalView, option
+from passmgr_advisors.default import DefaultAdvisor
+
+Row = tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class DevelopmentOptions:
+    model: Path | None = option(None, help="The model to follow. Without one, the default.")
+    training_log: Path | None = option(None, help="Write features, decisions and scores here.")
+    explore: float = option(0.0, minimum=0, maximum=1, help="The chance of a random answer.")
+    seed: int = option(0, minimum=0, help="Varies the random answers.")
+
+
+@dataclass(frozen=True)
+class _Run:
+    policy: Any
+    log: passmgr.TrainingLog | None
+
+
+class DevelopmentAdvisor(passmgr.LearnedAdvisor, DefaultAdvisor):
+    """Follows a model file or the default, and can explore and write a training log."""
+
+    name = "development"
+    Options = DevelopmentOptions
+    options: DevelopmentOptions
+    shared: _Run
+
+    def __init__(self, function: passmgr.FunctionView, options: DevelopmentOptions) -> None:
+        super().__init__(function, options)
+        self.policy = self.shared.policy
+        self._decisions: list[dict[str, Any]] = []
+        self._priorities = self._random_for("priority")
+
+    @classmethod
+    def do_initialization(cls, options: DevelopmentOptions) -> _Run:
+        policy = passmgr.Model.load(options.model).compile() if options.model else None
+        path = options.training_log
+        if path and options.model and path.resolve() == options.model.resolve():
+            raise passmgr.PassmgrError(f"the training log would replace the model {path}.")
+        return _Run(policy, passmgr.TrainingLog(path) if path else None)
+
+    @classmethod
+    def do_finalization(cls, shared: _Run) -> None:
+        if shared.log:
+            shared.log.close()
+
+    def choose_row(
+        self,
+        question: str,
+        interval: IntervalView,
+        order: Sequence[Candidate],
+        rows: Sequence[Row],
+        default: int,
+    ) -> int:
+        answer = default
+        if self.policy is not None:
+            answer = super().choose_row(question, interval, order, rows, default)
+        if self.options.explore:
+            # Seeded by the question, so that the answers that `fork` gives shift nothing.
+            random = self._random_for(f"{question}/{interval.name}/{rows[0]}")
+            if random.random() < self.options.explore:
+                answer = random.randrange(len(rows))
+        registers = [candidate.register for candidate in order]
+        self._note(question, interval, rows, registers=registers, default=default, answer=answer)
+        return answer
+
+    def rank_exponent(self, interval: IntervalView, row: Row) -> float:
+        answer = 0.0 if self.policy is None else super().rank_exponent(interval, row)
+        if self._priorities.random() < self.options.explore:
+            answer += self._priorities.uniform(-2.0, 2.0)
+        self._note("priority", interval, [row], default=0.0, answer=answer)
+        return answer
+
+    def finish(self) -> None:
+        if self.shared.log:
+            self.shared.log.add(self.function, self._decisions)
+
+    def _random_for(self, purpose: str) -> Random:
+        return Random(ascii((self.options.seed, self.function.name, purpose)))
+
+    def _note(
+        self, question: str, interval: IntervalView, rows: Sequence[Row], **fields: object
+    ) -> None:
+        if self.shared.log:
+            features = [[round(value, 4) for value in row] for row in rows]
+            subject = {"question": question, "interval": interval.name}
+            self._decisions.append({**subject, **fields, "features": features})
