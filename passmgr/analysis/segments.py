@@ -5,6 +5,9 @@ The `rank` of a position is odd exactly when the position lies in a segment.
 
 from __future__ import annotations
 
+from bisect import bisect_right
+from types import FunctionType
+
 
 def rank(positions: list[int], position: int, low: int) -> int:
     """How many of the sorted positions are not above this one, given that `low` are not.
@@ -19,6 +22,10 @@ def rank(positions: list[int], position: int, low: int) -> int:
         else:
             low = middle + 1
     return low
+
+
+if isinstance(rank, FunctionType):  # not compiled, and then the library's is the faster one
+    globals()["rank"] = bisect_right
 
 
 def covers(segments: list[int], position: int) -> bool:

@@ -41,10 +41,11 @@ class Evictor:
         return self._consultation.eviction(interval, moves, cost_limit, fixed)
 
     def choose_for_hint(self, interval: Interval, physical: int) -> Eviction | None:
+        """A copy is not worth a spill, so the advisor is asked only if the victims can move."""
         move = self._legal_move(interval, physical, True, [])
-        if move is None or not self._consultation.hint_eviction(interval, move):
+        if move is None or not all(self._has_refuge(victim) for victim in move.victims):
             return None
-        return move
+        return move if self._consultation.hint_eviction(interval, move) else None
 
     def force(self, interval: Interval) -> Eviction | None:
         """The lightest legal move, for an interval that must have a register."""
@@ -64,6 +65,13 @@ class Evictor:
             victim.cascade = max(victim.cascade, interval.cascade)
             self._allocation.unassign(victim, interval.reg, reason)
         self._allocation.assign(interval, move.physical, reason)
+
+    def _has_refuge(self, victim: Interval) -> bool:
+        matrix = self._allocation.matrix
+        for physical in self._allocation.orders[victim.class_id]:
+            if matrix.is_free(victim, physical) and not matrix.is_unused_callee_saved(physical):
+                return True
+        return False
 
     def _legal_move(
         self, interval: Interval, physical: int, is_hint: bool, fixed: list[Interval]

@@ -30,7 +30,7 @@ class GreedyOptions:
     enable_local_reassign: bool | None = option(
         None, help="Evict a local interval if it has another register. Default: as the target says."
     )
-    hint_eviction: bool = option(False, help="Evict to get a hinted register.")
+    hint_eviction: bool = option(True, help="Evict to get a hinted register.")
     hint_splitting: bool = option(True, help="Split to get a hinted register where it counts.")
     hint_recoloring: bool = option(True, help="Move intervals at the end, to remove copies.")
     cost_per_use: bool = option(True, help="Evict to get a register with a shorter encoding.")
