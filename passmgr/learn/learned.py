@@ -11,7 +11,7 @@ from passmgr.regalloc.views import Candidate, IntervalView
 Row = tuple[float, ...]
 
 _BAND: Final = float(1 << 24)  # the queue's priority is a multiple of this, plus a rank
-_MAX_EXPONENT: Final = 20.0
+_RANKS_PER_BOOST: Final = 2048.0  # as much as a fourfold weight
 
 
 class LearnedAdvisor(Advisor):
@@ -33,41 +33,28 @@ class LearnedAdvisor(Advisor):
             return usual  # the score does not count bytes, so training cannot judge these
         default = len(order) if usual is None else order.index(usual)
         rows = self.function.features(interval, order)
-        choice = self.choose_row("evict", interval, order, rows, default)
+        choice = self.choose_row(interval, order, rows, default)
         return order[choice] if choice < len(order) else None
-
-    def can_evict_hint_interference(
-        self, interval: IntervalView, candidate: Candidate, fixed_registers: frozenset[str]
-    ) -> bool:
-        usual = cast(Any, super()).can_evict_hint_interference(interval, candidate, fixed_registers)
-        rows = self.function.features(interval, [candidate])
-        return self.choose_row("hint", interval, [candidate], rows, 0 if usual else 1) == 0
 
     def priority(self, interval: IntervalView, default: float) -> float:
         if interval.is_local:
             return default  # the block's order colours them best
-        exponent = self.rank_exponent(interval, self.function.features(interval)[0])
+        boost = self.choose_boost(interval, self.function.features(interval)[0])
         band, rank = divmod(default, _BAND)
-        factor: float = 2.0 ** max(-_MAX_EXPONENT, min(exponent, _MAX_EXPONENT))
-        return band * _BAND + min(rank * factor, _BAND - 1)
+        return band * _BAND + max(0.0, min(rank + boost * _RANKS_PER_BOOST, _BAND - 1))
 
     def choose_row(
-        self,
-        question: str,
-        interval: IntervalView,
-        order: Sequence[Candidate],
-        rows: Sequence[Row],
-        default: int,
+        self, interval: IntervalView, order: Sequence[Candidate], rows: Sequence[Row], default: int
     ) -> int:
         """The row with the highest score. The default's wins a tie."""
-        score = getattr(self.policy, question)
+        score = self.policy.evict
         best, highest = default, score(rows[default], True)
         for index, row in enumerate(rows):
             if index != default and (value := score(row, False)) > highest:
                 best, highest = index, value
         return best
 
-    def rank_exponent(self, interval: IntervalView, row: Row) -> float:
-        """The interval's rank in the queue is multiplied by 2 to this power."""
-        exponent: float = self.policy.priority(row)
-        return exponent
+    def choose_boost(self, interval: IntervalView, row: Row) -> float:
+        """How far the interval moves up the queue."""
+        boost: float = self.policy.priority(row)
+        return boost

@@ -20,7 +20,6 @@ FORMAT_VERSION: Final = 1
 IS_DEFAULT: Final = "is_default"
 INPUTS: Final[Mapping[str, tuple[str, ...]]] = {
     "evict": (*FEATURE_NAMES, IS_DEFAULT),
-    "hint": (*FEATURE_NAMES, IS_DEFAULT),
     "priority": FEATURE_NAMES,
 }
 

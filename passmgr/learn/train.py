@@ -24,7 +24,7 @@ from passmgr.learn.progress import Advance, progress
 from passmgr.learn.workers import Placement, Workers, workers_for
 
 _NOISE: Final = 0.25
-_STEP: Final = 0.05
+_STEP: Final = 0.04
 _DECAY: Final = 0.01  # towards the starting weights, so that those without effect do not wander
 _LARGEST_GAIN: Final = 0.2  # as a logarithm; a lucky rollout must not outvote the rest
 _CHANCE_WITHOUT_SPILLS: Final = 0.1  # of being drawn, against a function that spills

@@ -57,29 +57,24 @@ class DevelopmentAdvisor(passmgr.LearnedAdvisor, DefaultAdvisor):
             shared.log.close()
 
     def choose_row(
-        self,
-        question: str,
-        interval: IntervalView,
-        order: Sequence[Candidate],
-        rows: Sequence[Row],
-        default: int,
+        self, interval: IntervalView, order: Sequence[Candidate], rows: Sequence[Row], default: int
     ) -> int:
         answer = default
         if self.policy is not None:
-            answer = super().choose_row(question, interval, order, rows, default)
+            answer = super().choose_row(interval, order, rows, default)
         if self.options.explore:
             # Seeded by the question, so that the answers that `fork` gives shift nothing.
-            random = self._random_for(f"{question}/{interval.name}/{rows[0]}")
+            random = self._random_for(f"{interval.name}/{rows[0]}")
             if random.random() < self.options.explore:
                 answer = random.randrange(len(rows))
         registers = [candidate.register for candidate in order]
-        self._note(question, interval, rows, registers=registers, default=default, answer=answer)
+        self._note("evict", interval, rows, registers=registers, default=default, answer=answer)
         return answer
 
-    def rank_exponent(self, interval: IntervalView, row: Row) -> float:
-        answer = 0.0 if self.policy is None else super().rank_exponent(interval, row)
+    def choose_boost(self, interval: IntervalView, row: Row) -> float:
+        answer = 0.0 if self.policy is None else super().choose_boost(interval, row)
         if self._priorities.random() < self.options.explore:
-            answer += self._priorities.uniform(-2.0, 2.0)
+            answer += self._priorities.uniform(-1.0, 1.0)
         self._note("priority", interval, [row], default=0.0, answer=answer)
         return answer
 
