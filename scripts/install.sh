@@ -58,8 +58,13 @@ choose_llvm() {
 # g++ brings the C++ library's headers and the linker, which building the bridge needs.
 install_llvm() { install_packages "clang-$1" "llvm-$1" "llvm-$1-dev" g++; }
 
-# Installs the project into .venv. The argument is "" or a list of extras such as "[test]".
+# Installs the project, with its compiled core, into .venv. The argument is "" or a list of extras
+# such as "[test]".
 install_project() {
+  python3 -c 'import os, sys, sysconfig as s
+sys.exit(not os.path.exists(s.get_paths()["include"] + "/Python.h"))' 2>/dev/null ||
+    install_packages python3-dev
+  install_packages gcc
   if [[ ! -x .venv/bin/pip ]]; then
     python3 -c 'import ensurepip' 2>/dev/null || install_packages python3 python3-venv
     python3 -c 'import sys; sys.exit(sys.version_info < (3, 10))' ||
@@ -67,11 +72,11 @@ install_project() {
     say "Making .venv"
     python3 -m venv .venv
   fi
-  say "Installing passmgr$1 and its Python dependencies into .venv"
-  .venv/bin/pip install --quiet --disable-pip-version-check --editable ".$1"
+  say "Installing passmgr$1 and its Python dependencies into .venv (compiling takes a minute)"
+  rm -rf build/lib.* # setuptools would ship files that the source no longer has
+  .venv/bin/pip install --quiet --disable-pip-version-check ".$1"
 }
 
-# Python's headers are for building the compiled core.
 install_test_tools() {
   choose_llvm
   install_llvm "$llvm"
@@ -80,7 +85,7 @@ install_test_tools() {
   if apt_offers "llvm-$oldest-dev"; then
     install_llvm "$oldest"
   fi
-  install_packages "llvm-$llvm-tools" "lld-$llvm" "libclang-rt-$llvm-dev" git python3-dev \
+  install_packages "llvm-$llvm-tools" "lld-$llvm" "libclang-rt-$llvm-dev" git \
     qemu-user g++-aarch64-linux-gnu csmith libcsmith-dev valgrind nlohmann-json3-dev libeigen3-dev
   install_browser
 }

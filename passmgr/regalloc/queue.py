@@ -1,7 +1,7 @@
 """The order of allocation.
 
-Long intervals go first, since short ones fit in the gaps that they leave. Intervals within one
-block go in the block's order, which colours them perfectly when nothing else is in the way.
+Intervals that span blocks go first, by default the heaviest. Intervals within one block follow
+in the block's order, which colours them perfectly when nothing else is in the way.
 Intervals that wait to be split go last, so that they see all the interference there will be.
 """
 

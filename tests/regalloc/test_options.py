@@ -1,8 +1,13 @@
 """Whatever the knobs say, random functions come out right."""
 
+import re
+from dataclasses import fields
+from pathlib import Path
+
 import pytest
 
 from passmgr.check.checker import check_function
+from passmgr.regalloc.options import GreedyOptions
 from tests.support.allocate import allocate
 from tests.support.interpreter import first_difference
 from tests.support.random_functions import random_function
@@ -31,3 +36,9 @@ def test_random_functions_are_right_under_other_settings(options, expected):
             (event[0], event[-1]) for event in function.journal if isinstance(event[-1], str)
         )
     assert expected in seen
+
+
+def test_the_manual_lists_every_option():
+    manual = (Path(__file__).parents[2] / "docs" / "allocator.md").read_text()
+    listed = re.findall(r"^\| `([a-z-]+)` \|", manual.split("## Options")[1], re.MULTILINE)
+    assert listed == [field.name.replace("_", "-") for field in fields(GreedyOptions)]
