@@ -185,6 +185,12 @@ class Narrator:
     def _tell_set_class(self, _: int, reg: int, class_id: int, reason: str) -> str:
         return f"{self._name(reg)} gets the class {self._class(class_id)} ({reason})"
 
+    def _tell_affinity(self, _: int, reg: int, source: int, weight: float, reason: str) -> str:
+        return (
+            f"{self._name(reg)} and {self._name(source)} should share a register, or a copy runs"
+            f" {number(weight)} times ({reason})"
+        )
+
     def _tell_create_slot(self, _: int, slot: int, _class: int, reg: int) -> str:
         return f"Slot {slot} is made" + (f" for {self._name(reg)}" if reg else "")
 

@@ -50,7 +50,7 @@ class Timeline:
         operands = [o for each in self._versions.values() for v in each for o in v[3] if o.reg]
         assigned = {physical for _, _, physical in self._assignments if physical}
         allocatable = set().union(*function.convention.orders)
-        columns = Columns(function.registers, assigned | {o.reg for o in operands} & allocatable)
+        columns = Columns(function.convention, assigned | {o.reg for o in operands} & allocatable)
         virtuals = {operand.reg for operand in operands if operand.reg < 0}
         banks, bank_of = register_banks(function, {function.classes[~reg] for reg in virtuals})
         names = function.registers.names

@@ -21,7 +21,7 @@ def value_label(function: MachineFunction, reg: int) -> str:
     names = variable_names(function, reg)
     if not names:
         return f"%{~reg}"
-    return f"%{~reg} ({', '.join(names[:2])}{', ...' if len(names) > 2 else ''})"
+    return f"%{~reg} ({'/'.join(names[:2])}{'/...' if len(names) > 2 else ''})"
 
 
 def source_line(function: MachineFunction, instruction: Instruction) -> tuple[str, int] | None:

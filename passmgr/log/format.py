@@ -12,7 +12,6 @@ FORMAT_NAME: Final = "passmgr-log"
 FORMAT_VERSION: Final = 1
 
 MAX_RECORD_BYTES: Final = 64 << 20
-MAX_HEADER_BYTES: Final = 4 << 20
 MAX_NESTING: Final = 32
 MODULE_PART_BYTES: Final = 4 << 20
 
@@ -46,8 +45,7 @@ class Module:
     kind: str  # "bitcode" or "mir"
     data: bytes = field(repr=False)
     flags: list[str] = field(default_factory=list)
-    output_kind: str = ""  # ".o", ".s" or ".mir"; empty if the run wrote none
-    options: dict[str, Any] = field(default_factory=dict)  # what else the driver must repeat
+    output_kind: str = ""  # the output's suffix; empty if the run wrote none
 
 
 @dataclass(frozen=True, kw_only=True)

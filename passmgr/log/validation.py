@@ -28,6 +28,7 @@ NONSENSE: Final = (
     BadRecord,
     EditError,
     ArithmeticError,
+    AssertionError,
     AttributeError,
     LookupError,
     TypeError,

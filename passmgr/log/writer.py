@@ -179,11 +179,10 @@ class LogWriter:
 
     def _write(self, fields: dict[str, Any]) -> int:
         record = memoryview(seal(fields))
-        limit = fmt.MAX_HEADER_BYTES if fields["type"] == "header" else fmt.MAX_RECORD_BYTES
-        if len(record) > limit:
+        if len(record) > fmt.MAX_RECORD_BYTES:
             raise LogError(
                 f"{self.path}: the record of {fields.get('name', 'the ' + fields['type'])} takes"
-                f" {len(record)} bytes, past the limit of {limit >> 20} MiB"
+                f" {len(record)} bytes, past the limit of {fmt.MAX_RECORD_BYTES >> 20} MiB"
             )
         offset = self._size
         self._torn = True

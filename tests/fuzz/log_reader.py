@@ -44,6 +44,8 @@ RARE_EVENTS = [
     ["note", "text", {"a": [1]}],
     ["attempt", 1, "variant", 2, 1.0, 2.0],
     ["split", -1, [-1, -2], 1, "region"],
+    ["affinity", -1, -2, 1.0, "why"],
+    ["question", "split", -1, [], True, "mine", None],
     ["set_class", -1, 1, "why"],
     ["copy", 9, -1, -2, 0, -1, "why"],
     ["remat", 9, -1, 0, False, 0, -1, "why"],

@@ -88,6 +88,17 @@ def test_fork_keeps_earlier_answers_changes_one_and_lets_the_advisor_go_on(user)
     assert difference["event_b"]["question"] == 1
 
 
+def test_fork_prints_the_change_in_cost(user):
+    logs.run_allocator(user / "x.pmlog", logs.loop_snapshot("f"), settings=["greedy.priority=size"])
+    lines = user.passmgr(*fork(0, "none")).stdout.splitlines()
+    after = json.loads(user.passmgr("score", "y.pmlog", "--json").stdout)["total"]
+    assert after > 38
+    assert lines == [
+        "f, question 0: none for %1, in place of $r2",
+        f"cost 38.00 -> {after:.2f} (+{after - 38:.2f}); wrote y.pmlog",
+    ]
+
+
 @pytest.mark.parametrize("choose", ["r2", "$R2", "%2", "yes"])
 def test_a_choice_is_a_register_or_the_value_to_evict(user, choose):
     with passmgr.open_log(record(user)) as log:
@@ -117,11 +128,8 @@ def test_with_effort_the_attempt_that_won_is_forked(shell):
         assert attempt.attempt > 0
         old = answers(shell / "x.pmlog", "hash")
         assert function.fork(3, old[3][1] or "none", shell / "y.pmlog") == 0
-        for at in (number for number, (_, answer, _) in enumerate(old) if answer):
-            if change := function.fork(at, "none", shell / "z.pmlog"):
-                break
-        with passmgr.open_log(shell / "z.pmlog") as forked:
-            assert change == forked.function("hash").score() - function.score() != 0
+        at = next(number for number, (_, answer, _) in enumerate(old) if answer)
+        function.fork(at, "none", shell / "z.pmlog")
     assert answers(shell / "z.pmlog", "hash")[: at + 1] == [*old[:at], (old[at][0], None, "fork")]
     shell.passmgr("check", "z.pmlog")
 

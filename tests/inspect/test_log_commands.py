@@ -4,6 +4,7 @@ import yaml
 
 import passmgr
 from tests.support import logs
+from tests.support.command import with_pass
 
 
 def test_dump_shows_registers_classes_and_opcodes_by_name(user):
@@ -57,6 +58,15 @@ def test_llvm_reads_the_remarks(user):
     user.tool("llvm-remarkutil", "yaml2bitstream", "a.opt.yaml", "-o", "a.bitstream")
     again = user.tool("llvm-remarkutil", "bitstream2yaml", "a.bitstream")
     assert again.count("LoopSpillReloadCopies") == 3
+
+
+def test_a_recording_run_that_is_killed_keeps_its_finished_functions(shell):
+    killer = with_pass(shell, "if function.name == 'main': os.kill(os.getpid(), 9)\nreturn False")
+    assert shell.attempt("run", "hello.c", *killer, "--record", "x.pmlog").returncode == -9
+    verdict = json.loads(shell.attempt("log", "verify", "x.pmlog", "--json").stdout)
+    assert sorted(each["name"] for each in verdict["functions"]) == ["hash", "scramble"]
+    assert verdict["problem"] in shell.error("replay", "x.pmlog")
+    assert "replayed 2 functions" in shell.passmgr("replay", "x.pmlog", "--partial").stdout
 
 
 def test_verify_says_what_is_whole_and_extract_saves_it(user):

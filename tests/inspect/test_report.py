@@ -1,6 +1,6 @@
 import pytest
 
-from passmgr.inspect.columns import Columns
+from passmgr.inspect.columns import Columns, register_banks
 from tests.support import logs, toy
 from tests.support.browser import chromium, open_report
 
@@ -97,8 +97,10 @@ def test_names_stay_text_in_the_page(user, browser):
 
 
 def test_parts_share_a_column_and_tuples_span_several():
-    registers = toy.convention().registers
-    used = {name: registers.named(name) for name in ("r0", "r0l", "r1", "r0_r1")}
-    columns = Columns(registers, used.values())
-    assert columns.names == ["r0", "r1"]
-    assert [columns.of[reg] for reg in used.values()] == [[0], [0], [1], [0, 1]]
+    function = toy.build("RET")
+    used = [function.registers.named(name) for name in ("r0", "r0l", "r1_r2")]
+    columns = Columns(function.convention, used)
+    assert columns.names == ["r0", "r1", "r2"]
+    assert [columns.of[reg] for reg in used] == [[0], [0], [1, 2]]
+    banks = register_banks(function, [toy.PAIR, toy.LOW, toy.STATUS])
+    assert banks == ([("gpr", 3)], {toy.LOW: (0, 1), toy.PAIR: (0, 2)})

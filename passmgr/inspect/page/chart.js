@@ -111,7 +111,7 @@ class Chart {
       draw(this.ranges, "path", { class: "rule", d: `M${limit} 0v${this.height}` });
       const label = this.nameColumn(this.x + 10, name);
       this.nameColumn(this.x - 2, `peak ${peak}/${capacity}`);
-      draw(label, "title", {}, `Pressure: up to ${peak} live values, for ${capacity} registers`);
+      draw(label, "title", {}, `Pressure: the live values need up to ${peak} of ${capacity}`);
       this.x += PRESSURE + GAP;
     });
   }

@@ -97,14 +97,15 @@ function packLanes(keys, state) {
   return { laneOf, count: lanes.length };
 }
 
-// For each bank of registers, how many values are live after each row.
+// For each bank of registers, how many of them the values need that are live after each row.
 function findPressure(data, state) {
   const counts = data.banks.map(() => new Int32Array(state.rows.length + 1));
   for (const [key, stretches] of state.ranges) {
-    const bank = kindOf(key) === VIRTUAL ? counts[data.bank_of[numberOf(key)]] : undefined;
-    for (const [from, to] of bank ? stretches : []) {
-      bank[Math.floor(from)]++;
-      bank[Math.round(to - 0.1)]--;
+    if (kindOf(key) !== VIRTUAL || !data.bank_of[numberOf(key)]) continue;
+    const [bank, registers] = data.bank_of[numberOf(key)];
+    for (const [from, to] of stretches) {
+      counts[bank][Math.floor(from)] += registers;
+      counts[bank][Math.round(to - 0.1)] -= registers;
     }
   }
   for (const bank of counts) {
