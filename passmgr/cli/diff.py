@@ -60,6 +60,8 @@ def _lines(difference: Difference, name: str) -> Iterator[str]:
     yield f"{difference.change:+.2f}  {name}: {before:.2f} -> {after:.2f}"
     if not difference.same_input:
         yield "    its code differs before allocation"
+    if difference.same_result:
+        yield "    other decisions lead to the same code"
     if difference.event_a or difference.event_b:
         yield f"    A {describe_decision(difference.event_a)}"
         yield f"    B {describe_decision(difference.event_b)}"

@@ -25,6 +25,7 @@ class Difference:
     score_a: float | None  # None if that log has no result for the function
     score_b: float | None
     same_input: bool = False
+    same_result: bool = False
     event_a: Event | None = None  # the first decisions that differ
     event_b: Event | None = None
 
@@ -54,7 +55,7 @@ def paired_entries(
 
 
 def diff_logs(a: LogReader, b: LogReader) -> list[Difference]:
-    """The functions with different results, the largest change in cost first."""
+    """The functions with different decisions or results, the largest change in cost first."""
     found = [
         compare(a.read(first) if first else None, b.read(second) if second else None)
         for first, second in paired_entries(a.entries, b.entries)
@@ -71,9 +72,11 @@ def compare(a: RecordedFunction | None, b: RecordedFunction | None) -> Differenc
     if same_input and same_result and a.event_bytes == b.event_bytes:
         return None
     scores = _score(a), _score(b)
-    if same_result and scores[0] == scores[1]:
+    same_result = same_result and scores[0] == scores[1]  # a tally leaves the function as it is
+    parting = _parting(a, b)
+    if same_result and not any(parting):
         return None
-    return Difference(a.name, a.stage, *scores, same_input, *_parting(a, b))
+    return Difference(a.name, a.stage, *scores, same_input, same_input and same_result, *parting)
 
 
 def _score(recorded: RecordedFunction | None) -> float | None:

@@ -24,6 +24,14 @@ def test_notes_and_the_name_of_the_advisor_are_no_decisions(user):
     assert result == {"compared": 3, "different": 0, "change": 0, "functions": []}
 
 
+def test_a_detour_to_the_same_code_is_listed_as_such(user):
+    snapshot, function = logs.loop("f")
+    function.journal.insert(4, ("assign", logs.SUM, logs.R0, "free"))
+    logs.write_log(user / "b.pmlog", (snapshot, function), logs.loop("g", False), logs.loop("h"))
+    [detour] = json.loads(user.passmgr("diff", "a.pmlog", "b.pmlog", "--json").stdout)["functions"]
+    assert (detour["same_result"], detour["event_b"]["physical"]) == (True, "$r0")
+
+
 def test_other_code_before_allocation_is_pointed_out(user):
     snapshot, function = logs.loop("f")
     snapshot["blocks"][1][0] = 16.0
