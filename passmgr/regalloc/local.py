@@ -28,7 +28,7 @@ def split_runs(allocation: Allocation, interval: Interval) -> list[Interval]:
     for physical in allocation.orders[interval.class_id]:
         if allocation.matrix.is_unused_callee_saved(physical):
             continue
-        gaps = _gap_weights(allocation, physical, positions)
+        gaps = _gap_weights(allocation, span, physical, positions)
         runs: list[int] = []
         gain = _find_runs(allocation, span, positions, gaps, runs)
         if gain > best_gain:
@@ -60,7 +60,9 @@ def split_instructions(allocation: Allocation, interval: Interval) -> list[Inter
     return pieces
 
 
-def _gap_weights(allocation: Allocation, physical: int, positions: list[int]) -> list[float]:
+def _gap_weights(
+    allocation: Allocation, span: Span, physical: int, positions: list[int]
+) -> list[float]:
     """For each gap between two uses, the weight that it takes to have the register there."""
     matrix = allocation.matrix
     fixed = matrix.fixed_obstacles(physical)
@@ -70,10 +72,12 @@ def _gap_weights(allocation: Allocation, physical: int, positions: list[int]) ->
         start = positions[gap] + (USE if gap == 0 else 0)
         end = positions[gap + 1] + (USE if gap == len(positions) - 2 else DEAD)
         weight = UNSPILLABLE if first_within(fixed, start, end) >= 0 else 0.0
+        # No run across this gap can weigh more, so there is no need to look further.
+        hopeless = span.frequency * (len(positions) + 1) / (1 + (end - start) // STEP)
         for cell in matrix.cells.cells[physical]:
             held = matrix.held[cell]
             at = rank(held, start, 0) & ~1
-            while weight < UNSPILLABLE and at < len(held) and held[at] < end:
+            while weight < hopeless and at < len(held) and held[at] < end:
                 owner = matrix.owners[cell][at >> 1]
                 weight = UNSPILLABLE if owner.stage == DONE else max(weight, owner.weight)
                 at += 2

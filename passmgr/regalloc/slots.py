@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from passmgr.analysis.intervals import LiveIntervals
 from passmgr.analysis.segments import next_overlap, rank
 from passmgr.machine.editor import Editor
+
+_MAX_TRIES: Final = 128  # for each slot, which keeps thousands of them from taking quadratic time
 
 
 def share_slots(liveness: LiveIntervals) -> bool:
@@ -14,13 +18,15 @@ def share_slots(liveness: LiveIntervals) -> bool:
         return False
     replacements = list(range(len(function.slot_classes)))
     kept: dict[int, list[int]] = {}  # the slots that stay, with all that they hold
+    order: list[int] = []
     # The most used go first, so that they gather in the few slots with short offsets.
     by_use = sorted([(-len(uses), slot) for slot, uses in liveness.slot_mentions.items()])
     for _, slot in by_use:
         segments = liveness.of_slot(slot).segments
         class_id = function.slot_classes[slot]
-        for other, held in kept.items():
-            if _alike(liveness, class_id, other) and next_overlap(segments, held, 0) < 0:
+        for other in order[-_MAX_TRIES:]:
+            held = kept[other]
+            if next_overlap(segments, held, 0) < 0 and _alike(liveness, class_id, other):
                 replacements[slot] = other
                 for at in range(0, len(segments), 2):
                     place = rank(held, segments[at], 0)
@@ -28,6 +34,7 @@ def share_slots(liveness: LiveIntervals) -> bool:
                 break
         else:
             kept[slot] = list(segments)
+            order.append(slot)
     if len(kept) == len(by_use):
         return False
     Editor(function).share_slots(replacements)
