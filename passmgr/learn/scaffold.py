@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shutil
+from importlib.metadata import distributions
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -26,6 +27,11 @@ def write_plugin(folder: Path, registry: Registry) -> None:
         raise PassmgrError(f"{folder} exists already. Choose another name, or move it away.")
     if registry.has("advisors", name):
         raise PassmgrError(f"an advisor '{name}' is installed already. Choose another name.")
+    if any(True for _ in distributions(name=name)):
+        raise PassmgrError(
+            f"a package '{name}' is installed already, and pip would replace it with the plugin."
+            " Choose another name."
+        )
     words = re.split("[-_]", name.lower())
     package = "_".join(["passmgr_advisor", *words])  # the bare name might hide another module
     fields = {"name": name, "package": package, "cls": "".join(map(str.capitalize, words))}

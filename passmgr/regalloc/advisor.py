@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any, ClassVar
 
 from passmgr.core.blame import describe_exception, locate, source_of
@@ -135,6 +136,11 @@ class AdvisorAnalysis(ImmutablePass):
             )
         plugin = self.context.registry.plugin_of(spec.advisor_class)
         self._plugins[spec.name] = plugin.name if plugin else None
+        for method, meant in _misspelt_methods(spec.advisor_class):
+            self.log.warning(
+                f"{self._describe(spec)} has a method '{method}', which overrides nothing."
+                f" Did you mean '{meant}'?"
+            )
         wanted = spec.advisor_class.feature_version
         if wanted not in (None, FEATURE_VERSION):
             raise PassmgrError(
@@ -157,6 +163,14 @@ class AdvisorAnalysis(ImmutablePass):
     def _error(self, spec: AdvisorSpec, where: str, error: BaseException) -> PassmgrError:
         what = describe_failure(error, spec.advisor_class, self._watch)
         return PassmgrError(f"{self._describe(spec)}, in {where}, {what}")
+
+
+def _misspelt_methods(cls: type) -> Iterator[tuple[str, str]]:
+    own = {name for name, member in vars(cls).items() if callable(member) and name[0] != "_"}
+    inherited = {name for base in cls.__bases__ for name in dir(base)}
+    for name in sorted(own - inherited):
+        for meant in get_close_matches(name, inherited - own, n=1, cutoff=0.85):
+            yield name, meant
 
 
 def describe_advisor(name: str, plugin: str | None) -> str:

@@ -27,6 +27,7 @@ def test_a_new_plugin_passes_its_test_and_offers_its_advisor(shell):
 def test_a_name_that_cannot_work_is_refused(shell):
     assert "cannot name a plugin" in shell.error("new-plugin", "2 fast", status=2)
     assert "installed already" in shell.error("new-plugin", "default")
+    assert "pip would replace it" in shell.error("new-plugin", "msgpack")
 
 
 @pytest.mark.parametrize(

@@ -182,3 +182,9 @@ def test_set_up_is_once_a_run_and_shared_by_all_functions():
 def test_another_feature_version_fails_before_any_function():
     with pytest.raises(passmgr.PassmgrError, match="needs version 99 of the features"):
         run(advisor_with(feature_version=99), functions=0)
+
+
+def test_a_misspelt_method_gets_a_warning(capsys):
+    run(advisor_with(should_spilt=lambda *_: False, my_helper=lambda *_: 0), functions=0)
+    [warning] = capsys.readouterr().err.splitlines()
+    assert "'should_spilt', which overrides nothing. Did you mean 'should_split'?" in warning
