@@ -1,7 +1,7 @@
 """Checks passmgr on random Csmith programs.
 
 Each must pass the machine verifier, print stock clang's checksum, and replay to the same bytes.
-A program that is too slow under stock clang is replaced by the next seed.
+A program that is too slow or crashes under stock clang is replaced by the next seed.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from pathlib import Path
 
 from benchmarks.arguments import common_parser, passmgr_from, positive
 from benchmarks.bench import require_same_output
-from benchmarks.commands import BenchmarkError, TimeLimitError, run
+from benchmarks.commands import BenchmarkError, run
 from benchmarks.compilers import Passmgr, Stock
 from benchmarks.toolchain import TARGETS
 
@@ -42,7 +42,7 @@ def compare(seed: int, stock: Stock, passmgr: Passmgr, folder: Path) -> Outcome 
     reference = stock.link(stock.compile([source], FLAGS, folder / "stock", COMPILE_LIMIT))
     try:
         expected = run(stock.target.command(reference), time_limit=STOCK_RUN_LIMIT).stdout
-    except TimeLimitError:
+    except BenchmarkError:  # too slow, or it crashes
         return None
     try:
         objects = passmgr.compile([source], FLAGS, folder / "passmgr", COMPILE_LIMIT)
