@@ -1,0 +1,35 @@
+"""Logs of format 1 must replay for ever. Add samples; never make these again."""
+
+import pytest
+
+from passmgr.inspect.proof import prove
+from passmgr.inspect.scores import score_log
+from passmgr.log.reader import LogReader
+from tests.support.command import EXAMPLES, Shell
+from tests.support.tools import REPOSITORY
+
+SAMPLES = REPOSITORY / "tests" / "samples"
+
+
+def test_a_log_of_format_1_replays_and_is_proved():
+    with LogReader(SAMPLES / "log-v1.pmlog") as log:
+        assert log.problem() is None
+        for recorded in log.functions():
+            prove(recorded, stopped_early=False)
+        scores = {each.name: each.score for each in score_log(log)}
+    assert scores == pytest.approx({"hash": 1614.575, "main": 1.2, "scramble": 0.2})
+
+
+def test_each_edit_of_format_1_still_leads_to_the_recorded_result():
+    with LogReader(SAMPLES / "log-v1-every-edit.pmlog") as log:
+        [recorded] = log.functions()
+        assert recorded.replay().slot_classes == [0, 0]
+        assert len({event[0] for event in recorded.journal}) == 21
+
+
+def test_the_bundled_log_needs_no_llvm(tmp_path):
+    shell, log = Shell(tmp_path), EXAMPLES / "hello.pmlog"
+    assert "replayed 3 functions" in shell.passmgr("replay", log, PATH="").stdout
+    assert "(text)" in shell.passmgr("explain", log, "-f", "hash", "text", PATH="").stdout
+    shell.passmgr("run", log, "--record", "again.pmlog", PATH="")
+    assert "3 functions proved" in shell.passmgr("check", "again.pmlog", PATH="").stdout
