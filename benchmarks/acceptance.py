@@ -17,7 +17,7 @@ from benchmarks.bench import require_same_output
 from benchmarks.commands import BenchmarkError, run
 from benchmarks.compilers import Passmgr, Stock
 from benchmarks.corpus import LUA, LUA_FOLDER, MEASURED_SEED, PROGRAMS, Program
-from benchmarks.toolchain import LLVM_VERSIONS, TARGETS, X86_64, Target
+from benchmarks.toolchain import LLVM_VERSIONS, POWERPC64LE, RISCV64, TARGETS, X86_64, Target
 
 RUN_LIMIT = 600.0
 
@@ -36,6 +36,8 @@ CASES = {
         for program in PROGRAMS.values()
         for target in TARGETS.values()
     },
+    "lua-powerpc64le": Case(LUA, POWERPC64LE),
+    "lua-riscv64": Case(LUA, RISCV64),
     "lua-g": Case(LUA, X86_64, ("-g",)),
     "lua-O0": Case(LUA, X86_64, ("-O0",)),
     "lua-oldest-llvm": Case(LUA, X86_64, llvm=LLVM_VERSIONS[-1]),

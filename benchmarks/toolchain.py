@@ -31,7 +31,7 @@ class Target:
 
     @property
     def emulator(self) -> str:
-        return f"qemu-{self.name}"
+        return f"qemu-{self.name.replace('powerpc', 'ppc')}"
 
     def command(self, executable: Path) -> list[str]:
         """The command that runs an executable of this target on this machine."""
@@ -49,4 +49,6 @@ class Target:
 
 X86_64 = Target("x86_64")
 AARCH64 = Target("aarch64")
+POWERPC64LE = Target("powerpc64le")
+RISCV64 = Target("riscv64")
 TARGETS = {target.name: target for target in (X86_64, AARCH64)}

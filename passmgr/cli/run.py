@@ -118,6 +118,8 @@ def _described(summary: RunSummary, request: RunRequest) -> str:
         facts.append(f"{summary.unallocated} left with virtual registers")
     if summary.functions > summary.unallocated:
         facts += [f"{summary.spilling} with spills", f"score {summary.score:.1f}"]
+    if summary.left_to_llvm:
+        facts.append(f"{' and '.join(summary.left_to_llvm)} left to LLVM")
     if request.suffix == ".ll":
         facts = ["stopped before code generation"]
     written = " and ".join(str(path) for path in (request.output, request.record) if path)

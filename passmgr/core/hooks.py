@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -26,10 +27,16 @@ class Target:
     """A family of processors, as far as the pass manager needs to know it."""
 
     name: str
-    architectures: tuple[str, ...]  # first components of triples
+    architectures: tuple[str, ...]  # first components of triples, as shell patterns
     pipeline: str  # the name of its default pipeline
     machine_stages: tuple[str, ...] = (DEFAULT_STAGE,)
     opcodes: tuple[str, ...] = ()  # further opcodes that its passes emit
+    fallback: bool = False  # it yields its architectures to any other target that claims them
+    left_to_llvm: tuple[str, ...] = ()  # the register classes that LLVM still allocates itself
+
+    def serves(self, triple: str) -> bool:
+        architecture = triple.partition("-")[0]
+        return any(fnmatchcase(architecture, pattern) for pattern in self.architectures)
 
 
 class Hooks(Protocol):

@@ -120,7 +120,7 @@ def _pipeline_path(item: object) -> Path:
 def _target_name(item: object) -> str:
     if not isinstance(item, Target):
         raise PassmgrError(f"passmgr_targets must return Target objects, not {item!r}.")
-    for attribute in ("architectures", "machine_stages", "opcodes"):
+    for attribute in ("architectures", "machine_stages", "opcodes", "left_to_llvm"):
         _check_names(f"target '{item.name}'", attribute, getattr(item, attribute))
     if set(item.machine_stages) & set(IR_STAGES):
         raise PassmgrError(f"target '{item.name}' lists an IR stage among its machine_stages.")

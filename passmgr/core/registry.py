@@ -92,7 +92,9 @@ class Registry:
     def target_for_triple(self, triple: str) -> Target:
         architecture = triple.partition("-")[0]
         targets: list[Target] = list(self.provided("targets").values())
-        matches = [target.name for target in targets if architecture in target.architectures]
+        serving = [target for target in targets if target.serves(triple)]
+        preferred = [target for target in serving if not target.fallback]
+        matches = [target.name for target in preferred or serving]
         if len(matches) > 1:
             raise PassmgrError(
                 f"the targets {' and '.join(matches)} both claim '{architecture}'."
@@ -105,6 +107,9 @@ class Registry:
                 f" Known architectures: {', '.join(known) or 'none'}.{self._broken_note()}"
             )
         return self.target(matches[0])
+
+    def has_target_for(self, triple: str) -> bool:
+        return any(target.serves(triple) for target in self.provided("targets").values())
 
     def plugin_of(self, item: object) -> Plugin | None:
         """The plugin that provides a class, target or pipeline path."""

@@ -107,7 +107,7 @@ class Generation:
 def _require_known_target(handover: Handover, manager: PassManager) -> None:
     """A flag such as -m32 changes the triple after the pipeline is chosen."""
     triple, target = handover.convention.registers.triple, manager.context.target
-    if target and triple.partition("-")[0] not in target.architectures:
+    if target and not target.serves(triple):
         raise PassmgrError(
             f"the flags make clang compile for '{triple}', but the pipeline was chosen for"
             f" {target.name}. Give that triple as --target."

@@ -12,6 +12,7 @@ from passmgr.llvm.flags import ClangFlags
 from passmgr.llvm.program import (
     LANGUAGES,
     MIR,
+    BitcodeEditor,
     Program,
     compile_to_bitcode,
     flag_for_cpu,
@@ -50,12 +51,14 @@ class Source:
     def is_mir(self) -> bool:
         return self.name.endswith(".mir")
 
-    def compile(self, final_output: Path | None, workspace: Path) -> Program:
+    def compile(
+        self, final_output: Path | None, workspace: Path, early: BitcodeEditor | None = None
+    ) -> Program:
         if self.is_mir:
             data = Path(self.name).read_bytes()
             return Program(MIR, data, self.triple, self.flags.for_code_generation())
         return compile_to_bitcode(
-            self.toolchain, self.name, self.triple, self.flags, final_output, workspace
+            self.toolchain, self.name, self.triple, self.flags, final_output, workspace, early
         )
 
 

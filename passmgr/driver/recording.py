@@ -24,6 +24,8 @@ def header_for(manager: PassManager | None, **fields: Any) -> Header:
         if not plugin.error
     ]
     pipeline = manager.context.pipeline.to_data()
+    if target := manager.context.target:
+        fields["left_to_llvm"] = list(target.left_to_llvm)
     return Header(passmgr_version=version("passmgr"), pipeline=pipeline, plugins=plugins, **fields)
 
 

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from contextlib import ExitStack, nullcontext
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from passmgr.core.atomic import atomic_output
 from passmgr.core.diagnostics import get_logger
 from passmgr.core.errors import UsageError
 from passmgr.core.manager import PassManager
+from passmgr.core.names import IR_STAGES
 from passmgr.driver.allocation import Allocation
 from passmgr.driver.embedded import embedded_program
 from passmgr.driver.files import FINISHED_SUFFIXES, LOG_SUFFIX, check_files, temporary_folder
@@ -20,7 +23,7 @@ from passmgr.driver.resume import resumed
 from passmgr.driver.scheduling import make_manager
 from passmgr.driver.summary import RunSummary
 from passmgr.llvm.codegen import require_observable
-from passmgr.llvm.program import Program
+from passmgr.llvm.program import BitcodeEditor, Program
 from passmgr.log.format import Module, digest
 from passmgr.log.reader import LogReader
 from passmgr.log.writer import LogWriter
@@ -50,11 +53,10 @@ class _Run:
         self._open_log(source.toolchain.version, source.triple, Path(source.name).name)
         workspace = self._cleanup.enter_context(temporary_folder())
         with self._manager or nullcontext():
-            program = source.compile(request.output, workspace)
-            if self._manager and "ir" in self._manager.stages and not source.is_mir:
-                from passmgr.driver.ir_stage import run_ir_stage
-
-                program = run_ir_stage(self._manager, source.toolchain, program, self._log)
+            early, late = (self._ir_stage(stage, source) for stage in IR_STAGES)
+            program = source.compile(request.output, workspace, early)
+            if late and (edited := late(program.data)):
+                program = replace(program, data=edited)
             self._embed(program)
             generation = Generation(request, source.toolchain, program, workspace, self._log)
             output = generation.run(self._allocation(), self._summary, source.flags)
@@ -97,8 +99,21 @@ class _Run:
                 f"a run that stops early cannot write '{request.output}'."
                 " Write a .mir file, or only a log with --record."
             )
-        if "ir" in manager.stages and not has_ir:
-            get_logger().warning(f"{request.input} is past the stage 'ir', whose passes do not run")
+        if manager.context.target:
+            self._summary.left_to_llvm = list(manager.context.target.left_to_llvm)
+        for stage in IR_STAGES:
+            if stage in manager.stages and not has_ir:
+                get_logger().warning(
+                    f"{request.input} is past the stage '{stage}', whose passes do not run"
+                )
+
+    def _ir_stage(self, stage: str, source: Source) -> BitcodeEditor | None:
+        if not self._manager or stage not in self._manager.stages or source.is_mir:
+            return None
+        from passmgr.driver.ir_stage import run_ir_stage
+
+        on_note = self._log.note if self._log else None
+        return partial(run_ir_stage, self._manager, stage, source.toolchain, on_note)
 
     def _allocation(self) -> Allocation | None:
         if self._manager is None:

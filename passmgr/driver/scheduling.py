@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from passmgr.core.controls import RunControls
 from passmgr.core.diagnostics import get_logger
-from passmgr.core.errors import PassmgrError
 from passmgr.core.hooks import Target
 from passmgr.core.loader import load_pipeline
 from passmgr.core.manager import PassManager
@@ -18,20 +17,14 @@ def make_manager(choice: PipelineChoice, triple: str | None, controls: RunContro
     target = _target(registry, triple, choice) if triple else None
     source = choice.source or (target.pipeline if target else "")
     pipeline = load_pipeline(source, registry, advisor=choice.advisor, overrides=choice.settings)
-    if pipeline.stages.get("ir-before-vectorize"):
-        raise PassmgrError(
-            f"pipeline '{pipeline.name}' has passes in stage 'ir-before-vectorize', where passmgr"
-            " cannot run any. Move them to the stage 'ir'."
-        )
     return PassManager(pipeline, registry, controls, target=target)
 
 
 def _target(registry: Registry, triple: str, choice: PipelineChoice) -> Target:
-    architecture = triple.partition("-")[0]
-    known = registry.provided("targets").values()
-    if choice.source is None or any(architecture in target.architectures for target in known):
+    if choice.source is None or registry.has_target_for(triple):
         return registry.target_for_triple(triple)
     get_logger().warning(
         f"no plugin provides a target for '{triple}'; LLVM may allocate some of its registers"
     )
+    architecture = triple.partition("-")[0]
     return Target(architecture, (architecture,), choice.source)

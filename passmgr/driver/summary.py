@@ -16,6 +16,7 @@ class RunSummary:
     unallocated: int = 0
     spilling: int = 0
     score: float = 0.0
+    left_to_llvm: list[str] = field(default_factory=list)  # register classes
     timings: list[Timing] = field(default_factory=list)
 
     def add(self, function: MachineFunction, *, allocated: bool) -> None:

@@ -74,6 +74,8 @@ def describe_run(header: Header) -> str:
     by = "LLVM's allocator"
     if header.allocator != "llvm":
         by = f"pipeline {header.pipeline.get('name', 'without a name')}"
+    if header.left_to_llvm:
+        by += f", with {' and '.join(header.left_to_llvm)} left to LLVM"
     return (
         f"{header.input} for {header.triple}, by {by}; passmgr {header.passmgr_version},"
         f" LLVM {header.llvm_version}{'; stopped early' if header.stopped_early else ''}"

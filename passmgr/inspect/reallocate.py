@@ -115,9 +115,8 @@ class Reallocator:
     def _run(
         self, pipeline: Pipeline, snapshot: bytes, function: MachineFunction, controls: RunControls
     ) -> Result:
-        architecture = self.triple.partition("-")[0]
-        targets = self.registry.provided("targets").values()
-        target = next((each for each in targets if architecture in each.architectures), None)
+        is_known = self.registry.has_target_for(self.triple)
+        target = self.registry.target_for_triple(self.triple) if is_known else None
         summary = RunSummary(pipeline.name)
         with PassManager(pipeline, self.registry, controls, target=target) as manager:
             patch = Allocation(manager, None, summary, must_finish=True).patch_for(

@@ -5,9 +5,12 @@ from __future__ import annotations
 import os
 import re
 import subprocess
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
+
+import msgpack
 
 from passmgr.core.errors import PassmgrError, UsageError
 from passmgr.llvm.bridge_cache import ensure_bridge
@@ -23,6 +26,8 @@ LANGUAGES: Final = {
     **dict.fromkeys((".cc", ".cpp", ".cxx", ".c++", ".C", ".ii"), "c++"),
     **{".c": "c", ".i": "c", ".cl": "cl", ".ll": "ir", ".bc": "ir"},
 }
+
+BitcodeEditor = Callable[[bytes], bytes | None]  # None leaves the module as it is
 
 _TRIPLE: Final = re.compile(rb'^\s*target\s+triple\s*=\s*"([^"]+)"', re.MULTILINE)
 
@@ -85,23 +90,31 @@ def compile_to_bitcode(
     flags: ClangFlags,
     final_output: Path | None,
     workspace: Path,
+    before_vectorize: BitcodeEditor | None = None,
 ) -> Program:
     """Run clang's front end and optimiser."""
+    bridge = ensure_bridge(toolchain)
     bitcode = workspace / "optimised.bc"
     input_words, stdin = _as_input(source)
     command = [
         *(toolchain.tool("clang"), f"--target={triple}", *flags.words()),
         *_side_file_names(flags, final_output or Path(Path(source).name).with_suffix(".o")),
-        # The bridge is idle here, but ends clang if we die.
-        f"-fplugin={ensure_bridge(toolchain)}",
+        f"-fplugin={bridge}",  # even when idle, it ends clang if we die
+        *([f"-fpass-plugin={bridge}"] if before_vectorize else []),
         # Flags for the other step, the defaults among them, are no fault of the user's.
         "-Qunused-arguments",
         *("-Wno-override-module", "-emit-llvm", "-c", "-o", str(bitcode)),
         *input_words,
     ]
     with ToolProcess(command, f"on '{source}'", stdin=stdin) as clang:
-        clang.wait()
-    return Program(BITCODE, bitcode.read_bytes(), triple, flags.for_code_generation())
+        for _, body in clang.messages():
+            edited = before_vectorize(msgpack.unpackb(body)) if before_vectorize else None
+            clang.answer(edited or b"")
+            before_vectorize = None
+    data = bitcode.read_bytes()
+    if before_vectorize:  # the optimiser is turned off, so the module is still not vectorised
+        data = before_vectorize(data) or data
+    return Program(BITCODE, data, triple, flags.for_code_generation())
 
 
 def _as_input(source: str) -> tuple[list[str], Path | None]:

@@ -35,6 +35,8 @@ class Header:
     pipeline: dict[str, Any] = field(default_factory=dict)
     plugins: list[Any] = field(default_factory=list)
     stopped_early: bool = False
+    # The register classes that LLVM allocated itself.
+    left_to_llvm: list[str] = field(default_factory=list, metadata={"optional": True})
     derived: dict[str, Any] = field(default_factory=dict)  # how it came from another log
 
 

@@ -51,6 +51,8 @@ def typed_fields(fields: Fields, record_class: Any) -> dict[str, Any]:
     """The fields of one of `format`'s dataclasses, each of the type that it declares."""
     values = {}
     for field in dataclasses.fields(record_class):
+        if field.metadata.get("optional") and field.name not in fields:
+            continue
         value = fields.get(field.name, _KINDS[str(field.type).partition("[")[0]])
         if not is_plain(value):
             raise BadRecord(

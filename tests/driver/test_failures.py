@@ -25,7 +25,6 @@ from tests.support.tools import require_llvm
         ("hello.c --mcpu quantum", 1, "knows no CPU 'quantum'"),
         ("hello.c --stop-after greedy", 2, "stops early cannot write 'x.o'"),
         ("hello.c -p empty.yaml", 1, "leaves virtual registers in function 'hash'"),
-        ("hello.c -p early.yaml", 1, "stage 'ir-before-vectorize'"),
         ("hello.c --allocator llvm --advisor default", 2, "runs no pipeline"),
         ("hello.c -- -flto", 2, "the linker would allocate"),
         ("f.c --target x86_64-linux-gnu -- -m32", 1, "compile for 'i386-"),
@@ -37,7 +36,6 @@ def test_bad_input_gives_one_error_and_spares_the_output(shell, words, status, m
         shell.write(name, "precious")
     shell.write("f.c", "int f(int a) { return a; }")
     shell.write("empty.yaml", "passes: []")
-    shell.write("early.yaml", "stages: {ir-before-vectorize: [greedy]}")
     shell.tool("clang", "-emit-llvm", "-c", "f.c")
     (shell / "cut.bc").write_bytes((shell / "f.bc").read_bytes()[:900])
     before = set(shell.folder.iterdir())

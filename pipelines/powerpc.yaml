@@ -1,0 +1,4 @@
+# The default pipeline for PowerPC.
+version: 1
+name: powerpc
+extends: generic
