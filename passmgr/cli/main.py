@@ -32,6 +32,7 @@ COMMANDS: Final = [
     "eval",
     "tune",
     "train",
+    "reg-usage",
     "pipeline",
     "plugins",
     "doctor",

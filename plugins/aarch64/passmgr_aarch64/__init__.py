@@ -1,10 +1,17 @@
-"""The AArch64 target and its default pipeline."""
+"""The AArch64 target, its pipelines, and its passes and analyses."""
 
 from __future__ import annotations
 
 from importlib.resources import files
 
-from passmgr import Target, hookimpl
+from passmgr import FunctionPass, Target, hookimpl
+from passmgr_aarch64.cap_width import CapVectorWidth
+from passmgr_aarch64.loop_usage import LoopRegisterUsage
+from passmgr_aarch64.movprfx import MovprfxHints
+from passmgr_aarch64.register_types import RegisterTypes
+from passmgr_aarch64.report import NoteRegisterUsage
+
+_PIPELINES = ("aarch64", "aarch64-cap-width", "aarch64-reg-usage")
 
 
 @hookimpl
@@ -14,4 +21,14 @@ def passmgr_targets() -> list[Target]:
 
 @hookimpl
 def passmgr_pipelines() -> list[str]:
-    return [str(files("passmgr_pipelines") / "aarch64.yaml")]
+    return [str(files("passmgr_pipelines") / f"{name}.yaml") for name in _PIPELINES]
+
+
+@hookimpl
+def passmgr_passes() -> list[type[FunctionPass]]:
+    return [CapVectorWidth, MovprfxHints, NoteRegisterUsage]
+
+
+@hookimpl
+def passmgr_analyses() -> list[type[LoopRegisterUsage | RegisterTypes]]:
+    return [LoopRegisterUsage, RegisterTypes]
