@@ -121,9 +121,7 @@ def _measure(manager: PassManager, function: MachineFunction, log: LogFile) -> O
 def _context(recipe: Recipe, triple: str) -> Context:
     registry = Registry.discover(recipe.plugin_files)
     pipeline = pipeline_from_data(json.loads(recipe.pipeline), registry, origin="the pipeline")
-    architecture = triple.partition("-")[0]
-    targets = registry.provided("targets").values()
-    target = next((each for each in targets if architecture in each.architectures), None)
+    target = registry.target_for_triple(triple) if registry.has_target_for(triple) else None
     return Context(pipeline, registry, target, {})
 
 
