@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-import os
-import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib import import_module
 from typing import Annotated, Any, Final
 
 import typer
 from typer.core import TyperGroup
 
-from passmgr.core.diagnostics import get_logger
-from passmgr.core.errors import PassmgrError
+from passmgr.core.failures import end_cleanly_when_terminated, reporting_failures
 
 # Each is a module of this package, with a function `command` or a typer `app`.
 COMMANDS: Final = [
@@ -39,22 +34,18 @@ COMMANDS: Final = [
 ]
 
 
-class _Terminated(KeyboardInterrupt):
-    """SIGTERM, which cleans up as Ctrl-C does."""
-
-
 class _ReportingGroup(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
-        with _reporting_failures():  # before typer makes its own of an interrupt
+        with reporting_failures():  # before typer makes its own of an interrupt
             return super().invoke(ctx)
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, _terminate)
+    end_cleanly_when_terminated()
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")  # names come from users' files
-    with _reporting_failures():
+    with reporting_failures():
         _application(sys.argv[1:2])(prog_name="passmgr")
 
 
@@ -95,38 +86,3 @@ def _top_level(
     ] = False,
 ) -> None:
     """A pass manager and register allocator that runs inside stock clang and llc."""
-
-
-def _terminate(_number: int, _frame: object) -> None:
-    raise _Terminated("terminated")
-
-
-@contextmanager
-def _reporting_failures() -> Iterator[None]:
-    try:
-        yield
-        sys.stdout.flush()
-    except PassmgrError as error:
-        _fail(error.message, error.exit_status)
-    except BrokenPipeError:
-        _discard_results()  # the reader has all that it wanted
-        sys.exit(128 + signal.SIGPIPE)
-    except OSError as error:
-        _discard_results()
-        place = f"{error.filename}: " if isinstance(error.filename, str) else ""
-        _fail(f"{place}{error.strerror or error}", 1)
-    except MemoryError:
-        _fail("out of memory", 1)
-    except KeyboardInterrupt as error:
-        number = signal.SIGTERM if isinstance(error, _Terminated) else signal.SIGINT
-        _fail(str(error) or "interrupted", 128 + number)
-
-
-def _discard_results() -> None:
-    """Or Python would fail again when it flushes them at exit."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
-def _fail(message: str, status: int) -> None:
-    get_logger().error(message)
-    sys.exit(status)

@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from passmgr.cli import shared
+from passmgr.driver.memory import collect_garbage_seldom
 from passmgr.driver.replay import replay
 
 
@@ -25,7 +26,7 @@ def command(
 ) -> None:
     """Apply a log's events again; with -o, write the same bytes."""
     shared.configure_diagnostics(verbosity, log_format)
-    shared.collect_garbage_seldom()
+    collect_garbage_seldom()
     summary = replay(log, output, partial=partial, llvm=llvm, trust_log=trust_log)
     if as_json:
         shared.print_json(asdict(summary))

@@ -18,6 +18,7 @@ from passmgr.core.controls import RunControls
 from passmgr.core.diagnostics import printable
 from passmgr.core.errors import UsageError
 from passmgr.core.manager import Timing
+from passmgr.driver.memory import collect_garbage_seldom
 from passmgr.driver.request import PipelineChoice, RunRequest
 from passmgr.driver.run import run
 from passmgr.driver.summary import RunSummary
@@ -100,7 +101,7 @@ def command(
         llvm=llvm,
         trust_log=trust_log,
     )
-    shared.collect_garbage_seldom()
+    collect_garbage_seldom()
     with shared.plugin_output_diverted():
         summary = run(request)
     if time_passes:

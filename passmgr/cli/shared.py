@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import io
 import json
 import os
@@ -49,12 +48,6 @@ Verbosity = Annotated[
 
 def configure_diagnostics(verbosity: int, log_format: LogFormat) -> None:
     diagnostics.configure(verbosity, "json" if log_format is LogFormat.JSON else "text")
-
-
-def collect_garbage_seldom() -> None:
-    """A function is a great many objects that all live until it is done, and are then freed."""
-    gc.freeze()
-    gc.set_threshold(200_000, 5, 5)
 
 
 @contextmanager

@@ -37,6 +37,12 @@ def run(request: RunRequest) -> RunSummary:
         return _Run(request, cleanup).on_source(Source.of(request))
 
 
+def run_source(request: RunRequest, source: Source) -> RunSummary:
+    """A run on a source that the caller has worked out, and whose files it has checked."""
+    with ExitStack() as cleanup:
+        return _Run(request, cleanup).on_source(source)
+
+
 class _Run:
     def __init__(self, request: RunRequest, cleanup: ExitStack) -> None:
         self._request = request

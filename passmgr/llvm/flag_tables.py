@@ -47,6 +47,8 @@ REFUSED: Final = {
     r"[^-].*|-|--|": "it is not a flag. passmgr compiles one input, named before the `--`.",
 }
 
+FILES_AND_ACTION: Final = r"[^-].*|-|-c|-S|-o.*|--output=.*"
+
 # The bitcode has all that these do, or they are for the linker.
 FRONT_END_ONLY: Final = _any_of(r"""
     -[BDFILTUlx].* -[uz]~.* -M[DFGJPQTV].* -MMD -H -i[a-z].* -nostd.* -nobuiltininc -undef

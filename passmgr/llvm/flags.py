@@ -30,6 +30,15 @@ class ClangFlags:
         return cls((("-O2",), ("-fPIC",), *flags))
 
     @classmethod
+    def of_command(cls, words: Sequence[str]) -> ClangFlags:
+        """The flags of a whole clang command line, without its inputs, output and action."""
+        options = words[: words.index("--")] if "--" in words else words
+        flags = [flag for flag in _grouped(options) if not _matches(flag, tables.FILES_AND_ACTION)]
+        for flag in flags:
+            _refuse_if_unusable(flag)
+        return cls(tuple(flags))
+
+    @classmethod
     def of_log(cls, words: Sequence[str]) -> ClangFlags:
         return cls(tuple(_grouped(words)))
 

@@ -22,6 +22,14 @@ from passmgr.core.errors import PassmgrError
 _HIDDEN_SETTINGS = ("CCC_OVERRIDE_OPTIONS", "PASSMGR_BRIDGE_OBSERVE", "PASSMGR_BRIDGE_OPCODES")
 
 
+class ToolFailed(PassmgrError):
+    """A tool has reported an error of its own."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
 class ToolProcess:
     """Runs while its `with` block does. `doing` completes the sentence "clang failed while"."""
 
@@ -81,7 +89,7 @@ class ToolProcess:
             cause = signal.strsignal(-status)
             raise PassmgrError(f"{self._tool} died of signal {-status} ({cause}) {self.doing}.")
         if status:
-            raise PassmgrError(f"{self._tool} failed {self.doing}; its messages are above.")
+            raise ToolFailed(f"{self._tool} failed {self.doing}; its messages are above.", status)
 
     def _frame(self) -> bytes | None:
         try:

@@ -106,6 +106,18 @@ def compile_to_bitcode(
         *("-Wno-override-module", "-emit-llvm", "-c", "-o", str(bitcode)),
         *input_words,
     ]
+    data = optimised_bitcode(command, source, stdin, bitcode, before_vectorize)
+    return Program(BITCODE, data, triple, flags.for_code_generation())
+
+
+def optimised_bitcode(
+    command: list[str],
+    source: str,
+    stdin: Path | None,
+    bitcode: Path,
+    before_vectorize: BitcodeEditor | None,
+) -> bytes:
+    """Run a command that writes `bitcode`, and serve its bridge."""
     with ToolProcess(command, f"on '{source}'", stdin=stdin) as clang:
         for _, body in clang.messages():
             edited = before_vectorize(msgpack.unpackb(body)) if before_vectorize else None
@@ -114,7 +126,7 @@ def compile_to_bitcode(
     data = bitcode.read_bytes()
     if before_vectorize:  # the optimiser is turned off, so the module is still not vectorised
         data = before_vectorize(data) or data
-    return Program(BITCODE, data, triple, flags.for_code_generation())
+    return data
 
 
 def _as_input(source: str) -> tuple[list[str], Path | None]:

@@ -1,0 +1,1 @@
+"""`passmgr-cc` and `passmgr-c++`, which stand in for clang in a build."""

@@ -1,0 +1,55 @@
+"""Turns every failure of a command into one message and an exit status."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from passmgr.core.diagnostics import get_logger
+from passmgr.core.errors import PassmgrError
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM, which cleans up as Ctrl-C does."""
+
+
+def end_cleanly_when_terminated() -> None:
+    signal.signal(signal.SIGTERM, _terminate)
+
+
+def _terminate(_number: int, _frame: object) -> None:
+    raise _Terminated("terminated")
+
+
+@contextmanager
+def reporting_failures() -> Iterator[None]:
+    try:
+        yield
+        sys.stdout.flush()
+    except PassmgrError as error:
+        _fail(error.message, error.exit_status)
+    except BrokenPipeError:
+        _discard_results()  # the reader has all that it wanted
+        sys.exit(128 + signal.SIGPIPE)
+    except OSError as error:
+        _discard_results()
+        place = f"{error.filename}: " if isinstance(error.filename, str) else ""
+        _fail(f"{place}{error.strerror or error}", 1)
+    except MemoryError:
+        _fail("out of memory", 1)
+    except KeyboardInterrupt as error:
+        number = signal.SIGTERM if isinstance(error, _Terminated) else signal.SIGINT
+        _fail(str(error) or "interrupted", 128 + number)
+
+
+def _discard_results() -> None:
+    """Or Python would fail again when it flushes them at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _fail(message: str, status: int) -> None:
+    get_logger().error(message)
+    sys.exit(status)

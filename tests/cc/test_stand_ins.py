@@ -1,0 +1,130 @@
+"""passmgr-cc and passmgr-c++, as a build calls them."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.tools import require_llvm_tool, require_passmgr, require_tool
+
+MAIN = '#include <stdio.h>\nint twice(int);\nint main(void) { printf("%d\\n", twice(N)); }\n'
+TWICE = "int twice(int n) { return 2 * n; }\n"
+
+
+@pytest.fixture
+def cc(tmp_path, monkeypatch):
+    require_llvm_tool("clang")
+    monkeypatch.chdir(tmp_path)
+    Path("main.c").write_text(MAIN)
+    Path("twice.c").write_text(TWICE)
+
+    def call(*words, name="passmgr-cc", stdin=None, **settings):
+        command = [Path(require_passmgr()).with_name(name), *words]
+        settings = {**os.environ, "PASSMGR_RECORD_DIR": str(tmp_path / "logs"), **settings}
+        return subprocess.run(command, input=stdin, env=settings, capture_output=True, text=True)
+
+    return call
+
+
+def clang(*words):
+    return subprocess.run([require_llvm_tool("clang"), *words], capture_output=True, text=True)
+
+
+def outcome(done):
+    return done.returncode, done.stdout, done.stderr
+
+
+def logs():
+    return sorted(Path("logs").glob("*"))
+
+
+def test_one_call_compiles_several_sources_and_links_them_quietly(cc):
+    assert outcome(cc("-DN=21", "main.c", "twice.c", "-o", "a b")) == (0, "", "")
+    assert subprocess.check_output(["./a b"]) == b"42\n"
+    assert [log.name.partition("-")[0] for log in logs()] == ["main", "twice"]
+
+
+@pytest.mark.parametrize(
+    "flags", ["-O0 -g", "-Os -fsanitize=undefined", "-O3 --target=aarch64-linux-gnu"]
+)
+def test_an_object_replays_to_the_same_bytes(cc, flags):
+    assert outcome(cc(*flags.split(), "-c", "twice.c", "-otwice.lo")) == (0, "", "")
+    subprocess.run([require_passmgr(), "replay", *logs(), "-o", "again.o"], check=True)
+    assert Path("again.o").read_bytes() == Path("twice.lo").read_bytes()
+
+
+def test_code_that_leaves_the_allocator_no_choice_is_clangs_own(cc):
+    Path("data.c").write_text("int table[] = {1, 2};\nint first(void) { return table[0]; }\n")
+    flags = ("-O2", "-g", "-ffunction-sections", "-c", "data.c", "-o")
+    assert cc(*flags, "ours.o").returncode == clang(*flags, "stock.o").returncode == 0
+    assert Path("ours.o").read_bytes() == Path("stock.o").read_bytes()
+
+
+def test_standard_input_compiles_to_standard_output(cc):
+    done = cc("-x", "c", "-S", "-o", "-", "-", stdin=TWICE)
+    assert "twice:" in done.stdout
+    assert [log.name.partition("-")[0] for log in logs()] == ["stdin"]
+
+
+def test_response_and_dependency_files_work(cc):
+    Path("flags").write_text("-O1 '-DN=1 + 1' @more")
+    Path("more").write_text("-MMD -c main.c")
+    assert outcome(cc("@flags")) == (0, "", "")
+    assert Path("main.d").read_text() == "main.o: main.c\n"
+    assert Path("main.o").exists()
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "--version",
+        "-E -DN=1 twice.c",
+        "-c missing.c",
+        "-c --no-such-flag twice.c",
+        "-c main.c",  # an error in the source
+        "-c -Wmissing-prototypes -lm twice.c",  # warnings of the compiler and of the driver
+    ],
+)
+def test_output_and_status_are_clangs(cc, words):
+    ours, stock = cc(*words.split()), clang(*words.split())
+    assert ours.returncode == stock.returncode
+    assert (ours.stdout, ours.stderr) == (stock.stdout, stock.stderr.replace("clang-22:", "clang:"))
+
+
+def test_a_failed_source_stops_the_link_but_not_the_other_sources(cc):
+    assert cc("main.c", "twice.c").returncode == 1
+    assert not Path("a.out").exists()
+    assert [log.name.partition("-")[0] for log in logs()] == ["twice"]
+
+
+def test_sources_of_one_name_get_logs_of_their_own_under_make(cc):
+    for folder in ("a", "b"):
+        Path(folder).mkdir()
+        Path(folder, "twice.c").write_text(TWICE)
+    compiler = Path(require_passmgr()).with_name("passmgr-cc")
+    make = [require_tool("make"), "-j2", f"CC={compiler}", "a/twice.o", "b/twice.o"]
+    subprocess.run(make, env={**os.environ, "PASSMGR_RECORD_DIR": "logs"}, check=True)
+    assert len(logs()) == 2
+
+
+def test_the_cxx_stand_in_links_the_cxx_library(cc):
+    Path("throw.cpp").write_text("int main() { try { throw 7; } catch (int n) { return n; } }")
+    assert outcome(cc("throw.cpp", name="passmgr-c++")) == (0, "", "")
+    assert subprocess.run(["./a.out"]).returncode == 7
+
+
+@pytest.mark.parametrize(
+    ("words", "settings", "message"),
+    [
+        (["-flto"], {}, "Build without -flto"),
+        ([], {"PASSMGR_ADVISOR": "defualt"}, "Did you mean 'default'?"),
+        ([], {"PASSMGR_PIPELINE": "nowhere.yaml"}, "nowhere.yaml"),
+    ],
+)
+def test_what_cannot_be_done_is_one_clear_error(cc, words, settings, message):
+    done = cc("-c", "twice.c", *words, **settings)
+    assert done.returncode != 0
+    assert message in done.stderr
+    assert "Traceback" not in done.stderr
+    assert not Path("twice.o").exists()
