@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 
 def command(
-    a: Annotated[Path, typer.Argument(metavar="A", help="The log before.")],
-    b: Annotated[Path, typer.Argument(metavar="B", help="The log after.")],
+    a: Annotated[Path, typer.Argument(metavar="A", help="The log or folder before.")],
+    b: Annotated[Path, typer.Argument(metavar="B", help="The log or folder after.")],
     top: reading.Top = 0,
     partial: reading.Partial = False,
     as_json: reading.Json = False,
@@ -30,7 +30,10 @@ def command(
     from passmgr.inspect.diff import diff_logs, paired_entries
     from passmgr.inspect.text import counted
 
-    with reading.open_whole(a, partial) as first, reading.open_whole(b, partial) as second:
+    with (
+        reading.open_whole_or_folder(a, partial) as first,
+        reading.open_whole_or_folder(b, partial) as second,
+    ):
         differences = diff_logs(first, second)
         count = len(paired_entries(first.entries, second.entries))
     change = sum((each.change for each in differences), 0.0)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from passmgr.cli import learning, reading, shared
+from passmgr.driver.memory import collect_garbage_seldom
 
 if TYPE_CHECKING:
     from passmgr.learn.evaluate import Comparison
@@ -48,7 +49,7 @@ def command(
     if settings and not others:
         others = [(baseline, changed)]
     named = {baseline: base} | {" ".join([name, *changed.settings]): each for name, each in others}
-    shared.collect_garbage_seldom()
+    collect_garbage_seldom()
     with shared.plugin_output_diverted():
         corpus = read_corpus(logs)
         contenders = [contender_for(name, each, corpus.triples) for name, each in named.items()]

@@ -11,7 +11,7 @@ from passmgr.cli import reading
 
 
 def command(
-    path: reading.Log,
+    path: reading.LogOrFolder,
     value: Annotated[
         str | None,
         typer.Argument(metavar="[VALUE]", help="A virtual register such as %12, or a variable."),
@@ -32,14 +32,14 @@ def command(
     from passmgr.core.errors import UsageError
     from passmgr.inspect.explain import Explanation
     from passmgr.inspect.selection import find_function
-    from passmgr.log.reader import LogReader
+    from passmgr.log.folder import open_logs
 
     if function is None:
         if value is not None:
             raise UsageError(f"say with --function NAME which function '{value}' is in, or is.")
         _list_functions(path, stage, top, partial, as_json)
         return
-    with LogReader(path) as log:
+    with open_logs(path) as log:
         explanation = Explanation(find_function(log, function, stage), value, top)
     if as_json:
         reading.print_json(explanation.to_data())
@@ -54,7 +54,7 @@ def _list_functions(path: Path, stage: str | None, top: int, partial: bool, as_j
     from passmgr.inspect.selection import select_entries
     from passmgr.inspect.text import counted
 
-    with reading.open_whole(path, partial) as log:
+    with reading.open_whole_or_folder(path, partial) as log:
         scores = list(score_log(log, select_entries(log, (), stage)))
     total = sum((each.score for each in scores), 0.0)
     if as_json:

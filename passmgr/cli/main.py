@@ -52,7 +52,6 @@ def main() -> None:
 def _application(first_word: list[str]) -> typer.Typer:
     app = typer.Typer(
         cls=_ReportingGroup,
-        add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,

@@ -5,14 +5,21 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
 if TYPE_CHECKING:
+    from passmgr.log.folder import Logs
     from passmgr.log.reader import LogReader
 
+_Opened = TypeVar("_Opened", bound="Logs")
+
 Log = Annotated[Path, typer.Argument(metavar="LOG", help="A decision log.", show_default=False)]
+LogOrFolder = Annotated[
+    Path,
+    typer.Argument(metavar="LOG", help="A decision log, or a folder of them.", show_default=False),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Partial = Annotated[
     bool, typer.Option("--partial", help="Go on with what is whole of a damaged log.")
@@ -39,7 +46,16 @@ def open_whole(path: Path, partial: bool) -> LogReader:
     """For an answer about the whole log, which a missing part would falsify."""
     from passmgr.log.reader import LogReader
 
-    log = LogReader(path)
+    return _whole(LogReader(path), partial)
+
+
+def open_whole_or_folder(path: Path, partial: bool) -> Logs:
+    from passmgr.log.folder import open_logs
+
+    return _whole(open_logs(path), partial)
+
+
+def _whole(log: _Opened, partial: bool) -> _Opened:
     if partial:
         warn_if_damaged(log)
     elif problem := log.problem():
@@ -60,7 +76,7 @@ def require_output(output: Path, *logs: Path | None) -> None:
             raise UsageError(f"{output} is the log that is being read. Choose another name.")
 
 
-def warn_if_damaged(log: LogReader) -> None:
+def warn_if_damaged(log: Logs) -> None:
     from passmgr.core.diagnostics import get_logger
 
     if problem := log.problem():

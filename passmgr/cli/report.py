@@ -12,7 +12,7 @@ from passmgr.cli import reading
 
 
 def command(
-    path: reading.Log,
+    path: reading.LogOrFolder,
     output: Annotated[
         Path, typer.Option("-o", "--output", metavar="FILE.html", readable=False, help="The page.")
     ],
@@ -29,8 +29,8 @@ def command(
 
     reading.require_output(output, path, other_path)
     with (
-        reading.open_whole(path, partial) as log,
-        reading.open_whole(other_path, partial) if other_path else nullcontext() as other,
+        reading.open_whole_or_folder(path, partial) as log,
+        reading.open_whole_or_folder(other_path, partial) if other_path else nullcontext() as other,
     ):
         count = write_report(output, log, other, functions or ())
     if as_json:

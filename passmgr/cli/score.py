@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def command(
-    path: reading.Log,
+    path: reading.LogOrFolder,
     functions: reading.Functions = None,
     stage: reading.Stage = None,
     partial: reading.Partial = False,
@@ -25,7 +25,7 @@ def command(
     from passmgr.inspect.scores import score_log
     from passmgr.inspect.selection import select_entries
 
-    with reading.open_whole(path, partial) as log:
+    with reading.open_whole_or_folder(path, partial) as log:
         scores = list(score_log(log, select_entries(log, functions or (), stage)))
         if log.header.stopped_early:
             get_logger().warning(f"the run of {path} stopped early: this is its cost so far")

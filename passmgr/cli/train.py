@@ -10,6 +10,7 @@ from typer import Option
 
 from passmgr.cli import learning, reading, shared
 from passmgr.core.errors import UsageError
+from passmgr.driver.memory import collect_garbage_seldom
 
 
 def command(
@@ -54,7 +55,7 @@ def command(
         settings=tuple(settings or ()),
         plugin_files=tuple(plugin_files or ()),
     )
-    shared.collect_garbage_seldom()
+    collect_garbage_seldom()
     with shared.plugin_output_diverted():
         corpus = read_corpus(logs)
         for path in outputs:

@@ -11,6 +11,7 @@ from typing import Annotated
 from typer import Option
 
 from passmgr.cli import learning, reading, shared
+from passmgr.driver.memory import collect_garbage_seldom
 
 
 class Objective(str, Enum):
@@ -56,7 +57,7 @@ def command(
         plugin_files=tuple(plugin_files or ()),
     )
     ratio = "sum_ratio" if objective is Objective.SUM else "geomean"
-    shared.collect_garbage_seldom()
+    collect_garbage_seldom()
     with shared.plugin_output_diverted():
         corpus = read_corpus(logs)
         learning.require_output(output, corpus)

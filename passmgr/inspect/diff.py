@@ -9,8 +9,8 @@ from typing import Any
 
 from passmgr.inspect.events import Event, named_events
 from passmgr.inspect.scores import score_recorded
+from passmgr.log.folder import Logs
 from passmgr.log.format import FunctionEntry
-from passmgr.log.reader import LogReader
 from passmgr.log.recorded import RecordedFunction
 
 # What leads up to a decision, or only tells of it, may differ without making a difference.
@@ -54,7 +54,7 @@ def paired_entries(
     return [*pairs, *((None, entry) for entry in b if entry in unpaired)]
 
 
-def diff_logs(a: LogReader, b: LogReader) -> list[Difference]:
+def diff_logs(a: Logs, b: Logs) -> list[Difference]:
     """The functions with different decisions or results, the largest change in cost first."""
     found = [
         compare(a.read(first) if first else None, b.read(second) if second else None)

@@ -19,7 +19,7 @@ from passmgr.inspect.diff import compare, paired_entries
 from passmgr.inspect.selection import select_entries
 from passmgr.inspect.text import counted, number, one_line
 from passmgr.inspect.timeline import Timeline
-from passmgr.log.reader import LogReader
+from passmgr.log.folder import Logs
 from passmgr.log.recorded import RecordedFunction
 
 _SCRIPTS = ("state.js", "chart.js", "pane.js", "main.js")
@@ -27,8 +27,8 @@ _SCRIPTS = ("state.js", "chart.js", "pane.js", "main.js")
 
 def write_report(
     path: str | os.PathLike[str],
-    log: LogReader,
-    other: LogReader | None = None,
+    log: Logs,
+    other: Logs | None = None,
     names: Sequence[str] = (),
 ) -> int:
     """Return how many functions the page has."""

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from passmgr.check.score import score_function
+from passmgr.log.folder import Logs
 from passmgr.log.format import FunctionEntry
-from passmgr.log.reader import LogReader
 from passmgr.log.recorded import RecordedFunction
 from passmgr.machine.function import MachineFunction
 
@@ -41,9 +41,7 @@ def score_recorded(recorded: RecordedFunction) -> FunctionScore:
     return score
 
 
-def score_log(
-    log: LogReader, entries: Iterable[FunctionEntry] | None = None
-) -> Iterator[FunctionScore]:
+def score_log(log: Logs, entries: Iterable[FunctionEntry] | None = None) -> Iterator[FunctionScore]:
     """The score of each function that has a result, in the log's order."""
     for entry in log.entries if entries is None else entries:
         recorded = log.read(entry)

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 
 from passmgr.core.errors import did_you_mean
 from passmgr.inspect.demangle import demangle_all
+from passmgr.log.folder import LogFolder, Logs
 from passmgr.log.format import FunctionEntry, LogError
-from passmgr.log.reader import LogReader
 from passmgr.log.recorded import RecordedFunction
 
 _SHOWN_CHOICES = 8
 
 
 def select_entries(
-    log: LogReader, names: Sequence[str] = (), stage: str | None = None
+    log: Logs, names: Sequence[str] = (), stage: str | None = None
 ) -> list[FunctionEntry]:
     """The records of these functions, or of all, in the log's order."""
     wanted = {_resolve(log, name) for name in names}
@@ -30,16 +30,21 @@ def select_entries(
     return [entry for entry in entries if entry.stage == stage]
 
 
-def find_function(log: LogReader, name: str, stage: str | None = None) -> RecordedFunction:
+def find_function(log: Logs, name: str, stage: str | None = None) -> RecordedFunction:
     """Seek to one function. A C++ name may be mangled or not, and may lack its parameters."""
     entries = select_entries(log, [name], stage)
+    if isinstance(log, LogFolder) and len(files := {log.file_of(each) for each in entries}) > 1:
+        choices = "".join(f"\n  {file}" for file in sorted(files)[:_SHOWN_CHOICES])
+        raise LogError(
+            f"'{name}' is in {len(files)} logs. Give one in place of the folder:{choices}"
+        )
     if len(entries) > 1:
         stages = ", ".join(entry.stage for entry in entries)
         raise LogError(f"{log.path} has '{name}' in several stages: {stages}. Choose with --stage.")
     return log.read(entries[0])
 
 
-def _resolve(log: LogReader, wanted: str) -> str:
+def _resolve(log: Logs, wanted: str) -> str:
     if any(entry.name == wanted for entry in log.entries):
         return wanted
     spellings = demangle_all(entry.name for entry in log.entries)

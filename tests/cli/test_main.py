@@ -85,3 +85,13 @@ def test_doctor_reports_the_llvm_and_bridge_in_use(bare, llvm_version):
     report = json.loads(bare.passmgr("doctor", "--json").stdout)
     assert report["llvm"]["version"].startswith(f"{llvm_version}.")
     assert os.path.isfile(report["bridge"])
+
+
+def test_the_shell_completes_commands_and_options(tmp_path):
+    def completions(line):
+        settings = {"COMP_WORDS": line, "COMP_CWORD": str(line.count(" "))}
+        shell = Shell(tmp_path)
+        return shell.passmgr(_PASSMGR_COMPLETE="complete_bash", **settings).stdout.split()
+
+    assert completions("passmgr rep") == ["replay", "report"]
+    assert completions("passmgr run --rec") == ["--record"]
