@@ -67,7 +67,7 @@ FRONT_END_ONLY: Final = _any_of(r"""
     -f(?:no-)?(?:delete-null-pointer-checks|merge-all-constants|use-cxa-atexit|finite-loops)
     -f(?:no-)?(?:lax-vector-conversions.*|operator-names|declspec|asm|enable-matrix)
     -f(?:template|constexpr|bracket)-.* -f(?:input|exec)-charset=.* -ftrivial-auto-var-init.*
-    -finstrument-function.* -frandom-seed=.* -fpack-struct.*
+    -f(?:no-)?discard-value-names -finstrument-function.* -frandom-seed=.* -fpack-struct.*
 """)
 
 DIAGNOSTIC: Final = _any_of(r"""

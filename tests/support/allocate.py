@@ -1,5 +1,7 @@
 """Runs the allocator's passes on one function, without a pipeline."""
 
+from passmgr_advisors import DefaultAdvisor
+
 from passmgr.analysis.bundles import EdgeBundles
 from passmgr.analysis.indexes import SlotIndexes
 from passmgr.analysis.intervals import LiveIntervals
@@ -7,7 +9,6 @@ from passmgr.regalloc import effort
 from passmgr.regalloc.options import GreedyOptions
 from passmgr.regalloc.rewrite import rewrite
 from passmgr.regalloc.slots import share_slots
-from passmgr_advisors import DefaultAdvisor
 
 
 def liveness_of(function):
