@@ -71,7 +71,7 @@ class Mixer:
             if snapshot_hash == digest(handover.snapshot):
                 return special.get(pair, patch)
         get_logger().warning(
-            f"{log.path} does not hold '{handover.name}' as LLVM hands it over;"
+            f"the logs do not both hold '{handover.name}' as LLVM hands it over;"
             " it is allocated afresh"
         )
         function = handover.load()
