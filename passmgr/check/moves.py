@@ -6,8 +6,19 @@ from typing import Final
 
 from passmgr.check.alignment import Alignment
 from passmgr.check.errors import CheckError
+from passmgr.machine.function import MachineFunction
 from passmgr.machine.instruction import REGISTER, SLOT, Instruction, Operand
 from passmgr.machine.listing import register_name
+
+
+def check_restriction(
+    function: MachineFunction, instruction: Instruction, value: int, reg: int
+) -> None:
+    allowed = function.restrictions.get(value)
+    if allowed is not None and reg not in allowed:
+        names = ", ".join([register_name(function, each) for each in sorted(allowed)])
+        cause = f"is in {register_name(function, reg)}, but is restricted to {names}"
+        raise CheckError(function, instruction.block, instruction, value, cause)
 
 
 class MoveRules:
@@ -51,6 +62,8 @@ class MoveRules:
         if side.reg not in legal.members:
             name = register_name(self.function, side.reg)
             raise self._error(move, value, f"is moved through {name}, not of class {legal.name}")
+        if self.function.restrictions:
+            check_restriction(self.function, move, value, side.reg)
         if side.constraint < 0:
             return
         # The bridge picks the target's load or store by this class.

@@ -96,6 +96,8 @@ def _count(
             return
         if not (loads or stores or loads_constant):
             score.copies += frequency
+    elif (loads or stores) and _has_own_slot(function, instruction):
+        return
     if loads:
         score.reloads += frequency
     if stores:
@@ -109,6 +111,14 @@ def _count(
             score.cheap_remats += frequency
         else:
             score.costly_remats += frequency
+
+
+def _has_own_slot(function: MachineFunction, instruction: Instruction) -> bool:
+    """Whether a pass gave it a slot before allocation, which is then no cost of allocating."""
+    baseline = function.baseline
+    if baseline is None or not baseline.slot_count or instruction.id >= len(baseline.operands):
+        return False
+    return any(operand.kind == SLOT for operand in baseline.operands[instruction.id])
 
 
 def _physical(function: MachineFunction, operand: Operand) -> int:

@@ -137,7 +137,7 @@ def _named_fields(function: MachineFunction, raw: Sequence[Any]) -> dict[str, An
 def _named(function: MachineFunction, name: str, value: Any) -> Any:
     if name in _REGISTERS:
         return register_name(function, value) if value else None
-    if name in ("pieces", "callee_saved"):
+    if name in ("pieces", "callee_saved", "allowed"):
         return [register_name(function, reg) for reg in value]
     if name in ("before", "slot"):
         return None if value == -1 else value

@@ -191,6 +191,9 @@ class Narrator:
             f" {number(weight)} times ({reason})"
         )
 
+    def _tell_restrict(self, _: int, reg: int, allowed: list[int], reason: str) -> str:
+        return f"{self._name(reg)} may have only {', '.join(map(self._name, allowed))} ({reason})"
+
     def _tell_create_slot(self, _: int, slot: int, _class: int, reg: int) -> str:
         return f"Slot {slot} is made" + (f" for {self._name(reg)}" if reg else "")
 

@@ -92,6 +92,18 @@ class Editor:
             self.function.affinities.setdefault(other, []).append((reg, frequency))
         self._edited(("affinity", reg, other, frequency, reason))
 
+    def restrict(self, reg: int, allowed: list[int], reason: str) -> None:
+        """Before allocation: the register, and every piece of it, may have only one of these."""
+        self._require_virtual(reg)
+        function = self.function
+        if function.baseline is not None or function.originals[~reg] != reg:
+            raise EditError("only a register without a parent is restricted, before allocation")
+        members = function.registers.classes[function.classes[~reg]].members
+        if not allowed or not members.issuperset(allowed):
+            raise EditError(f"%{~reg} can be restricted only to some registers of its class")
+        function.restrictions[reg] = frozenset(allowed)
+        self._edited(("restrict", reg, list(allowed), reason))
+
     def assign(self, reg: int, physical: int, reason: str) -> None:
         self._require_virtual(reg)
         if not 0 < physical < len(self.function.registers.names):

@@ -18,6 +18,7 @@ EDITS: Final[dict[str, tuple[str, ...]]] = {
     "create": ("register", "class", "parent"),
     "set_class": ("register", "class", "reason"),
     "affinity": ("register", "source", "weight", "reason"),
+    "restrict": ("register", "allowed", "reason"),
     "assign": ("register", "physical", "reason"),
     "evict": ("register", "physical", "by", "reason"),
     "create_slot": ("slot", "class", "register"),
@@ -75,6 +76,8 @@ def apply_event(editor: Editor, event: Sequence[Any]) -> None:
         editor.set_class(event[1], event[2], event[3])
     elif kind == "affinity":
         editor.add_affinity(event[1], event[2], float(event[3]), event[4])
+    elif kind == "restrict":
+        editor.restrict(event[1], list(event[2]), event[3])
     elif kind == "create_slot":
         _expect(editor.create_slot(event[2], event[3]), event)
     elif kind == "set_operand":

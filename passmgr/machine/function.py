@@ -75,6 +75,7 @@ class Baseline:
         self.operands: Final = [instruction.operands for instruction in function.instructions]
         self.flags: Final = [instruction.flags for instruction in function.instructions]
         self.classes: Final = list(function.classes)
+        self.slot_count: Final = len(function.slot_classes)
 
 
 class MachineFunction:
@@ -99,6 +100,7 @@ class MachineFunction:
         self.assignment: list[int] = []  # 0 while it has none
         self.hints: dict[int, int] = {}  # LLVM's, by register
         self.affinities: dict[int, list[tuple[int, float]]] = {}  # from `Editor.add_affinity`
+        self.restrictions: dict[int, frozenset[int]] = {}  # from `Editor.restrict`
 
         self.slot_classes: list[int] = []
         self.slot_owners: list[int] = []  # the original register that a slot was made for
@@ -134,6 +136,7 @@ class MachineFunction:
         twin.snapshot_operands, twin.masks = self.snapshot_operands, self.masks
         twin.hints, twin.baseline = self.hints, self.baseline
         twin.affinities = {reg: list(others) for reg, others in self.affinities.items()}
+        twin.restrictions = dict(self.restrictions)
         twin.locations, twin.variables = self.locations, self.variables
         twin.register_variables = self.register_variables
         twin.classes, twin.originals = list(self.classes), list(self.originals)

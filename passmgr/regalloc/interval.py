@@ -39,6 +39,7 @@ class Family:
         self.constant: Instruction | None = None  # its one definition, if that can be repeated
         self.definition_frequency = 0.0
         self.bias = 1.0  # on its members' weights; the attempts of `effort` vary it
+        self.allowed: frozenset[int] | None = None  # if a pass has restricted its registers
         self.slot = -1
         self.slot_mentions: list[Instruction] = []
         self.has_pinned_spills = False  # some spills can stand nowhere else
@@ -64,6 +65,10 @@ class Interval:
         self.cascade = 0  # it may evict only intervals with a lower number
         self.physical = 0
         self.preferred = 0  # the register that a split cut it out for
+
+    def is_barred_from(self, physical: int) -> bool:
+        allowed = self.family.allowed
+        return allowed is not None and physical not in allowed
 
     def segments_of(self, lanes: int) -> list[int]:
         if not self.parts:

@@ -26,6 +26,8 @@ def split_runs(allocation: Allocation, interval: Interval) -> list[Interval]:
     best_gain = 0.0
     best_register = 0
     for physical in allocation.orders[interval.class_id]:
+        if interval.is_barred_from(physical):
+            continue
         if allocation.matrix.is_unused_callee_saved(physical):
             continue
         gaps = _gap_weights(allocation, span, physical, positions)

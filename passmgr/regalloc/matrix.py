@@ -61,6 +61,8 @@ class Matrix:
             self.add(interval, physical)
 
     def is_free(self, interval: Interval, physical: int) -> bool:
+        if interval.is_barred_from(physical):
+            return False
         for mask in interval.masks:
             if not preserves(mask, physical):
                 return False
@@ -72,6 +74,8 @@ class Matrix:
 
     def is_blocked(self, interval: Interval, physical: int) -> bool:
         """Whether something that cannot be evicted is in the way."""
+        if interval.is_barred_from(physical):
+            return True
         for mask in interval.masks:
             if not preserves(mask, physical):
                 return True

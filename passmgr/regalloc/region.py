@@ -24,6 +24,8 @@ def best_region(layout: Layout, at_least: float, may_save: bool) -> Region | Non
     hints = allocation.hinted_registers(interval)
     order = [each for each in allocation.orders[interval.class_id] if each not in hints]
     for physical in hints + order:
+        if interval.is_barred_from(physical):
+            continue
         price = 0.0
         if allocation.matrix.is_unused_callee_saved(physical):
             if not may_save:

@@ -20,7 +20,10 @@ def share_slots(liveness: LiveIntervals) -> bool:
     kept: dict[int, list[int]] = {}  # the slots that stay, with all that they hold
     order: list[int] = []
     # The most used go first, so that they gather in the few slots with short offsets.
-    by_use = sorted([(-len(uses), slot) for slot, uses in liveness.slot_mentions.items()])
+    # A slot of a pass before allocation may be written in parts, so its life is unknown.
+    first = 0 if function.baseline is None else function.baseline.slot_count
+    mentions = liveness.slot_mentions
+    by_use = sorted([(-len(uses), slot) for slot, uses in mentions.items() if slot >= first])
     for _, slot in by_use:
         segments = liveness.of_slot(slot).segments
         class_id = function.slot_classes[slot]

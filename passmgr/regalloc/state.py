@@ -44,6 +44,8 @@ class Allocation:
     def add_original(self, reg: int, instructions: list[Instruction], bias: float) -> Interval:
         family = Family(reg)
         family.bias = bias
+        if self.function.restrictions:
+            family.allowed = self.function.restrictions.get(reg)
         definitions = 0
         for instruction in instructions:
             if instruction.defines(reg):
@@ -80,7 +82,8 @@ class Allocation:
         return self.indexes.positions[instruction.id]
 
     def allows(self, interval: Interval, physical: int) -> bool:
-        return physical in self.matrix.cells.allowed[interval.class_id]
+        allowed = self.matrix.cells.allowed[interval.class_id]
+        return physical in allowed and not interval.is_barred_from(physical)
 
     def hinted(self, interval: Interval, hint: Hint) -> int:
         """The register that satisfies the hint as things stand, or 0."""

@@ -45,6 +45,7 @@ RARE_EVENTS = [
     ["attempt", 1, "variant", 2, 1.0, 2.0],
     ["split", -1, [-1, -2], 1, "region"],
     ["affinity", -1, -2, 1.0, "why"],
+    ["restrict", -1, [1], "why"],
     ["question", "split", -1, [], True, "mine", None],
     ["set_class", -1, 1, "why"],
     ["copy", 9, -1, -2, 0, -1, "why"],
