@@ -33,6 +33,7 @@ class Target:
     opcodes: tuple[str, ...] = ()  # further opcodes that its passes emit
     fallback: bool = False  # it yields its architectures to any other target that claims them
     left_to_llvm: tuple[str, ...] = ()  # the register classes that LLVM still allocates itself
+    class_passes: tuple[tuple[str, str], ...] = ()  # a register class, and a pass that it needs
 
     def serves(self, triple: str) -> bool:
         architecture = triple.partition("-")[0]

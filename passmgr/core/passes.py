@@ -88,6 +88,7 @@ class Pass(ABC):
     name: ClassVar[str]
     optional: ClassVar[bool] = False  # optional passes skip optnone functions
     opcodes: ClassVar[tuple[str, ...]] = ()  # further opcodes that it emits
+    triggers: ClassVar[tuple[str, ...]] = ()  # an IR pass has no work in a module without these
     Options: ClassVar[type[Any]] = NoOptions
 
     options: Any  # subclasses narrow this to their own Options

@@ -22,6 +22,7 @@ class Allocation:
         self._summary = summary
         self._must_finish = must_finish
         self._outside_passes = outside_passes(manager.context.pipeline)
+        self._missing_passes = _missing_passes(manager) if must_finish else []
 
     def patch_for(self, snapshot: bytes, function: MachineFunction) -> bytes:
         """Run the function's stage. The function is used up."""
@@ -37,6 +38,7 @@ class Allocation:
         return patch
 
     def _run_passes(self, snapshot: bytes, function: MachineFunction) -> bytes:
+        self._require_passes(function)
         audit = Audit(function, self._outside_passes)
         self.manager.run_function(function.stage, function, audit.pass_starts)
         audit.pass_ended()
@@ -52,3 +54,19 @@ class Allocation:
             raise PassmgrError(f"in function '{function.name}': {error}") from error
         audit.prove(snapshot, patch)
         return patch
+
+    def _require_passes(self, function: MachineFunction) -> None:
+        for class_name, pass_name in self._missing_passes:
+            if function.registers.class_named(class_name).id in function.classes:
+                raise PassmgrError(
+                    f"function '{function.name}' has registers of class {class_name}, which need"
+                    f" the pass {pass_name}. Add it to pipeline"
+                    f" '{self.manager.context.pipeline.name}'."
+                )
+
+
+def _missing_passes(manager: PassManager) -> list[tuple[str, str]]:
+    context = manager.context
+    present = {spec.name for specs in context.pipeline.stages.values() for spec in specs}
+    needed = context.target.class_passes if context.target else ()
+    return [(class_name, name) for class_name, name in needed if name not in present]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from passmgr.core.errors import PassmgrError, UsageError
@@ -29,6 +29,7 @@ class Source:
     toolchain: Toolchain
     triple: str
     flags: ClangFlags
+    as_text: bool = field(default=False, kw_only=True)  # how it reaches the IR stages
 
     @classmethod
     def of(cls, request: RunRequest) -> Source:
@@ -58,7 +59,14 @@ class Source:
             data = Path(self.name).read_bytes()
             return Program(MIR, data, self.triple, self.flags.for_code_generation())
         return compile_to_bitcode(
-            self.toolchain, self.name, self.triple, self.flags, final_output, workspace, early
+            self.toolchain,
+            self.name,
+            self.triple,
+            self.flags,
+            final_output,
+            workspace,
+            early,
+            as_text=self.as_text,
         )
 
 

@@ -9,6 +9,7 @@ from typing import Final
 from passmgr.core.errors import PassmgrError
 from passmgr.core.manager import PassManager
 from passmgr.llvm.ir import IRModule
+from passmgr.llvm.program import BITCODE_MAGIC
 from passmgr.llvm.toolchain import Toolchain
 from passmgr.log.format import Note
 
@@ -28,7 +29,7 @@ def run_ir_stage(
         if on_note:
             for note in _notes(module, stage):
                 on_note(note)
-        if not changed:
+        if not changed and bitcode.startswith(BITCODE_MAGIC):
             return None  # writing the module again would reorder its uses, and so the object
         if problem := module.problem():
             names = dict.fromkeys(event[1] for event in module.journal if event[0] == "pass")

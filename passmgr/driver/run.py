@@ -22,6 +22,7 @@ from passmgr.driver.request import RunRequest
 from passmgr.driver.resume import resumed
 from passmgr.driver.scheduling import make_manager
 from passmgr.driver.summary import RunSummary
+from passmgr.driver.triggers import always_runs, is_triggered, must_stay_text
 from passmgr.llvm.codegen import require_observable
 from passmgr.llvm.program import BitcodeEditor, Program
 from passmgr.log.format import Module, digest
@@ -59,10 +60,7 @@ class _Run:
         self._open_log(source.toolchain.version, source.triple, Path(source.name).name)
         workspace = self._cleanup.enter_context(temporary_folder())
         with self._manager or nullcontext():
-            early, late = (self._ir_stage(stage, source) for stage in IR_STAGES)
-            program = source.compile(request.output, workspace, early)
-            if late and (edited := late(program.data)):
-                program = replace(program, data=edited)
+            program = self._compile(source, workspace)
             self._embed(program)
             generation = Generation(request, source.toolchain, program, workspace, self._log)
             output = generation.run(self._allocation(), self._summary, source.flags)
@@ -108,10 +106,24 @@ class _Run:
         if manager.context.target:
             self._summary.left_to_llvm = list(manager.context.target.left_to_llvm)
         for stage in IR_STAGES:
-            if stage in manager.stages and not has_ir:
+            if always_runs(manager.context.pipeline, stage) and not has_ir:
                 get_logger().warning(
                     f"{request.input} is past the stage '{stage}', whose passes do not run"
                 )
+
+    def _compile(self, source: Source, workspace: Path) -> Program:
+        """Take the source through LLVM's optimiser and the IR stages."""
+        pipeline = self._manager.context.pipeline if self._manager else None
+        if pipeline and must_stay_text(pipeline, source.name):
+            source = replace(source, as_text=True)
+        early, late = IR_STAGES
+        program = source.compile(self._request.output, workspace, self._ir_stage(early, source))
+        has_work = pipeline and (
+            source.as_text or always_runs(pipeline, late) or is_triggered(pipeline, program.data)
+        )
+        editor = self._ir_stage(late, source) if has_work else None
+        edited = editor(program.data) if editor else None
+        return replace(program, data=edited) if edited else program
 
     def _ir_stage(self, stage: str, source: Source) -> BitcodeEditor | None:
         if not self._manager or stage not in self._manager.stages or source.is_mir:

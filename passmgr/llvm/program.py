@@ -20,6 +20,7 @@ from passmgr.llvm.toolchain import Toolchain
 
 BITCODE: Final = "bitcode"
 MIR: Final = "mir"
+BITCODE_MAGIC: Final = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")  # bare, and in a wrapper
 
 # By suffix, as clang's -x names them.
 LANGUAGES: Final = {
@@ -91,8 +92,9 @@ def compile_to_bitcode(
     final_output: Path | None,
     workspace: Path,
     before_vectorize: BitcodeEditor | None = None,
+    as_text: bool = False,
 ) -> Program:
-    """Run clang's front end and optimiser."""
+    """Run clang's front end and optimiser. Text is for the IR stage, which makes bitcode of it."""
     bridge = ensure_bridge(toolchain)
     bitcode = workspace / "optimised.bc"
     input_words, stdin = _as_input(source)
@@ -103,7 +105,7 @@ def compile_to_bitcode(
         *([f"-fpass-plugin={bridge}"] if before_vectorize else []),
         # Flags for the other step, the defaults among them, are no fault of the user's.
         "-Qunused-arguments",
-        *("-Wno-override-module", "-emit-llvm", "-c", "-o", str(bitcode)),
+        *("-Wno-override-module", "-emit-llvm", "-S" if as_text else "-c", "-o", str(bitcode)),
         *input_words,
     ]
     data = optimised_bitcode(command, source, stdin, bitcode, before_vectorize)
