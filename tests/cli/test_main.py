@@ -70,7 +70,8 @@ def test_pipeline_validate_points_at_the_mistake(bare):
 def test_plugins_lists_what_each_provides(bare):
     plugins = json.loads(bare.passmgr("plugins", "--json").stdout)["plugins"]
     [x86] = [plugin for plugin in plugins if plugin["name"] == "x86_amx"]
-    assert (x86["targets"], x86["passes"]) == (["x86_64"], ["x86-refuse-tiles"])
+    assert x86["targets"] == ["x86_64"]
+    assert "x86-lower-amx-type" in x86["passes"]
     assert "advisors:  default" in bare.passmgr("plugins").stdout
 
 

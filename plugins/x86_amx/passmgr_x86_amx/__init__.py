@@ -5,12 +5,13 @@ from __future__ import annotations
 from importlib.resources import files
 
 from passmgr import FunctionPass, Target, hookimpl
-from passmgr_x86_amx.refuse_tiles import RefuseTiles
+from passmgr_x86_amx.passes import PASSES, LowerTileCopy, PreTileConfig
 
 
 @hookimpl
 def passmgr_targets() -> list[Target]:
-    return [Target("x86_64", architectures=("x86_64", "amd64"), pipeline="x86_64")]
+    needs = (("tile", PreTileConfig.name), ("tile", LowerTileCopy.name))
+    return [Target("x86_64", ("x86_64", "amd64"), pipeline="x86_64", class_passes=needs)]
 
 
 @hookimpl
@@ -20,4 +21,4 @@ def passmgr_pipelines() -> list[str]:
 
 @hookimpl
 def passmgr_passes() -> list[type[FunctionPass]]:
-    return [RefuseTiles]
+    return list(PASSES)

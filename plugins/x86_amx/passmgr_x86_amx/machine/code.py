@@ -1,0 +1,133 @@
+"""A machine function as the tile passes see it: its graph, its tile instructions, and x86 forms."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import TypeVar
+
+from passmgr import Block, Editor, Instruction, MachineFunction, Operand, PassmgrError
+from passmgr.machine.instruction import DEBUG, DEF, IMPLICIT, INLINE_ASM, MASK, TERMINATOR
+from passmgr.machine.listing import format_instruction
+from passmgr_x86_amx.graph import Graph
+from passmgr_x86_amx.hardware import TILE_COUNT
+
+State = TypeVar("State")
+
+_RECONFIGURES = re.compile(r"ldtilecfg|tilerelease", re.IGNORECASE)
+_NAMES_TILE = re.compile(r"\btmm([0-7]?)", re.IGNORECASE)
+
+
+class Code:
+    def __init__(self, function: MachineFunction) -> None:
+        self.function = function
+        self.editor = Editor(function)
+        self.graph = Graph([block.successors for block in function.blocks])
+        self.tile_class = self.class_id("tile")
+        self.tiles = [function.registers.named(f"tmm{number}") for number in range(TILE_COUNT)]
+
+    def class_id(self, name: str) -> int:
+        return self.function.registers.class_named(name).id
+
+    def steps(self, block: int) -> list[Instruction]:
+        instructions = self.function.blocks[block].instructions()
+        return [each for each in instructions if not each.flags & DEBUG]
+
+    def all_steps(self) -> list[Instruction]:
+        return [each for block in self.graph.order for each in self.steps(block)]
+
+    def block(self, instruction: Instruction) -> Block:
+        return self.function.blocks[instruction.block]
+
+    def frequency(self, instruction: Instruction) -> float:
+        return self.block(instruction).frequency
+
+    def first_terminator(self, block: int) -> Instruction | None:
+        return next((each for each in self.steps(block) if each.flags & TERMINATOR), None)
+
+    def is_virtual_tile(self, reg: int) -> bool:
+        return reg < 0 and self.function.classes[~reg] == self.tile_class
+
+    def virtual_tiles(self, instruction: Instruction) -> list[Operand]:
+        return [each for each in instruction.operands if self.is_virtual_tile(each.reg)]
+
+    def wiping_all_tiles(self) -> list[Operand]:
+        return [Operand.register(tile, DEF | IMPLICIT) for tile in self.tiles]
+
+    def error(self, instruction: Instruction, problem: str) -> PassmgrError:
+        function, place = self.function, ""
+        if instruction.location >= 0:
+            place = "{}:{}: ".format(*function.locations[instruction.location])
+        text = "inline assembly"
+        if not instruction.flags & INLINE_ASM:
+            text = f"`{format_instruction(function, instruction)}`"
+        return PassmgrError(f"{place}in function '{function.name}', {text} {problem}")
+
+    def solve_forward(
+        self,
+        start: State,
+        transfer: Callable[[int, State], State],
+        meet: Callable[[State, State], State],
+    ) -> dict[int, State]:
+        """The state at the top of each block. Neither function may change its arguments."""
+        states = {0: start}
+        waiting = {0}
+        while waiting:
+            block = min(waiting, key=self.graph.rank.__getitem__)
+            waiting.remove(block)
+            leaving = transfer(block, states[block])
+            for successor in self.graph.successors[block]:
+                merged = meet(states[successor], leaving) if successor in states else leaving
+                if successor not in states or merged != states[successor]:
+                    states[successor] = merged
+                    waiting.add(successor)
+        return states
+
+    def live_tiles(self) -> tuple[dict[int, set[int]], dict[int, set[int]]]:
+        """The virtual tiles that are live into each block, and after each instruction."""
+        live_in: dict[int, set[int]] = {block: set() for block in self.graph.order}
+        after: dict[int, set[int]] = {}
+        waiting = set(live_in)
+        while waiting:
+            block = max(waiting, key=self.graph.rank.__getitem__)
+            waiting.remove(block)
+            live = {tile for each in self.graph.successors[block] for tile in live_in[each]}
+            for step in reversed(self.steps(block)):
+                after[step.id] = live
+                if operands := self.virtual_tiles(step):
+                    live = live - {each.reg for each in operands if each.is_def}
+                    live |= {each.reg for each in operands if each.reads}
+            if live != live_in[block]:
+                live_in[block] = live
+                waiting.update(self.graph.predecessors[block])
+        return live_in, after
+
+
+def address(
+    slot: int, flags: int = 0, offset: int = 0, stride: Operand | None = None
+) -> list[Operand]:
+    base, none = Operand.slot(slot, flags), Operand.register(0)
+    return [base, Operand.immediate(1), stride or none, Operand.immediate(offset), none]
+
+
+def assembly_text(instruction: Instruction) -> str:
+    return instruction.operands[0].text if instruction.flags & INLINE_ASM else ""
+
+
+def is_users_configuration(instruction: Instruction) -> bool:
+    if instruction.opcode.startswith(("LDTILECFG", "TILERELEASE")):
+        return True
+    return _RECONFIGURES.search(assembly_text(instruction)) is not None
+
+
+def loses_configuration(instruction: Instruction) -> bool:
+    is_call = any(operand.kind == MASK for operand in instruction.operands)
+    return is_call or is_users_configuration(instruction)
+
+
+def tiles_named_by(instruction: Instruction) -> set[int]:
+    """The numbers of the tiles that assembly uses under our configuration. `tmm%c0` may be any."""
+    if is_users_configuration(instruction):
+        return set()
+    digits = _NAMES_TILE.findall(assembly_text(instruction))
+    return set(range(TILE_COUNT)) if "" in digits else {int(each) for each in digits}

@@ -1,0 +1,114 @@
+"""Configuration before allocation. It leaves the allocator an ordinary problem: each tile may have
+only the registers of its shape, and each `ldtilecfg` overwrites all eight."""
+
+from __future__ import annotations
+
+from passmgr import Instruction, MachineFunction, Operand
+from passmgr.machine.instruction import COPY, FRAME_INDEX, IMPLICIT_DEF, INLINE_ASM, RETURN, UNDEF
+from passmgr_x86_amx.hardware import CLAIM_MARK
+from passmgr_x86_amx.machine.assembly import carry_named_tiles, require_one_owner
+from passmgr_x86_amx.machine.code import Code, assembly_text, is_users_configuration
+from passmgr_x86_amx.machine.descriptor import DescriptorWriter
+from passmgr_x86_amx.machine.loads import LoadPlacement
+from passmgr_x86_amx.machine.pieces import Cutter
+from passmgr_x86_amx.machine.plans import Plan, Planner
+from passmgr_x86_amx.machine.shapes import PRODUCT_TILES, ShapeFinder, is_product
+from passmgr_x86_amx.machine.shares import share_registers
+
+
+def configure(function: MachineFunction) -> bool:
+    code = Code(function)
+    revision = function.revision
+    is_claimed = _erase_signals(code)
+    if not any(map(code.virtual_tiles, code.all_steps())):
+        return function.revision != revision
+    llvm_releases = _erase_llvms_configuration(code) and not is_claimed
+    for step in code.all_steps():
+        _prepare(code, step)
+    require_one_owner(code)
+    shapes = ShapeFinder(code).run()
+    plans = Planner(code, shapes).run()
+    for plan in plans:
+        plan.slot = code.editor.create_slot(code.class_id("vr512"), 0)  # for its 64 bytes
+    loads = LoadPlacement(code, plans).run()
+    anchors = [_first_of_loads_before(code, plan, loads) for plan in plans]
+    share_registers(code, plans, Cutter(code, shapes, plans, loads).run())
+    for plan, anchor in zip(plans, anchors, strict=True):
+        DescriptorWriter(code, plan, anchor).run()
+        _explain(code, plan, loads)
+    carry_named_tiles(code, [function.instructions[id] for id in loads])
+    if not llvm_releases:
+        _release(code)
+    return True
+
+
+def _erase_signals(code: Code) -> bool:
+    """Those that `x86-claim-tile-config` sent to LLVM."""
+    steps = code.all_steps()
+    marks = [each for each in steps if assembly_text(each) == CLAIM_MARK]
+    for step in [*marks, *(each for each in steps if each.opcode == "TILEZERO")] if marks else ():
+        code.editor.erase(step, "signal")
+    return bool(marks)
+
+
+def _erase_llvms_configuration(code: Code) -> bool:
+    steps = code.all_steps()
+    frames = {each.operands[0].value for each in steps if each.opcode == "PLDTILECFGV"}
+    zeros: set[int] = set()
+    for step in steps:
+        if any(each.kind == FRAME_INDEX and each.value in frames for each in step.operands):
+            zeros.update(each.reg for each in step.operands if each.reg < 0)
+            code.editor.erase(step, "llvm-configuration")
+    steps = code.all_steps()
+    zeros -= {each.reg for step in steps for each in step.operands if each.reads}
+    for step in steps:
+        if "SET0" in step.opcode and step.operands[0].reg in zeros:
+            code.editor.erase(step, "llvm-configuration")
+    return bool(frames)
+
+
+def _prepare(code: Code, step: Instruction) -> None:
+    editor, operands = code.editor, step.operands
+    if is_users_configuration(step):
+        if step.flags & INLINE_ASM:
+            editor.insert("KILL", code.wiping_all_tiles(), code.block(step), step, "assembly")
+        return
+    if not step.flags & INLINE_ASM and any(each.reg in code.tiles for each in operands):
+        problem = "names a tile register, but other tiles there are `__tile1024i` variables."
+        raise code.error(step, f"{problem} Give each kind a function of its own.")
+    if not code.virtual_tiles(step):
+        return
+    if step.flags & IMPLICIT_DEF or (step.flags & COPY and operands[0].reg == operands[1].reg):
+        editor.erase(step, "undefined" if step.flags & IMPLICIT_DEF else "identity")
+        return
+    for index, operand in enumerate(operands):  # an undefined tile too needs its own register
+        if code.is_virtual_tile(operand.reg) and not operand.is_def and operand.flags & UNDEF:
+            editor.set_operand(step, index, Operand.register(operand.reg), "undefined")
+    seen: set[int] = set()
+    for index in PRODUCT_TILES if is_product(step) else ():
+        tile = operands[index].reg
+        if tile in seen:
+            twin = editor.create_register(code.tile_class)
+            editor.insert_copy(twin, tile, code.block(step), step, "distinct-tiles")
+            editor.set_operand(step, index, Operand.register(twin), "distinct-tiles")
+        seen.add(tile)
+
+
+def _first_of_loads_before(code: Code, plan: Plan, loads: dict[int, Plan]) -> Instruction | None:
+    """A load may have been put at the very point where its descriptor is written."""
+    previous = plan.before.previous if plan.before else code.function.blocks[plan.block].last
+    return previous if previous is not None and previous.id in loads else plan.before
+
+
+def _explain(code: Code, plan: Plan, loads: dict[int, Plan]) -> None:
+    shapes = [f"tmm{number}={shape}" for number, shape in sorted(plan.shapes.items())]
+    own = [id for id, each in loads.items() if each is plan]
+    text = f"tile configuration {plan.number} ({plan.reason}) is written in bb.{plan.block}"
+    code.editor.note(text, {"shapes": shapes, "slot": plan.slot, "loads": own})
+
+
+def _release(code: Code) -> None:
+    for block in code.graph.order:
+        if any(step.flags & RETURN for step in code.steps(block)):
+            place, before = code.function.blocks[block], code.first_terminator(block)
+            code.editor.insert("TILERELEASE", code.wiping_all_tiles(), place, before, "return")

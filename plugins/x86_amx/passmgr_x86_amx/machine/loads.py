@@ -1,0 +1,117 @@
+"""Places `ldtilecfg`: as late as it can, except that no path loads what it has loaded already.
+
+A block expects a plan at its top if the plan may still be loaded there and may be needed from
+there. The predecessors that lack it then load it at their end, which keeps loads out of loops.
+Everywhere else the load stands just before the instruction that needs it.
+"""
+
+from __future__ import annotations
+
+from passmgr import Instruction
+from passmgr.machine.function import PLAIN
+from passmgr.machine.instruction import TERMINATOR
+from passmgr_x86_amx.machine.code import Code, address, loses_configuration
+from passmgr_x86_amx.machine.plans import Plan
+
+_MUCH_HOTTER = 2.0
+
+
+class LoadPlacement:
+    def __init__(self, code: Code, plans: list[Plan]) -> None:
+        self._code = code
+        self._graph = code.graph
+        self._blocks = code.function.blocks
+        self._needs = {step.id: plan for plan in plans for step in plan.instructions}
+        self._expected: dict[int, Plan] = {}
+
+    def run(self) -> dict[int, Plan]:
+        """Insert the loads, and return their plans by the id of the instruction."""
+        self._choose_expectations()
+        loads: dict[int, Plan] = {}
+        for block in self._graph.order:
+            for before, plan, reason in self._loads_in(block):
+                operands = [*address(plan.slot), *self._code.wiping_all_tiles()]
+                place = self._blocks[block]
+                load = self._code.editor.insert("LDTILECFG", operands, place, before, reason)
+                loads[load.id] = plan
+        return loads
+
+    def _choose_expectations(self) -> None:
+        start: set[Plan] = set()
+        loaded = self._code.solve_forward(start, self._still_loaded, lambda one, two: one | two)
+        needed = self._needed()
+        for block in sorted(self._graph.order, key=lambda each: -self._blocks[each].frequency):
+            for plan in sorted(loaded[block] & needed[block], key=lambda each: each.number):
+                if self._can_expect(block, plan):
+                    self._expected[block] = plan
+                    break
+        for block in self._graph.order:
+            limit = _MUCH_HOTTER * self._blocks[block].frequency
+            for source in self._graph.predecessors[block] if block in self._expected else ():
+                is_hot = self._blocks[source].frequency > limit
+                if is_hot and self._walk(source)[1] is not self._expected[block]:
+                    del self._expected[block]
+                    break
+
+    def _can_expect(self, block: int, plan: Plan) -> bool:
+        if not block or self._blocks[block].kind != PLAIN:
+            return False
+        for source in self._graph.predecessors[block]:
+            siblings = self._graph.successors[source]
+            if any(self._expected.get(each, plan) is not plan for each in siblings):
+                return False
+            steps = self._code.steps(source)
+            if any(each.flags & TERMINATOR and loses_configuration(each) for each in steps):
+                return False
+        return True
+
+    def _still_loaded(self, block: int, plans: set[Plan]) -> set[Plan]:
+        for step in self._code.steps(block):
+            if step.id in self._needs:
+                plans = {self._needs[step.id]}
+            elif loses_configuration(step):
+                plans = set()
+        return plans
+
+    def _needed(self) -> dict[int, set[Plan]]:
+        needed: dict[int, set[Plan]] = {block: set() for block in self._graph.order}
+        waiting = set(needed)
+        while waiting:
+            block = max(waiting, key=self._graph.rank.__getitem__)
+            waiting.remove(block)
+            plans = {plan for each in self._graph.successors[block] for plan in needed[each]}
+            for step in reversed(self._code.steps(block)):
+                if step.id in self._needs:
+                    plans = {self._needs[step.id]}
+                elif loses_configuration(step):
+                    plans = set()
+            plans = {plan for plan in plans if plan.block != block}  # its descriptor changes here
+            if plans != needed[block]:
+                needed[block] = plans
+                waiting.update(self._graph.predecessors[block])
+        return needed
+
+    def _walk(self, block: int) -> tuple[list[tuple[Instruction | None, Plan, str]], Plan | None]:
+        """The loads within the block, and the plan that it ends with."""
+        loads: list[tuple[Instruction | None, Plan, str]] = []
+        current, after_call = self._expected.get(block), False
+        for step in self._code.steps(block):
+            plan = self._needs.get(step.id)
+            if plan is not None and plan is not current:
+                is_first = step is plan.instructions[0]
+                reason = "after-call" if after_call else "not-loaded-on-every-path"
+                loads.append((step, plan, plan.reason if is_first else reason))
+                current, after_call = plan, False
+            elif plan is None and loses_configuration(step):
+                current, after_call = None, True
+        return loads, current
+
+    def _loads_in(self, block: int) -> list[tuple[Instruction | None, Plan, str]]:
+        loads, current = self._walk(block)
+        for successor in self._graph.successors[block]:
+            plan = self._expected.get(successor, current)
+            if plan is not None and plan is not current:
+                calls = any(map(loses_configuration, self._code.steps(block)))
+                reason = "after-call" if calls else "before-loop-or-join"
+                return [*loads, (self._code.first_terminator(block), plan, reason)]
+        return loads

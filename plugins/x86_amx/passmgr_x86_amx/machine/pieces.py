@@ -1,0 +1,141 @@
+"""Cuts each tile into pieces that have one shape under one plan, and joins them through memory.
+
+A piece can then be given a fixed set of registers. It never lives across the load of another
+plan. Across a call and its own plan's load it may: the allocator sees those wipe the registers.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from passmgr import Instruction
+from passmgr.machine.function import PLAIN
+from passmgr_x86_amx.machine.code import Code, loses_configuration
+from passmgr_x86_amx.machine.plans import Plan
+from passmgr_x86_amx.machine.shapes import Shape, Shapes
+
+
+class Home(NamedTuple):
+    plan: Plan
+    shape: Shape
+
+
+Held = dict[int, Home]  # by tile, the piece that has its value on every path
+
+
+class _Access(NamedTuple):
+    home: Home
+    instruction: Instruction
+    is_after: bool
+    reason: str
+
+
+class Cutter:
+    def __init__(
+        self, code: Code, shapes: Shapes, plans: list[Plan], loads: dict[int, Plan]
+    ) -> None:
+        self._code = code
+        self._loads = loads
+        self._live_in, self._live_after = code.live_tiles()
+        self._homes: dict[int, dict[int, Home]] = {}  # by instruction and tile
+        self._mentions: dict[int, dict[Home, list[Instruction]]] = defaultdict(dict)
+        for plan in plans:
+            for step in plan.instructions:
+                homes = {tile: Home(plan, each) for tile, each in shapes.get(step.id, {}).items()}
+                self._homes[step.id] = homes
+                for tile, home in homes.items():
+                    self._mentions[tile].setdefault(home, []).append(step)
+        self._reloads: dict[int, list[_Access]] = defaultdict(list)
+        self._last_chances: dict[int, list[_Access]] = defaultdict(list)  # to store a piece
+        self._configured: set[int] = set()  # the instructions before which a tile can be stored
+        code.solve_forward(False, self._stays_configured, lambda one, other: one and other)
+
+    def run(self) -> dict[int, Home]:
+        """Return the home of each piece."""
+        start: Held = {}
+        entering = self._code.solve_forward(start, self._through_block, _meet)
+        self._reloads.clear()
+        self._last_chances.clear()
+        lost_on_edges: set[int] = set()
+        for block, held in entering.items():
+            leaving = self._through_block(block, held)
+            for successor in self._code.graph.successors[block]:
+                live = self._live_in[successor]
+                if self._code.function.blocks[successor].kind != PLAIN:
+                    lost_on_edges |= live
+                lost_on_edges |= (leaving.keys() - entering[successor].keys()) & live
+        homes: dict[int, Home] = {}
+        for tile in self._mentions:
+            homes |= self._cut(tile, tile in lost_on_edges)
+        return homes
+
+    def _stays_configured(self, block: int, is_configured: bool) -> bool:
+        is_configured &= self._code.function.blocks[block].kind == PLAIN
+        for step in self._code.steps(block):
+            (self._configured.add if is_configured else self._configured.discard)(step.id)
+            is_configured = step.id in self._loads or (
+                is_configured and not loses_configuration(step)
+            )
+        return is_configured
+
+    def _through_block(self, block: int, entering: Held) -> Held:
+        held = dict(entering) if self._code.function.blocks[block].kind == PLAIN else {}
+        for step in self._code.steps(block):
+            if step.id in self._loads:
+                self._through_load(step, held)
+            for tile, home in self._homes.get(step.id, {}).items():
+                if step.reads(tile) and held.get(tile) != home:
+                    if tile in held:
+                        self._last_chances[tile].append(_Access(held[tile], step, False, "reshape"))
+                    reason = "reshape" if tile in held else "configuration"
+                    self._reloads[tile].append(_Access(home, step, False, reason))
+                held[tile] = home
+        return held
+
+    def _through_load(self, load: Instruction, held: Held) -> None:
+        plan, live = self._loads[load.id], self._live_after[load.id]
+        for tile in [tile for tile, home in held.items() if home.plan is not plan]:
+            home = held.pop(tile)
+            if tile in live:
+                self._last_chances[tile].append(_Access(home, load, False, "configuration"))
+        frequency = self._code.frequency
+        for tile in sorted(live - held.keys()):
+            homes = [home for home in self._mentions[tile] if home.plan is plan]
+            if len(homes) == 1 and frequency(self._mentions[tile][homes[0]][0]) > frequency(load):
+                self._reloads[tile].append(_Access(homes[0], load, True, "before-loop"))
+                held[tile] = homes[0]
+
+    def _cut(self, tile: int, is_lost_on_an_edge: bool) -> dict[int, Home]:
+        code, editor = self._code, self._code.editor
+        mentions = self._mentions[tile]
+        stores = [
+            _Access(home, step, True, "configuration")
+            for home, steps in mentions.items()
+            for step in steps
+            if step.defines(tile)
+        ]
+        late = self._last_chances[tile]
+        if not is_lost_on_an_edge and all(each.instruction.id in self._configured for each in late):
+            stores = min(stores, late, key=self._cost)
+        first, *others = mentions
+        pieces = {first: tile}
+        for home in others:
+            pieces[home] = editor.create_register(code.tile_class)
+            editor.rename(tile, pieces[home], mentions[home])
+        if self._reloads[tile]:
+            slot = editor.create_slot(code.tile_class, tile)
+            for home, step, is_after, reason in stores:
+                before = step.next if is_after else step
+                editor.insert_store(slot, pieces[home], code.block(step), before, reason)
+            for home, step, is_after, reason in self._reloads[tile]:
+                before = step.next if is_after else step
+                editor.insert_reload(pieces[home], slot, code.block(step), before, reason)
+        return {piece: home for home, piece in pieces.items()}
+
+    def _cost(self, accesses: list[_Access]) -> float:
+        return sum(self._code.frequency(each.instruction) for each in accesses)
+
+
+def _meet(first: Held, second: Held) -> Held:
+    return {tile: home for tile, home in first.items() if second.get(tile) == home}

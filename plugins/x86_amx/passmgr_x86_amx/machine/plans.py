@@ -1,0 +1,178 @@
+"""Groups the tile instructions into plans. A plan is one descriptor: a shape for each register.
+
+Its descriptor is written at one point, which dominates its instructions and after which none of
+their dimensions changes. Instructions join the current plan in order, until there is no such
+point or their shapes need more than eight registers.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from passmgr import Instruction
+from passmgr.machine.instruction import COPY, PROLOGUE, TERMINATOR
+from passmgr_x86_amx.hardware import TILE_COUNT
+from passmgr_x86_amx.machine.code import Code, tiles_named_by
+from passmgr_x86_amx.machine.shapes import Shape, Shapes
+
+
+class Point(NamedTuple):
+    block: int
+    position: int  # the number of the block's instructions before it
+
+
+@dataclass
+class _Demand:
+    """What some instructions ask of a descriptor."""
+
+    earliest: set[Point]  # it is written after all of these
+    latest: Point
+    least: Counter[Shape]  # the registers of each shape that one instruction needs at once
+    named: set[int]  # the tiles that inline assembly uses
+
+
+@dataclass(eq=False)
+class Plan:
+    number: int
+    reason: str  # why the plan before it would not do
+    instructions: list[Instruction]
+    least: Counter[Shape]
+    named: set[int]
+    block: int  # the descriptor is written here,
+    before: Instruction | None  # before this
+    slot: int = -1
+    shapes: dict[int, Shape] = field(default_factory=dict)  # by tile number
+
+
+class Planner:
+    def __init__(self, code: Code, shapes: Shapes) -> None:
+        self._code = code
+        self._graph = code.graph
+        self._shapes = shapes
+        self._steps = {block: code.steps(block) for block in code.graph.order}
+        self._definitions: dict[int, dict[int, int]] = {}  # the last position, by register, block
+        for block, steps in self._steps.items():
+            for position, step in enumerate(steps):
+                for operand in step.operands:
+                    if operand.is_def and operand.reg < 0:
+                        self._definitions.setdefault(operand.reg, {})[block] = position
+        self._between: dict[int, set[int]] = {}
+
+    def run(self) -> list[Plan]:
+        plans: list[Plan] = []
+        group: list[tuple[Instruction, _Demand]] = []
+        total: _Demand | None = None
+        reason = "first-use"
+        for step, demand in self._demands():
+            joined = self._join([total, demand] if total else [demand])
+            if obstacle := self._obstacle(joined):
+                if self._obstacle(self._join([demand])):
+                    raise self._code.error(step, "needs more tiles than inline assembly leaves.")
+                cut = self._cut(group, step, demand)
+                plans.append(self._plan(len(plans), reason, group[:cut]))
+                group, reason = group[cut:], obstacle
+                joined = self._join([*(each for _, each in group), demand])
+            group.append((step, demand))
+            total = joined
+        return [*plans, self._plan(len(plans), reason, group)] if group else plans
+
+    def _demands(self) -> list[tuple[Instruction, _Demand]]:
+        found = []
+        for block, steps in self._steps.items():
+            for position, step in enumerate(steps):
+                shapes, named = list(self._shapes.get(step.id, {}).values()), tiles_named_by(step)
+                if shapes or named:
+                    here = Point(block, position)
+                    regs = {each.reg for shape in shapes for each in shape if each.reg}
+                    least = Counter(shapes[:1] if step.flags & COPY else shapes)
+                    demand = _Demand({self._earliest(here, regs)}, here, least, named)
+                    found.append((step, demand))
+        return found
+
+    def _cut(
+        self, group: list[tuple[Instruction, _Demand]], step: Instruction, demand: _Demand
+    ) -> int:
+        """Where to end a full plan: before the loop that overflows it, if that loop fits in one."""
+        if not self._graph.is_in_loop(step.block):
+            return len(group)
+        before, frequency = self._graph.reaching([step.block]), self._code.frequency
+        for cut in range(1, len(group)):
+            first = group[cut][0]
+            enters_loop = frequency(group[cut - 1][0]) < frequency(first) and first.block in before
+            if enters_loop and step.block in self._graph.reaching([first.block]):
+                rest = [each for _, each in group[cut:]]
+                if not self._obstacle(self._join([*rest, demand])):
+                    return cut
+        return len(group)
+
+    def _join(self, demands: list[_Demand]) -> _Demand:
+        joined = _Demand(set(), demands[0].latest, Counter(), set())
+        for each in demands:
+            joined.earliest |= each.earliest
+            joined.latest = self._common(joined.latest, each.latest)
+            joined.least |= each.least
+            joined.named |= each.named
+        return joined
+
+    def _obstacle(self, demand: _Demand) -> str:
+        if demand.least.total() + len(demand.named) > TILE_COUNT:
+            return "too-many-shapes"
+        return "" if self._allows(demand, demand.latest) else "late-shape"
+
+    def _allows(self, demand: _Demand, point: Point) -> bool:
+        return all(self._dominates(each, point) for each in demand.earliest)
+
+    def _plan(self, number: int, reason: str, group: list[tuple[Instruction, _Demand]]) -> Plan:
+        demand = self._join([each for _, each in group])
+        points = [demand.latest]
+        for block in self._graph.dominators(demand.latest.block):
+            if self._allows(demand, self._limit(block)):
+                points.append(self._limit(block))
+        blocks = self._code.function.blocks
+        outside = [each for each in points if not self._graph.is_in_loop(each.block)]
+        coldest = min(reversed(points), key=lambda each: blocks[each.block].frequency)
+        block, position = outside[0] if outside else coldest
+        before = self._steps[block][position] if position < len(self._steps[block]) else None
+        instructions = [step for step, _ in group]
+        return Plan(number, reason, instructions, demand.least, demand.named, block, before)
+
+    def _earliest(self, point: Point, regs: set[int]) -> Point:
+        """The highest dominating point from which the registers stay as they are at `point`."""
+        changed_in = {block for reg in regs for block in self._definitions.get(reg, ())}
+        while True:
+            block, steps = point.block, self._steps[point.block]
+            for position in range(point.position if block in changed_in else 0, 0, -1):
+                if any(map(steps[position - 1].defines, regs)):
+                    return Point(block, position)
+            top = Point(block, sum(1 for each in steps[:1] if each.flags & PROLOGUE))
+            if not block or not changed_in.isdisjoint(self._between_parent_and(block)):
+                return top
+            point = self._limit(self._graph.parent[block])
+            lasts = [self._definitions.get(reg, {}).get(point.block, -1) for reg in regs]
+            if any(last >= point.position for last in lasts):
+                return top
+
+    def _between_parent_and(self, block: int) -> set[int]:
+        if block not in self._between:
+            self._between[block] = self._graph.reaching([block], self._graph.parent[block])
+        return self._between[block]
+
+    def _limit(self, block: int) -> Point:
+        """The last point of the block that lies on the way to all its successors."""
+        function, steps = self._code.function, self._steps[block]
+        leaver = function.side_exit(function.blocks[block])
+        ends = [at for at, step in enumerate(steps) if step is leaver or step.flags & TERMINATOR]
+        return Point(block, ends[0] if ends else len(steps))
+
+    def _dominates(self, first: Point, second: Point) -> bool:
+        if first.block == second.block:
+            return first.position <= second.position
+        return self._graph.dominates(first.block, second.block) and first <= self._limit(
+            first.block
+        )
+
+    def _common(self, first: Point, second: Point) -> Point:
+        block = self._graph.common_dominator(first.block, second.block)
+        return min(each if each.block == block else self._limit(block) for each in (first, second))

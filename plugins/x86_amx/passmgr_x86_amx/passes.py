@@ -1,0 +1,120 @@
+"""The AMX passes, as pipelines name them. Each imports its work only once it meets a tile."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING, Literal
+
+from passmgr import FunctionPass, option
+
+if TYPE_CHECKING:
+    from passmgr import MachineFunction
+    from passmgr.llvm.ir import IRFunction
+    from passmgr.machine.target import RegisterFile
+
+_MOVE_OPCODES = ("MOV64ri32", "TILELOADD", "TILESTORED")
+
+
+class _TileIRPass(FunctionPass):
+    triggers = ("llvm.x86.t", "llvm.x86.cast.", "x86_amx")
+
+
+@dataclass(frozen=True)
+class CombineOptions:
+    tile_loads: Literal["prevent", "revert"] = option(
+        "prevent", help="Make no x86_amx load, or make them and let the lowering revert them."
+    )
+
+
+class CombineCasts(_TileIRPass):
+    """Turn vector phis that carry tiles into tile phis"""
+
+    name = "x86-combine-amx-casts"
+    Options = CombineOptions
+    options: CombineOptions
+
+    def run_on_function(self, function: IRFunction) -> bool:
+        if "x86_amx" not in str(function):
+            return False
+        from passmgr_x86_amx.ir.body import open_body
+        from passmgr_x86_amx.ir.combine import combine_phis
+
+        with open_body(function) as body:
+            asks_target = self.options.tile_loads == "prevent"
+            return combine_phis(body, lambda type: asks_target and type == body.tile_type)
+
+
+class LowerType(_TileIRPass):
+    """Lower casts, loads and stores of x86_amx to shaped tile loads and stores"""
+
+    name = "x86-lower-amx-type"
+
+    def run_on_function(self, function: IRFunction) -> bool:
+        if "x86_amx" not in str(function):
+            return False
+        from passmgr_x86_amx.ir.body import open_body
+        from passmgr_x86_amx.ir.lower import TypeLowering
+
+        with open_body(function) as body:
+            return TypeLowering(body).run()
+
+
+class ClaimConfig(_TileIRPass):
+    """Keep LLVM from configuring tiles whose shapes are known only at run time"""
+
+    name = "x86-claim-tile-config"
+
+    def run_on_function(self, function: IRFunction) -> bool:
+        if "x86_amx" not in str(function):
+            return False
+        from passmgr_x86_amx.ir.body import open_body
+        from passmgr_x86_amx.ir.claim import claim
+
+        with open_body(function) as body:
+            return claim(body)
+
+
+class PreTileConfig(FunctionPass):
+    """Place tile configurations, and give each shape its registers"""
+
+    name = "x86-pre-tile-config"
+    opcodes = (
+        *("LDTILECFG", "TILERELEASE", "KILL", "LEA64r", "MOV32mi", "MOV8mr"),
+        *("MOVZX32rr16", "MOVZX32rr8", "MOVZX32rr8_NOREX", *_MOVE_OPCODES),
+    )
+
+    def run_on_function(self, function: MachineFunction) -> bool:
+        if not _has_virtual_tiles(function):
+            return False
+        from passmgr_x86_amx.machine.configure import configure
+
+        return configure(function)
+
+
+class LowerTileCopy(FunctionPass):
+    """Turn tile copies, spills and reloads into stores and loads with a stride"""
+
+    name = "x86-lower-tile-copy"
+    opcodes = _MOVE_OPCODES
+
+    def run_on_function(self, function: MachineFunction) -> bool:
+        if not _has_virtual_tiles(function):
+            return False
+        from passmgr_x86_amx.machine.moves import lower_moves
+        from passmgr_x86_amx.machine.proof import prove_configured
+
+        prove_configured(function)
+        return lower_moves(function)
+
+
+PASSES = (CombineCasts, LowerType, ClaimConfig, PreTileConfig, LowerTileCopy)
+
+
+def _has_virtual_tiles(function: MachineFunction) -> bool:
+    return not _tile_classes(function.registers).isdisjoint(function.classes)
+
+
+@lru_cache(maxsize=4)
+def _tile_classes(registers: RegisterFile) -> frozenset[int]:
+    return frozenset(each.id for each in registers.classes if each.name.startswith("tile"))

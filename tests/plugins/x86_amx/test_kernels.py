@@ -1,0 +1,128 @@
+import os
+
+import pytest
+
+from passmgr.log.reader import LogReader
+from tests.support.command import X86, Shell
+from tests.support.tiles import FLAGS, ROUNDS, SOURCES, Kernels, random_kernels
+from tests.support.tools import require_llvm
+
+SEEDS = int(os.environ.get("PASSMGR_TILE_SEEDS", "0"))
+
+
+def kernels_in(shell, name):
+    return Kernels(shell, (SOURCES / name).read_text())
+
+
+def wrong(outcomes):
+    return [name for name, outcome in outcomes.items() if not outcome.agrees]
+
+
+@pytest.fixture(scope="module")
+def hard(tmp_path_factory):
+    """The hard kernels, with a log, and how they ran."""
+    require_llvm()
+    kernels = kernels_in(Shell(tmp_path_factory.mktemp("hard")), "hard_kernels.c")
+    return kernels, kernels.with_passmgr("-O2", "--record", "x.pmlog")
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_kernels_are_right_and_never_cost_more_than_under_clang(shell, level):
+    kernels = kernels_in(shell, "kernels.c")
+    ours, stock = kernels.with_passmgr(level), kernels.with_clang(level)
+    assert list(ours) == kernels.names
+    assert wrong(ours) == []
+    if not stock["int8_product"].configurations:
+        pytest.skip("the processor's own tile unit counts nothing")
+    for name, outcome in ours.items():
+        assert outcome.releases == ROUNDS, name
+        assert all(own <= other for own, other in zip(outcome[1:], stock[name][1:], strict=True))
+    if level == "-O2":
+        assert ours["ten_accumulators"].loads < stock["ten_accumulators"].loads
+        assert ours["early_exit"].configurations < stock["early_exit"].configurations
+
+
+def test_kernels_that_clang_cannot_compile_are_right(hard):
+    kernels, outcomes = hard
+    assert list(outcomes) == kernels.names
+    assert wrong(outcomes) == []
+
+
+def test_kernels_that_clang_cannot_compile_are_right_unoptimised(shell):
+    assert wrong(kernels_in(shell, "hard_kernels.c").with_passmgr("-O0")) == []
+
+
+def test_run_time_shapes_are_configured_once_outside_their_loop(hard):
+    outcome = hard[1]["run_time_shapes_in_a_loop"]
+    if not outcome.loads:
+        pytest.skip("the processor's own tile unit counts nothing")
+    assert outcome == (1, ROUNDS, 2 * (5 + 1 + 0 + 3), ROUNDS, ROUNDS)
+
+
+def test_a_log_with_tiles_replays_and_is_proved_again(hard):
+    shell = hard[0].shell
+    shell.passmgr("replay", "x.pmlog", "-o", "again.o")
+    assert shell.same("ours.o", "again.o")
+    shell.passmgr("check", "x.pmlog")
+
+
+def test_the_log_says_why_each_configuration_stands_where_it_does(hard):
+    with LogReader(hard[0].shell / "x.pmlog") as log:
+        reasons = {
+            each.name: [e[-1] for e in each.journal if e[0] == "insert" and e[2] == "LDTILECFG"]
+            for each in log.functions()
+        }
+    assert reasons["late_shape"] == ["first-use", "late-shape"]
+    assert reasons["nine_shapes"] == ["first-use", "too-many-shapes", "too-many-shapes"]
+    assert reasons["call_with_run_time_shapes"] == ["first-use", "after-call"]
+
+
+@pytest.mark.parametrize(("level", "count"), [("-O0", 2), ("-O2", 25)])
+def test_random_kernels_are_right(shell, level, count):
+    outcomes = Kernels(shell, random_kernels(range(SEEDS or count))).with_passmgr(level)
+    assert len(outcomes) == (SEEDS or count)
+    assert wrong(outcomes) == []
+
+
+def test_a_function_that_names_all_its_tiles_is_left_alone(shell):
+    shell.write("x.c", "void f(void) { __builtin_ia32_tilezero(3); }")
+    shell.passmgr("run", "x.c", "-o", "x.s", *X86, "--", *FLAGS)
+    words = (shell / "x.s").read_text().split()
+    assert [word for word in words if "tile" in word or "tmm" in word] == ["tilezero", "%tmm3"]
+
+
+@pytest.mark.parametrize(
+    ("statement", "problem"),
+    [
+        ("_tile_zero(3);", "names a tile register, but other tiles there are"),
+        ('_tile_loadconfig(d); __asm__("tilezero %tmm1");', "may run under the program's"),
+    ],
+)
+def test_tiles_with_two_owners_are_refused(shell, statement, problem):
+    body = f"ZEROED(t, 1, 4); {statement} __tile_stored(d, 64, t);"
+    shell.write("x.c", f'#include "tiles.h"\nKERNEL(mixed) {{ {body} }}')
+    message = shell.error("run", "x.c", *X86, "--", *FLAGS)
+    assert message.startswith("in function 'mixed'")
+    assert problem in message
+
+
+def test_a_pipeline_without_the_tile_passes_emits_no_tiles(shell):
+    shell.write("plain.yaml", "passes: [greedy, virtregrewriter]")
+    words = (SOURCES / "kernels.c", "-o", "x.o", "-p", "plain.yaml", *X86, "--", *FLAGS)
+    assert "class tile, which need the pass x86-pre-tile-config" in shell.error("run", *words)
+
+
+def test_a_stride_register_is_saved_when_none_is_free(hard):
+    with LogReader(hard[0].shell / "x.pmlog") as log:
+        [journal] = [each.journal for each in log.functions() if each.name == "no_free_register"]
+    lowered = [event[2] for event in journal if event[0] == "insert" and event[-1] == "copy"]
+    assert lowered[:5] == ["COPY", "MOV64ri32", "TILESTORED", "TILELOADD", "COPY"]
+
+
+def test_a_module_without_tiles_loads_none_of_their_passes(shell):
+    imports = shell.passmgr(
+        "run", "hello.c", *X86, "--", *FLAGS, PYTHONPROFILEIMPORTTIME="1"
+    ).stderr
+    assert "passmgr_x86_amx.passes" in imports
+    for module in ("passmgr.llvm.ir", "passmgr_x86_amx.ir", "passmgr_x86_amx.machine"):
+        assert module not in imports
