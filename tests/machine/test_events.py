@@ -37,12 +37,22 @@ def edited_in_every_way():
 
 def test_every_kind_of_edit_replays_from_msgpack_to_the_same_function():
     live, replayed = edited_in_every_way(), toy.build(TEXT)
-    assert {event[0] for event in live.journal} == {*EDITS, "note"}
+    assert {event[0] for event in live.journal} == {*EDITS, "note"} - {"affinity", "restrict"}
     for event in msgpack.unpackb(msgpack.packb(live.journal)):
         apply_event(Editor(replayed), event)
     assert format_function(replayed) == format_function(live)
     assert encode_patch(replayed) == encode_patch(live)
     assert replayed.journal == live.journal
+
+
+def test_what_a_pass_tells_the_allocator_replays():
+    live, replayed = toy.build(TEXT), toy.build(TEXT)
+    Editor(live).add_affinity(~0, ~1, 2.0, "test")
+    Editor(live).restrict(~0, [1, 2], "test")
+    for event in msgpack.unpackb(msgpack.packb(live.journal)):
+        apply_event(Editor(replayed), event)
+    assert replayed.affinities == {~0: [(~1, 2.0)], ~1: [(~0, 2.0)]}
+    assert replayed.restrictions == {~0: {1, 2}}
 
 
 def test_events_have_the_fields_that_their_kinds_name():
