@@ -18,7 +18,7 @@ class LogFolder:
         self.path = os.fspath(path)
         files = sorted(each for each in Path(path).rglob("*.pmlog") if not each.is_dir())
         if not files:
-            raise LogError(f"{self.path} holds no .pmlog file..")
+            raise LogError(f"{self.path} holds no .pmlog file.")
         self.entries: list[FunctionEntry] = []  # here an `offset` is an index into `_places`
         self._places: list[tuple[Path, FunctionEntry]] = []
         self._problems: list[str] = []
