@@ -72,9 +72,27 @@ sys.exit(not os.path.exists(s.get_paths()["include"] + "/Python.h"))' 2>/dev/nul
     say "Making .venv"
     python3 -m venv .venv
   fi
-  say "Installing passmgr$1 and its Python dependencies into .venv (compiling takes a minute)"
-  rm -rf build/lib.* # setuptools would ship files that the source no longer has
-  .venv/bin/pip install --quiet --disable-pip-version-check ".$1"
+  # Compiling takes a minute or two, so the wheel is kept until the source changes.
+  local wheels wheel pip=(.venv/bin/pip --quiet --disable-pip-version-check)
+  wheels=build/wheels/$(source_hash)
+  if [[ ! -d $wheels ]]; then
+    say "Compiling passmgr"
+    rm -rf build/wheels build/lib.* # setuptools would ship files that the source no longer has
+    "${pip[@]}" wheel --no-deps --wheel-dir "$wheels.part" .
+    mv "$wheels.part" "$wheels"
+  fi
+  wheel=$(echo "$wheels"/*.whl)
+  say "Installing passmgr$1 and its Python dependencies into .venv"
+  "${pip[@]}" install --no-deps --force-reinstall "$wheel"
+  "${pip[@]}" install "$wheel$1"
+}
+
+source_hash() {
+  {
+    .venv/bin/python --version
+    find passmgr plugins pipelines pyproject.toml setup.py -type f -not -name '*.pyc' -print0 |
+      sort -z | xargs -0 sha256sum
+  } | sha256sum | cut -c1-16
 }
 
 install_test_tools() {
