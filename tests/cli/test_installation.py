@@ -18,9 +18,12 @@ def commit_a_copy(shell, git):
         shell.execute(git, "-C", "copy", *words)
 
 
-# One test for both ways, so that the environment is made once.
+# One test for both ways, so that the environment is made once. It has no C compiler, so it also
+# shows that plain Python decides as the compiled core does, which ./test installs.
 @pytest.mark.installation
-def test_installed_from_a_wheel_and_from_git_it_does_the_main_job(shell):
+def test_installed_from_a_wheel_and_from_git_it_does_the_main_job(shell, monkeypatch):
+    shell.passmgr("run", "hello.c", "-o", "usual.o", "--record", "usual.pmlog")
+    monkeypatch.setenv("CC", "no-such-compiler")
     commit_a_copy(shell, require_tool("git"))
     shell.execute(sys.executable, "-m", "venv", "venv")
     pip, passmgr = shell / "venv/bin/pip", shell / "venv/bin/passmgr"
@@ -31,5 +34,7 @@ def test_installed_from_a_wheel_and_from_git_it_does_the_main_job(shell):
         shell.execute(passmgr, "run", "hello.c", "-o", "x.o", "--record", "x.pmlog")
         assert "the same bytes" in shell.execute(passmgr, "replay", "x.pmlog", "-o", "again.o")
         assert shell.output_of("again.o").startswith("Hello from registers")
+        assert "no difference" in shell.execute(passmgr, "diff", "usual.pmlog", "x.pmlog")
+        assert "plain Python" in shell.execute(passmgr, "doctor")
         assert "doctor" in shell.execute(passmgr, "--help")  # imports every command
         shell.execute(pip, "uninstall", "--yes", "passmgr")
