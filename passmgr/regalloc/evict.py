@@ -29,8 +29,7 @@ class Evictor:
         costs = allocation.function.convention.costs
         fixed: list[Interval] = []
         moves: list[Eviction] = []
-        order = [each for each in allocation.orders[interval.class_id] if each not in hints]
-        for physical in hints + order:
+        for physical in allocation.hints_first(interval, hints):
             if cost_limit and costs[physical] >= cost_limit:
                 continue
             move = self._legal_move(interval, physical, physical in hints, fixed)

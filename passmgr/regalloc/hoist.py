@@ -14,6 +14,7 @@ from passmgr.analysis.segments import covers
 from passmgr.machine.instruction import IMPLICIT_DEF, SLOT, Instruction
 from passmgr.regalloc.interval import Family, Interval
 from passmgr.regalloc.mincut import INFINITE, Graph
+from passmgr.regalloc.prices import SIZE_COST
 from passmgr.regalloc.spans import last_copy_point
 from passmgr.regalloc.state import Allocation
 
@@ -22,7 +23,6 @@ _NEEDS: Final = 0  # it reads the slot
 _OUTDATES: Final = 1  # it defines a new value in a register
 _SETTLES: Final = 2  # it writes the slot itself, or leaves the value undefined
 
-_SIZE_COST: Final = 1e-4
 _PLENTY: Final = 1e9  # times the present cost: more than any cut, but small enough to count with
 
 
@@ -65,7 +65,7 @@ class SpillHoister:
             self._move_spills(sites)
 
     def _cost(self, block: int) -> float:
-        return self._allocation.function.blocks[block].frequency + _SIZE_COST
+        return self._allocation.function.blocks[block].frequency + SIZE_COST
 
     def _collect(self) -> None:
         allocation = self._allocation

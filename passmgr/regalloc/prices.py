@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Final
 
+from passmgr.check.score import COPY_COST
 from passmgr.machine.instruction import MAY_LOAD
 from passmgr.regalloc.interval import Family
 from passmgr.regalloc.remat import is_cheap
 from passmgr.regalloc.state import Allocation
 
-COPY_COST: Final = 0.2
-_SIZE_COST: Final = 1e-4  # of an instruction, however rarely it runs
+SIZE_COST: Final = 1e-4  # of an instruction, however rarely it runs
 _SIZE_COST_WHEN_OPTIMIZING_SIZE: Final = 4.0
 
 
@@ -19,7 +19,7 @@ class Prices:
         self._reload: float = allocation.options.reload_cost
         self._stored_at_most = family.definition_frequency
         self._size: Final = (
-            _SIZE_COST_WHEN_OPTIMIZING_SIZE if allocation.function.optsize else _SIZE_COST
+            _SIZE_COST_WHEN_OPTIMIZING_SIZE if allocation.function.optsize else SIZE_COST
         )
         constant = family.constant
         if constant is not None:

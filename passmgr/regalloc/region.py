@@ -22,8 +22,7 @@ def best_region(layout: Layout, at_least: float, may_save: bool) -> Region | Non
     placement = Placement(layout)
     best: Region | None = None
     hints = allocation.hinted_registers(interval)
-    order = [each for each in allocation.orders[interval.class_id] if each not in hints]
-    for physical in hints + order:
+    for physical in allocation.hints_first(interval, hints):
         if interval.is_barred_from(physical):
             continue
         price = 0.0

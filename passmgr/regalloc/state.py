@@ -106,6 +106,10 @@ class Allocation:
                 gains[physical] = gains.get(physical, 0.0) + hint.frequency
         return sorted(gains, key=gains.__getitem__, reverse=True)
 
+    def hints_first(self, interval: Interval, hints: list[int]) -> list[int]:
+        """The interval's allocation order, with the hinted registers moved to its front."""
+        return hints + [each for each in self.orders[interval.class_id] if each not in hints]
+
     def sibling_in(self, instruction: Instruction, interval: Interval) -> Interval | None:
         """The other register of a copy that the allocator made between two pieces."""
         if not self.is_own_copy(instruction):

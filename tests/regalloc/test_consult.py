@@ -15,24 +15,10 @@ from passmgr.core.registry import Registry
 from tests.support import toy
 from tests.support.allocate import allocate
 from tests.support.interpreter import first_difference
+from tests.support.logs import LOOP
 from tests.support.random_functions import random_function
 from tests.support.unruly_advisors import RandomAdvisor, WorstAdvisor
 
-# Both values live across the call, and only $r2 survives it.
-RIVALS = """
-    bb0 -> bb1
-        %0 = OP
-        %1 = OP
-    bb1 freq=8 -> bb1 bb2
-        CALL
-        USE %0
-        USE %1
-        USE %1
-        CMP $sp
-        BRANCH bb1
-    bb2
-        RET
-"""
 ONE_VALUE = "%0 = OP\nUSE %0\nRET"
 
 
@@ -48,7 +34,7 @@ def events(function, kind):
     return [event for event in function.journal if event[0] == kind]
 
 
-def run(advisor, text=RIVALS, *settings, functions=1):
+def run(advisor, text=LOOP, *settings, functions=1):
     class Plugin:
         @passmgr.hookimpl
         def passmgr_advisors(self):
@@ -70,7 +56,7 @@ def test_questions_that_are_not_overridden_are_not_recorded():
 def test_priorities_order_the_queue():
     for sign, first in ((1, ~0), (-1, ~1)):
         advisor = advisor_with(priority=lambda *given, s=sign: s * in_number_order(*given))
-        function = allocate(toy.build(RIVALS), advisor)
+        function = allocate(toy.build(LOOP), advisor)
         assert events(function, "assign")[0][1] == first
 
 
@@ -84,7 +70,7 @@ def test_the_chosen_free_register_is_assigned_and_recorded():
 
 def test_refusing_to_split_spills_the_whole_interval():
     advisor = advisor_with(should_split=lambda self, interval: False)
-    function = allocate(toy.build(RIVALS), advisor)
+    function = allocate(toy.build(LOOP), advisor)
     assert [event[1:5] for event in events(function, "question")][-1] == ("split", ~0, [], False)
     assert [event[1] for event in events(function, "spill")] == [~0]
     assert not events(function, "split")
@@ -98,7 +84,7 @@ def test_features_describe_the_victims_and_then_the_interval_itself():
         seen.append([dict(zip(passmgr.FEATURE_NAMES, row, strict=True)) for row in rows])
 
     advisor = advisor_with(try_find_eviction_candidate=look, priority=in_number_order)
-    allocate(toy.build(RIVALS), advisor)
+    allocate(toy.build(LOOP), advisor)
     victim, own = seen[0]
     assert (victim["evicts_nothing"], own["evicts_nothing"]) == (0, 1)
     assert (victim["is_heavier"], victim["crosses_call"], victim["progress"]) == (0, 1, 0.5)
@@ -150,7 +136,7 @@ def hang(*_):
 
 def test_an_advisor_that_hangs_meets_the_time_limit():
     with pytest.raises(passmgr.PassmgrError, match=r"asked priority .* time limit of 0.2 s"):
-        run(advisor_with(priority=hang), RIVALS, "regalloc-evict.time-limit=0.2")
+        run(advisor_with(priority=hang), LOOP, "regalloc-evict.time-limit=0.2")
 
 
 def test_the_time_limit_holds_outside_the_main_thread():
@@ -158,7 +144,7 @@ def test_the_time_limit_holds_outside_the_main_thread():
 
     def work():
         try:
-            run(advisor_with(priority=hang), RIVALS, "regalloc-evict.time-limit=0.2")
+            run(advisor_with(priority=hang), LOOP, "regalloc-evict.time-limit=0.2")
         except passmgr.PassmgrError as error:
             errors.append(error.message)
 
