@@ -10,6 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from passmgr.check.errors import CheckError
+from passmgr.check.term_rules import TermRules
 from passmgr.machine.function import Block, MachineFunction
 from passmgr.machine.instruction import (
     COPY,
@@ -30,6 +31,7 @@ class Alignment:
         baseline = function.baseline
         self.function: Final = function
         self.registers: Final = function.registers
+        self.term_rules: Final = TermRules(function)
         # Of the baseline, by the id of an instruction or the index of a virtual register.
         self.operands: Final[list[tuple[Operand, ...]]] = (
             function.snapshot_operands if baseline is None else baseline.operands

@@ -6,6 +6,8 @@ the allocator computed. `docs/checker.md` says what is proved.
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+
 from passmgr.check.alignment import Alignment
 from passmgr.check.errors import CheckError
 from passmgr.check.fixed import FixedRegisters
@@ -13,6 +15,19 @@ from passmgr.check.flow import Flow
 from passmgr.check.operands import OperandRules
 from passmgr.check.values import ValueProof
 from passmgr.machine.function import MachineFunction
+
+
+def check_stage(
+    function: MachineFunction, proofs: Sequence[Callable[[MachineFunction], None]]
+) -> None:
+    """Prove the allocation, if the stage makes one, and then what only the target can."""
+    if function.allocates:
+        check_function(function)
+    elif not proofs:
+        cause = f"no installed target can prove its stage '{function.stage}'"
+        raise CheckError(function, -1, None, 0, cause)
+    for proof in proofs:
+        proof(function)
 
 
 def check_function(function: MachineFunction) -> None:

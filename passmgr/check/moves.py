@@ -6,19 +6,8 @@ from typing import Final
 
 from passmgr.check.alignment import Alignment
 from passmgr.check.errors import CheckError
-from passmgr.machine.function import MachineFunction
 from passmgr.machine.instruction import REGISTER, SLOT, Instruction, Operand
 from passmgr.machine.listing import register_name
-
-
-def check_restriction(
-    function: MachineFunction, instruction: Instruction, value: int, reg: int
-) -> None:
-    allowed = function.restrictions.get(value)
-    if allowed is not None and reg not in allowed:
-        names = ", ".join([register_name(function, each) for each in sorted(allowed)])
-        cause = f"is in {register_name(function, reg)}, but is restricted to {names}"
-        raise CheckError(function, instruction.block, instruction, value, cause)
 
 
 class MoveRules:
@@ -26,6 +15,7 @@ class MoveRules:
         self.function: Final = alignment.function
         self.registers: Final = alignment.registers
         self.classes: Final = alignment.classes
+        self.term_rules: Final = alignment.term_rules
         self.largest: Final = alignment.function.convention.largest
         self.tenants: Final = [0] * len(alignment.function.slot_classes)  # the last, by slot
 
@@ -62,8 +52,7 @@ class MoveRules:
         if side.reg not in legal.members:
             name = register_name(self.function, side.reg)
             raise self._error(move, value, f"is moved through {name}, not of class {legal.name}")
-        if self.function.restrictions:
-            check_restriction(self.function, move, value, side.reg)
+        self.term_rules.check(move, value, side.reg)
         if side.constraint < 0:
             return
         # The bridge picks the target's load or store by this class.

@@ -6,7 +6,6 @@ from typing import Final
 
 from passmgr.check.alignment import Alignment
 from passmgr.check.errors import CheckError
-from passmgr.check.moves import check_restriction
 from passmgr.machine.instruction import (
     CONSTANT,
     COPY,
@@ -92,8 +91,7 @@ class OperandRules:
         if operand.reg not in allowed.members:
             cause = f"is in {self._name(operand.reg)}, which is not of class {allowed.name}"
             raise self._error(instruction, value, cause)
-        if self.function.restrictions:
-            check_restriction(self.function, instruction, value, operand.reg)
+        self.alignment.term_rules.check(instruction, value, operand.reg)
         if operand.reg in self.reserved:
             cause = f"is in {self._name(operand.reg)}, which is reserved"
             raise self._error(instruction, value, cause)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from passmgr.check.checker import check_function
+from passmgr.check.checker import check_stage
 from passmgr.core.passes import AnalysisUsage, FunctionPass
 from passmgr.machine.editor import Editor
 from passmgr.machine.function import MachineFunction
@@ -17,6 +17,7 @@ class RegAllocCheck(FunctionPass):
         usage.set_preserves_all()
 
     def run_on_function(self, function: MachineFunction) -> bool:
-        check_function(function)
+        target = self.context.target
+        check_stage(function, target.proofs if target else ())
         Editor(function).record(("checked",))
         return False

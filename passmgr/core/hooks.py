@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from os import PathLike
@@ -34,6 +34,7 @@ class Target:
     fallback: bool = False  # it yields its architectures to any other target that claims them
     left_to_llvm: tuple[str, ...] = ()  # the register classes that LLVM still allocates itself
     class_passes: tuple[tuple[str, str], ...] = ()  # a register class, and a pass that it needs
+    proofs: tuple[Callable[[Any], None], ...] = ()  # of a machine function, after the checker's
 
     def serves(self, triple: str) -> bool:
         architecture = triple.partition("-")[0]

@@ -194,6 +194,18 @@ class Narrator:
     def _tell_restrict(self, _: int, reg: int, allowed: list[int], reason: str) -> str:
         return f"{self._name(reg)} may have only {', '.join(map(self._name, allowed))} ({reason})"
 
+    def _tell_shape(self, _: int, reg: int, scope: int, shape: int, reason: str) -> str:
+        return f"{self._name(reg)} has shape {shape} of scope {scope} ({reason})"
+
+    def _tell_move_costs(
+        self, _: int, class_id: int, spill: float, reload: float, copy: float, reason: str
+    ) -> str:
+        name = self._function.registers.classes[class_id].name
+        return (
+            f"In class {name} a spill costs {spill:g} times the usual, a reload {reload:g} and a"
+            f" copy {copy:g} ({reason})"
+        )
+
     def _tell_create_slot(self, _: int, slot: int, _class: int, reg: int) -> str:
         return f"Slot {slot} is made" + (f" for {self._name(reg)}" if reg else "")
 

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-from passmgr.check.checker import check_function
+from collections.abc import Callable
+from functools import cache
+
+from passmgr.check.checker import check_stage
 from passmgr.log.format import LogError
 from passmgr.log.reader import LogReader
 from passmgr.log.recorded import RecordedFunction
+from passmgr.machine.function import MachineFunction
 
 
 def require_provable(log: LogReader) -> None:
@@ -25,16 +29,30 @@ def prove(recorded: RecordedFunction, stopped_early: bool) -> None:
     for event in recorded.steps(function):
         if event[0] == "checked":
             with recorded.making_sense():
-                check_function(function)
+                _check(function)
             proved = True
     if not proved:
-        if not function.rewritten and (stopped_early or recorded.failed):
+        if function.allocates and not function.rewritten and (stopped_early or recorded.failed):
             ending = "failed" if recorded.failed else "stopped"
             raise LogError(
                 f"{recorded.place} cannot be proved: the run {ending} before its registers were"
                 " rewritten."
             )
         with recorded.making_sense():
-            check_function(function)
+            _check(function)
     recorded.checked_patch(function)
     function.release()
+
+
+def _check(function: MachineFunction) -> None:
+    """Plugins are loaded only for a function that a target's passes have had a say in."""
+    needs_target = function.facts or function.restrictions or function.terms.shapes
+    check_stage(function, _installed_proofs(function.registers.triple) if needs_target else ())
+
+
+@cache
+def _installed_proofs(triple: str) -> tuple[Callable[[MachineFunction], None], ...]:
+    from passmgr.core.registry import Registry
+
+    registry = Registry.discover(())
+    return registry.target_for_triple(triple).proofs if registry.has_target_for(triple) else ()

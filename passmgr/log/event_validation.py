@@ -17,9 +17,9 @@ _TYPES: Final[dict[str, tuple[type, ...]]] = {
     name: kinds
     for kinds, names in {
         (int,): "register class parent physical by slot instruction block before source origin"
-        " index number",
+        " index number scope shape",
         (str,): "reason name text opcode topic advisor",
-        (int, float): "weight cost default_cost",
+        (int, float): "weight cost default_cost spill reload copy",
         (list,): "operands operand instructions replacements live_ins candidates pieces blocks"
         " callee_saved allowed",
         (dict,): "details",

@@ -126,6 +126,9 @@ def check_convention(convention: dict[str, Any], registers: RegisterFile) -> Non
 def check_snapshot(snapshot: dict[str, Any], registers: RegisterFile) -> None:
     classes, masks, count = snapshot["classes"], snapshot["masks"], len(registers.names)
     all_are(bool, [snapshot[key] for key in ("optnone", "optsize", "returns_twice")], "its flags")
+    all_are(bool, [snapshot.get("allocates", True)], "its flags")
+    all_are(dict, [facts := snapshot.get("facts", {})], "its facts")
+    all_are(str, [*facts, *facts.values()], "its facts")
     for table in ("opcodes", "files", "variables"):
         all_are(str, snapshot[table], f"its {table}")
     within(classes, -1, len(registers.classes), "its classes")

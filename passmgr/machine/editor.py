@@ -6,9 +6,9 @@ log format: add new edits, but never change an old one.
 
 from __future__ import annotations
 
-from typing import Any, Final
+from typing import Final
 
-from passmgr.machine.function import Baseline, Block, MachineFunction
+from passmgr.machine.function import Baseline, Block
 from passmgr.machine.instruction import (
     CHEAP,
     CONSTANT,
@@ -17,7 +17,6 @@ from passmgr.machine.instruction import (
     DEF,
     FOLDS_CONSTANT,
     FOLDS_SLOT,
-    FRAME_INDEX,
     IMMEDIATE,
     IMPLICIT_DEF,
     QUIET_FORM,
@@ -30,29 +29,14 @@ from passmgr.machine.instruction import (
     Instruction,
     Operand,
 )
+from passmgr.machine.journal import EditError as EditError
+from passmgr.machine.terms_editor import TermsEditor
 
 _FOLDS: Final = FOLDS_SLOT | FOLDS_CONSTANT
 
 
-class EditError(Exception):
-    """An edit that makes no sense for the function. The function is as it was."""
-
-
-class Editor:
+class Editor(TermsEditor):
     """Edits one function. To insert, name the block and the instruction to go before, or None."""
-
-    def __init__(self, function: MachineFunction) -> None:
-        self.function: Final = function
-
-    # Notes, which change nothing.
-
-    def note(self, text: str, details: dict[str, Any] | None = None) -> None:
-        """Say in the log what a pass saw or decided. Details are plain numbers, text and lists."""
-        self.function.journal.append(("note", text, dict(details or {})))
-
-    def record(self, event: tuple[Any, ...]) -> None:
-        """Journal one of the events that only tell of a decision, such as `enqueue`."""
-        self.function.journal.append(event)
 
     def begin_allocation(self) -> None:
         """Keep the function as it stands: the checker proves the result against it."""
@@ -80,29 +64,6 @@ class Editor:
         self._require_class(class_id)
         self.function.classes[~reg] = class_id
         self._edited(("set_class", reg, class_id, reason))
-
-    def add_affinity(self, reg: int, other: int, frequency: float, reason: str) -> None:
-        """Tell the allocator that a copy runs this often unless the two share a register."""
-        self._require_virtual(reg)
-        self._require_operand(Operand.register(other))
-        if not other or not 0.0 <= frequency < 1e30:
-            raise EditError("an affinity needs a second register and a finite frequency")
-        self.function.affinities.setdefault(reg, []).append((other, frequency))
-        if other < 0:
-            self.function.affinities.setdefault(other, []).append((reg, frequency))
-        self._edited(("affinity", reg, other, frequency, reason))
-
-    def restrict(self, reg: int, allowed: list[int], reason: str) -> None:
-        """Before allocation: the register, and every piece of it, may have only one of these."""
-        self._require_virtual(reg)
-        function = self.function
-        if function.baseline is not None or function.originals[~reg] != reg:
-            raise EditError("only a register without a parent is restricted, before allocation")
-        members = function.registers.classes[function.classes[~reg]].members
-        if not allowed or not members.issuperset(allowed):
-            raise EditError(f"%{~reg} can be restricted only to some registers of its class")
-        function.restrictions[reg] = frozenset(allowed)
-        self._edited(("restrict", reg, list(allowed), reason))
 
     def assign(self, reg: int, physical: int, reason: str) -> None:
         self._require_virtual(reg)
@@ -317,10 +278,6 @@ class Editor:
         function.rewritten = True
         self._edited(("rewrite", live_ins))
 
-    def _edited(self, event: tuple[Any, ...]) -> None:
-        self.function.journal.append(event)
-        self.function.revision += 1
-
     def _add(
         self,
         opcode: str,
@@ -350,37 +307,6 @@ class Editor:
                 for operand in instruction.operands
             ]
         )
-
-    def _require_virtual(self, reg: int) -> None:
-        if not 0 <= ~reg < len(self.function.classes):
-            raise EditError(f"{reg} is not a virtual register of this function")
-
-    def _require_class(self, class_id: int) -> None:
-        if not 0 <= class_id < len(self.function.registers.classes):
-            raise EditError(f"there is no register class {class_id}")
-
-    def _require_slot(self, slot: int) -> None:
-        if not 0 <= slot < len(self.function.slot_classes):
-            raise EditError(f"there is no slot {slot}")
-
-    def _require_present(self, instruction: Instruction) -> None:
-        if instruction.block < 0 or self.function.instructions[instruction.id] is not instruction:
-            raise EditError(f"instruction {instruction.id} is not in this function")
-
-    def _require_operand(self, operand: Operand) -> None:
-        if operand.kind == SLOT:
-            self._require_slot(operand.value)
-        elif operand.kind not in (REGISTER, IMMEDIATE, FRAME_INDEX):
-            raise EditError("a new operand is a register, an immediate, a slot or a frame index")
-        elif operand.reg < 0:
-            self._require_virtual(operand.reg)
-        registers = self.function.registers
-        if operand.reg >= len(registers.names) or not 0 <= operand.sub < len(registers.index_names):
-            raise EditError("the target has no such register or sub-register")
-        if not -(1 << 63) <= operand.value < 1 << 63:
-            raise EditError(f"{operand.value} does not fit in 64 bits")
-        if operand.constraint != -1:
-            self._require_class(operand.constraint)
 
 
 def _id(instruction: Instruction | None) -> int:

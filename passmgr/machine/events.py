@@ -19,6 +19,8 @@ EDITS: Final[dict[str, tuple[str, ...]]] = {
     "set_class": ("register", "class", "reason"),
     "affinity": ("register", "source", "weight", "reason"),
     "restrict": ("register", "allowed", "reason"),
+    "shape": ("register", "scope", "shape", "reason"),
+    "move_costs": ("class", "spill", "reload", "copy", "reason"),
     "assign": ("register", "physical", "reason"),
     "evict": ("register", "physical", "by", "reason"),
     "create_slot": ("slot", "class", "register"),
@@ -78,6 +80,10 @@ def apply_event(editor: Editor, event: Sequence[Any]) -> None:
         editor.add_affinity(event[1], event[2], float(event[3]), event[4])
     elif kind == "restrict":
         editor.restrict(event[1], list(event[2]), event[3])
+    elif kind == "shape":
+        editor.set_shape(event[1], event[2], event[3], event[4])
+    elif kind == "move_costs":
+        editor.set_move_costs(event[1], float(event[2]), float(event[3]), float(event[4]), event[5])
     elif kind == "create_slot":
         _expect(editor.create_slot(event[2], event[3]), event)
     elif kind == "set_operand":

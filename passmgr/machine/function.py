@@ -6,6 +6,7 @@ from typing import Any, Final
 
 from passmgr.machine.instruction import ASM_GOTO, CALL, Instruction, Operand
 from passmgr.machine.target import Convention
+from passmgr.machine.terms import Terms
 
 # Kinds of block.
 PLAIN: Final = 0
@@ -86,6 +87,8 @@ class MachineFunction:
         self.stage: Final = stage
         self.convention: Final = convention
         self.registers: Final = convention.registers
+        self.allocates = True  # false in a stage that comes before allocation
+        self.facts: dict[str, str] = {}  # in a stage of the target's own: its CPU, attributes, …
         self.optnone = False
         self.optsize = False
         self.returns_twice = False  # after a `longjmp`, a dead slot may be read again
@@ -101,6 +104,7 @@ class MachineFunction:
         self.hints: dict[int, int] = {}  # LLVM's, by register
         self.affinities: dict[int, list[tuple[int, float]]] = {}  # from `Editor.add_affinity`
         self.restrictions: dict[int, frozenset[int]] = {}  # from `Editor.restrict`
+        self.terms = Terms()
 
         self.slot_classes: list[int] = []
         self.slot_owners: list[int] = []  # the original register that a slot was made for
@@ -131,12 +135,13 @@ class MachineFunction:
     def copy(self) -> MachineFunction:
         """A function to try edits on, with an empty journal."""
         twin = MachineFunction(self.name, self.stage, self.convention)
+        twin.allocates, twin.facts = self.allocates, self.facts
         twin.optnone, twin.optsize = self.optnone, self.optsize
         twin.returns_twice, twin.rewritten = self.returns_twice, self.rewritten
         twin.snapshot_operands, twin.masks = self.snapshot_operands, self.masks
         twin.hints, twin.baseline = self.hints, self.baseline
         twin.affinities = {reg: list(others) for reg, others in self.affinities.items()}
-        twin.restrictions = dict(self.restrictions)
+        twin.restrictions, twin.terms = dict(self.restrictions), self.terms.copy()
         twin.locations, twin.variables = self.locations, self.variables
         twin.register_variables = self.register_variables
         twin.classes, twin.originals = list(self.classes), list(self.originals)

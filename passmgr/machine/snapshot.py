@@ -11,6 +11,8 @@ from passmgr.machine.target import Convention
 
 def function_from_snapshot(snapshot: dict[str, Any], convention: Convention) -> MachineFunction:
     function = MachineFunction(snapshot["name"], snapshot["stage"], convention)
+    function.allocates = snapshot.get("allocates", True)
+    function.facts = snapshot.get("facts", {})
     function.optnone = snapshot["optnone"]
     function.optsize = snapshot["optsize"]
     function.returns_twice = snapshot["returns_twice"]

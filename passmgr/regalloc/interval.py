@@ -7,6 +7,7 @@ from typing import Final
 from passmgr.analysis.intervals import LiveRange
 from passmgr.analysis.segments import union
 from passmgr.machine.instruction import Instruction
+from passmgr.machine.terms import USUAL_COSTS
 
 # An interval only moves forward through the stages, which is why allocation ends.
 ASSIGN: Final = 0  # may take a free register or evict
@@ -40,6 +41,8 @@ class Family:
         self.definition_frequency = 0.0
         self.bias = 1.0  # on its members' weights; the attempts of `effort` vary it
         self.allowed: frozenset[int] | None = None  # if a pass has restricted its registers
+        self.shape: tuple[int, int] | None = None  # with its scope first
+        self.costs = USUAL_COSTS
         self.slot = -1
         self.slot_mentions: list[Instruction] = []
         self.has_pinned_spills = False  # some spills can stand nowhere else

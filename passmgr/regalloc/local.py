@@ -26,7 +26,7 @@ def split_runs(allocation: Allocation, interval: Interval) -> list[Interval]:
     best_gain = 0.0
     best_register = 0
     for physical in allocation.orders[interval.class_id]:
-        if interval.is_barred_from(physical):
+        if allocation.matrix.is_closed(interval, physical):
             continue
         if allocation.matrix.is_unused_callee_saved(physical):
             continue

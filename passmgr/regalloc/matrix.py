@@ -27,9 +27,12 @@ class Matrix:
             cell = self.cells.of_unit[unit]
             self.fixed[cell] = _overlay(self.fixed[cell], segments)
         self._fixed_obstacles: Final[dict[int, list[int]]] = {}
+        self._shaped: Final[dict[int, list[Interval]]] = {}  # by register, its holders with a shape
 
     def add(self, interval: Interval, physical: int) -> None:
         interval.physical = physical
+        if interval.family.shape is not None:
+            self._shaped.setdefault(physical, []).append(interval)
         cells = self.cells.cells[physical]
         for index in range(len(cells)):
             held, owners = self.held[cells[index]], self.owners[cells[index]]
@@ -43,6 +46,8 @@ class Matrix:
     def remove(self, interval: Interval) -> None:
         physical = interval.physical
         interval.physical = 0
+        if interval.family.shape is not None:
+            self._shaped[physical].remove(interval)
         cells = self.cells.cells[physical]
         for index in range(len(cells)):
             held, owners = self.held[cells[index]], self.owners[cells[index]]
@@ -61,7 +66,7 @@ class Matrix:
             self.add(interval, physical)
 
     def is_free(self, interval: Interval, physical: int) -> bool:
-        if interval.is_barred_from(physical):
+        if self.is_closed(interval, physical):
             return False
         for mask in interval.masks:
             if not preserves(mask, physical):
@@ -71,6 +76,12 @@ class Matrix:
             if next_overlap(self._own(interval, physical, index), self.held[cells[index]], 0) >= 0:
                 return False
         return not self._meets_fixed(interval, physical)
+
+    def is_closed(self, interval: Interval, physical: int) -> bool:
+        """Whether no piece of the interval could have the register as things stand."""
+        return interval.is_barred_from(physical) or (
+            interval.family.shape is not None and len(self._misshapen(interval, physical)) > 0
+        )
 
     def is_blocked(self, interval: Interval, physical: int) -> bool:
         """Whether something that cannot be evicted is in the way."""
@@ -83,7 +94,9 @@ class Matrix:
 
     def interference(self, interval: Interval, physical: int, limit: int) -> list[Interval]:
         """The assigned intervals in the way. The search stops at one more than `limit`."""
-        found: list[Interval] = []
+        found = self._misshapen(interval, physical)
+        if len(found) > limit:
+            return found
         cells = self.cells.cells[physical]
         for index in range(len(cells)):
             held, owners = self.held[cells[index]], self.owners[cells[index]]
@@ -139,6 +152,17 @@ class Matrix:
                         return self.function.masks
                 at += 1
         return [self.function.masks[number] for number in crossed]
+
+    def _misshapen(self, interval: Interval, physical: int) -> list[Interval]:
+        """The holders that give the register another shape in the interval's scope."""
+        found: list[Interval] = []
+        own = interval.family.shape
+        if own is not None:
+            for holder in self._shaped.get(physical, []):
+                other = holder.family.shape
+                if other is not None and other[0] == own[0] and other[1] != own[1]:
+                    found.append(holder)
+        return found
 
     def _own(self, interval: Interval, physical: int, index: int) -> list[int]:
         if not interval.parts:

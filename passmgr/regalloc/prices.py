@@ -16,7 +16,9 @@ _SIZE_COST_WHEN_OPTIMIZING_SIZE: Final = 4.0
 
 class Prices:
     def __init__(self, allocation: Allocation, family: Family) -> None:
-        self._reload: float = allocation.options.reload_cost
+        self._reload: float = allocation.options.reload_cost * family.costs.reload
+        self._store: Final = family.costs.spill
+        self._copy: Final = COPY_COST * family.costs.copy
         self._stored_at_most = family.definition_frequency
         self._size: Final = (
             _SIZE_COST_WHEN_OPTIMIZING_SIZE if allocation.function.optsize else SIZE_COST
@@ -34,10 +36,10 @@ class Prices:
 
     def store(self, frequency: float) -> float:
         """Spills are hoisted in the end, so none costs more than one after each definition."""
-        return min(frequency, self._stored_at_most) + self._size
+        return self._store * min(frequency, self._stored_at_most) + self._size
 
     def copy(self, frequency: float) -> float:
-        return COPY_COST * frequency + self._size
+        return self._copy * frequency + self._size
 
 
 def first_save_cost(allocation: Allocation) -> float:

@@ -23,7 +23,7 @@ def best_region(layout: Layout, at_least: float, may_save: bool) -> Region | Non
     best: Region | None = None
     hints = allocation.hinted_registers(interval)
     for physical in allocation.hints_first(interval, hints):
-        if interval.is_barred_from(physical):
+        if allocation.matrix.is_closed(interval, physical):
             continue
         price = 0.0
         if allocation.matrix.is_unused_callee_saved(physical):

@@ -46,6 +46,10 @@ class Allocation:
         family.bias = bias
         if self.function.restrictions:
             family.allowed = self.function.restrictions.get(reg)
+        terms = self.function.terms
+        if terms.shapes:
+            family.shape = terms.shapes.get(reg)
+        family.costs = terms.costs_of(self.function.classes[~reg])
         definitions = 0
         for instruction in instructions:
             if instruction.defines(reg):
@@ -221,7 +225,8 @@ class Allocation:
         if self._is_minimal(interval):
             return _NO_GAIN_FROM_SPILLING
         family = interval.family
-        cost = read + min(written, family.definition_frequency)  # spills are hoisted in the end
+        stored = min(written, family.definition_frequency)  # spills are hoisted in the end
+        cost = read * family.costs.reload + stored * family.costs.spill
         constant = family.constant
         if constant is not None:
             is_load = constant.flags & MAY_LOAD and not constant.flags & CHEAP

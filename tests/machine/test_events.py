@@ -9,6 +9,7 @@ from passmgr.machine.patch import encode_patch
 from tests.support import toy
 from tests.support.by_hand import ByHand
 
+TERMS = {"affinity", "restrict", "shape", "move_costs"}
 TEXT = "%0 = LOAD_CONST 1\n%1 = OP 2\nDBG_VALUE %1\nCMP %0\nCMP %1\nRET %1"
 
 
@@ -37,7 +38,7 @@ def edited_in_every_way():
 
 def test_every_kind_of_edit_replays_from_msgpack_to_the_same_function():
     live, replayed = edited_in_every_way(), toy.build(TEXT)
-    assert {event[0] for event in live.journal} == {*EDITS, "note"} - {"affinity", "restrict"}
+    assert {event[0] for event in live.journal} == {*EDITS, "note"} - TERMS
     for event in msgpack.unpackb(msgpack.packb(live.journal)):
         apply_event(Editor(replayed), event)
     assert format_function(replayed) == format_function(live)
@@ -49,10 +50,16 @@ def test_what_a_pass_tells_the_allocator_replays():
     live, replayed = toy.build(TEXT), toy.build(TEXT)
     Editor(live).add_affinity(~0, ~1, 2.0, "test")
     Editor(live).restrict(~0, [1, 2], "test")
+    Editor(live).set_shape(~0, 3, 4, "test")
+    Editor(live).set_move_costs(0, 2.0, 3.0, 4.0, "test")
+    assert {event[0] for event in live.journal} == TERMS
     for event in msgpack.unpackb(msgpack.packb(live.journal)):
         apply_event(Editor(replayed), event)
     assert replayed.affinities == {~0: [(~1, 2.0)], ~1: [(~0, 2.0)]}
     assert replayed.restrictions == {~0: {1, 2}}
+    assert replayed.terms.shapes == {~0: (3, 4)}
+    costs = replayed.terms.costs_of(0)
+    assert (costs.spill, costs.reload, costs.copy) == (2.0, 3.0, 4.0)
 
 
 def test_events_have_the_fields_that_their_kinds_name():

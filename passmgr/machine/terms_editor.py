@@ -1,0 +1,53 @@
+"""The edits that change no code: a pass sets the terms on which registers are then allocated."""
+
+from __future__ import annotations
+
+from passmgr.machine.instruction import Operand
+from passmgr.machine.journal import EditError, Journalist
+from passmgr.machine.terms import MoveCosts
+
+
+class TermsEditor(Journalist):
+    def add_affinity(self, reg: int, other: int, frequency: float, reason: str) -> None:
+        """Tell the allocator that a copy runs this often unless the two share a register."""
+        self._require_virtual(reg)
+        self._require_operand(Operand.register(other))
+        if not other or not 0.0 <= frequency < 1e30:
+            raise EditError("an affinity needs a second register and a finite frequency")
+        self.function.affinities.setdefault(reg, []).append((other, frequency))
+        if other < 0:
+            self.function.affinities.setdefault(other, []).append((reg, frequency))
+        self._edited(("affinity", reg, other, frequency, reason))
+
+    def restrict(self, reg: int, allowed: list[int], reason: str) -> None:
+        """Before allocation: the register, and every piece of it, may have only one of these."""
+        self._require_original(reg, "is restricted")
+        function = self.function
+        members = function.registers.classes[function.classes[~reg]].members
+        if not allowed or not members.issuperset(allowed):
+            raise EditError(f"%{~reg} can be restricted only to some registers of its class")
+        function.restrictions[reg] = frozenset(allowed)
+        self._edited(("restrict", reg, list(allowed), reason))
+
+    def set_shape(self, reg: int, scope: int, shape: int, reason: str) -> None:
+        """Before allocation: within a scope, a physical register holds values of one shape only."""
+        self._require_original(reg, "gets a shape")
+        self.function.terms.shapes[reg] = (scope, shape)
+        self._edited(("shape", reg, scope, shape, reason))
+
+    def set_move_costs(
+        self, class_id: int, spill: float, reload: float, copy: float, reason: str
+    ) -> None:
+        """Tell the allocator how many times the usual each move of this class costs."""
+        self._require_class(class_id)
+        if not (0.0 < spill < 1e6 and 0.0 < reload < 1e6 and 0.0 < copy < 1e6):
+            raise EditError("the cost of a move is above 0 and below a million")
+        costs = MoveCosts(spill, reload, copy)
+        for subclass in self.function.registers.classes[class_id].subclasses:
+            self.function.terms.move_costs[subclass] = costs
+        self._edited(("move_costs", class_id, spill, reload, copy, reason))
+
+    def _require_original(self, reg: int, what: str) -> None:
+        self._require_virtual(reg)
+        if self.function.baseline is not None or self.function.originals[~reg] != reg:
+            raise EditError(f"only a register without a parent {what}, before allocation")
