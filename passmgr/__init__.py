@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from passmgr.core.errors import PassmgrError
-    from passmgr.core.hooks import Target, hookimpl
+    from passmgr.core.hooks import InsertedStage, Target, hookimpl
     from passmgr.core.options import option
     from passmgr.core.passes import (
         AnalysisUsage,
@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "core.errors": ("PassmgrError",),
-    "core.hooks": ("Target", "hookimpl"),
+    "core.hooks": ("InsertedStage", "Target", "hookimpl"),
     "core.options": ("option",),
     "core.passes": (
         "AnalysisUsage",
@@ -88,6 +88,7 @@ __all__ = [
     "FunctionPass",
     "FunctionView",
     "ImmutablePass",
+    "InsertedStage",
     "Instruction",
     "IntervalView",
     "LearnedAdvisor",

@@ -23,6 +23,16 @@ _hookspec = pluggy.HookspecMarker(PROJECT)
 
 
 @dataclass(frozen=True)
+class InsertedStage:
+    """Where a machine stage stands in LLVM's pipeline, for a target that takes no -regalloc."""
+
+    name: str
+    after: str  # a pass of LLVM's
+    registers: str = ""  # it allocates those that overlap this class; with "*" all; with "" none
+    turns_off: tuple[str, ...] = ()  # LLVM's `…enable-…` switches of the passes that it replaces
+
+
+@dataclass(frozen=True)
 class Target:
     """A family of processors, as far as the pass manager needs to know it."""
 
@@ -35,6 +45,9 @@ class Target:
     left_to_llvm: tuple[str, ...] = ()  # the register classes that LLVM still allocates itself
     class_passes: tuple[tuple[str, str], ...] = ()  # a register class, and a pass that it needs
     proofs: tuple[Callable[[Any], None], ...] = ()  # of a machine function, after the checker's
+    inserted_stages: tuple[InsertedStage, ...] = ()  # none, or one for each machine stage
+    usage_remarks: str = ""  # the remarks in which LLVM tells a function's final resources
+    usage_names: tuple[tuple[str, str], ...] = ()  # a key of those, and its name in `usage` events
 
     def serves(self, triple: str) -> bool:
         architecture = triple.partition("-")[0]

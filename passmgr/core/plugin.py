@@ -124,6 +124,9 @@ def _target_name(item: object) -> str:
         _check_names(f"target '{item.name}'", attribute, getattr(item, attribute))
     if set(item.machine_stages) & set(IR_STAGES):
         raise PassmgrError(f"target '{item.name}' lists an IR stage among its machine_stages.")
+    inserted = tuple(stage.name for stage in item.inserted_stages)
+    if inserted and inserted != tuple(item.machine_stages):
+        raise PassmgrError(f"target '{item.name}' must insert its machine_stages, in their order.")
     return _valid_name("a target", item.name)
 
 

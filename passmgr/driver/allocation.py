@@ -42,7 +42,7 @@ class Allocation:
         audit = Audit(function, self._outside_passes)
         self.manager.run_function(function.stage, function, audit.pass_starts)
         audit.pass_ended()
-        if self._must_finish and not function.rewritten:
+        if self._must_finish and function.allocates and not function.rewritten:
             raise PassmgrError(
                 f"pipeline '{self.manager.context.pipeline.name}' leaves virtual registers in"
                 f" function '{function.name}', so LLVM cannot emit it. It needs an allocator and"

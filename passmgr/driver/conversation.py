@@ -46,7 +46,7 @@ class Conversation:
     def watched_functions(self) -> Iterator[tuple[bytes, MachineFunction]]:
         """Each snapshot, and its function with a tally of what LLVM's allocator did to it."""
         handover: Handover | None = None
-        tally: bytes | None = None  # a target that allocates in rounds sends one after each
+        tally: bytes | None = None
         for kind, body in self._messages():
             if kind == "tally":
                 tally = body

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from passmgr.core.diagnostics import get_logger
-from passmgr.core.errors import PassmgrError, UsageError
+from passmgr.core.errors import PassmgrError
 from passmgr.llvm.flags import ClangFlags
 from passmgr.llvm.hazards import hazards_of
 from passmgr.llvm.program import BITCODE, MIR, Program
+from passmgr.llvm.stages import InsertedStages
 from passmgr.llvm.toolchain import Toolchain, find_toolchain
 from passmgr.log.reader import LogReader
 
@@ -18,9 +19,10 @@ def embedded_program(log: LogReader, llvm: str | None, trusted: bool) -> tuple[T
     toolchain = _recorded_toolchain(log, llvm)
     try:
         flags = ClangFlags.of_log(module.flags)
-    except UsageError as error:
+        inserted = InsertedStages.of_log(module.stages)
+    except PassmgrError as error:
         raise PassmgrError(f"{log.path}: {error}") from None
-    program = Program(module.kind, module.data, log.header.triple, flags)
+    program = Program(module.kind, module.data, log.header.triple, flags, inserted)
     if not trusted and (hazards := hazards_of(toolchain, program, log.path)):
         raise PassmgrError(
             f"{log.path} holds {' and '.join(hazards)}, by which compiling it might touch files on"

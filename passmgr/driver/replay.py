@@ -107,7 +107,7 @@ def _patch(recorded: RecordedFunction, must_finish: bool) -> bytes:
     function = recorded.load()
     for _ in recorded.steps(function):
         pass
-    if must_finish and not function.rewritten:
+    if must_finish and function.allocates and not function.rewritten:
         raise PassmgrError(f"{recorded.place} still has virtual registers. Write a .mir file.")
     patch = recorded.checked_patch(function)
     function.release()

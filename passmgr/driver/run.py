@@ -20,7 +20,7 @@ from passmgr.driver.inputs import Source
 from passmgr.driver.recording import header_for, recording
 from passmgr.driver.request import RunRequest
 from passmgr.driver.resume import resumed
-from passmgr.driver.scheduling import make_manager
+from passmgr.driver.scheduling import inserted_stages, make_manager, stops_early
 from passmgr.driver.summary import RunSummary
 from passmgr.driver.triggers import always_runs, is_triggered, must_stay_text
 from passmgr.llvm.codegen import require_observable
@@ -57,10 +57,11 @@ class _Run:
         if request.llvm_allocates:
             require_observable(source.toolchain, source.flags.level)
         self._schedule(source.triple, has_ir=not source.is_mir)
+        inserted = inserted_stages(self._manager, source.toolchain)
         self._open_log(source.toolchain.version, source.triple, Path(source.name).name)
         workspace = self._cleanup.enter_context(temporary_folder())
         with self._manager or nullcontext():
-            program = self._compile(source, workspace)
+            program = replace(self._compile(source, workspace), inserted=inserted)
             self._embed(program)
             generation = Generation(request, source.toolchain, program, workspace, self._log)
             output = generation.run(self._allocation(), self._summary, source.flags)
@@ -84,6 +85,7 @@ class _Run:
         toolchain, program = embedded_program(old, request.llvm, request.trust_log)
         if request.llvm_allocates:
             require_observable(toolchain, program.flags.level)
+        program = replace(program, inserted=inserted_stages(self._manager, toolchain))
         self._open_derived_log(old, toolchain.version)
         self._embed(program)
         workspace = self._cleanup.enter_context(temporary_folder())
@@ -98,7 +100,7 @@ class _Run:
             return
         manager = self._manager = make_manager(request.pipeline, triple, request.controls)
         self._summary.allocator = manager.context.pipeline.name
-        if manager.stops_early and request.suffix in FINISHED_SUFFIXES:
+        if stops_early(manager) and request.suffix in FINISHED_SUFFIXES:
             raise UsageError(
                 f"a run that stops early cannot write '{request.output}'."
                 " Write a .mir file, or only a log with --record."
@@ -143,7 +145,7 @@ class _Run:
         if self._log:
             self._log.copy_descriptions(old)
             if module := old.module():
-                self._log.module(Module(kind=module.kind, data=module.data, flags=module.flags))
+                self._log.module(replace(module, output_kind=""))
         if len({entry.stage for entry in old.entries}) > 1:
             get_logger().warning("without -o, each stage is allocated alone, from its snapshot")
         allocation = Allocation(manager, self._log, self._summary, must_finish=False)
@@ -162,7 +164,7 @@ class _Run:
         request, manager = self._request, self._manager
         if request.record is None:
             return
-        fields["stopped_early"] = request.suffix == ".ll" or bool(manager and manager.stops_early)
+        fields["stopped_early"] = request.suffix == ".ll" or bool(manager and stops_early(manager))
         header = header_for(
             manager, llvm_version=llvm_version, triple=triple, input=input, **fields
         )
@@ -172,7 +174,13 @@ class _Run:
         if self._log:
             flags, suffix = program.flags.words(), self._request.suffix or ""
             self._log.module(
-                Module(kind=program.format, data=program.data, flags=flags, output_kind=suffix)
+                Module(
+                    kind=program.format,
+                    data=program.data,
+                    flags=flags,
+                    output_kind=suffix,
+                    stages=program.inserted.for_log(),
+                )
             )
 
     def _finish(self, output: bytes | None) -> RunSummary:

@@ -38,6 +38,7 @@ class CodeGenerator:
     observe: bool = False  # LLVM allocates, and the bridge only watches
     opcodes: Sequence[str] = ()
     diagnostic_flags: Sequence[str] = ()
+    remarks: str = ""  # the pass whose remarks the bridge sends
 
     @contextmanager
     def running(self) -> Iterator[ToolProcess]:
@@ -45,13 +46,20 @@ class CodeGenerator:
         # Through standard input, so that no path finds its way into the output.
         module = self.workspace / "module"
         module.write_bytes(self.program.data)
-        settings = {"PASSMGR_BRIDGE_OPCODES": ",".join(self.opcodes)}
+        from_mir, inserted = self.program.format == MIR, self.program.inserted
+        settings = {
+            "PASSMGR_BRIDGE_OPCODES": ",".join(self.opcodes),
+            "PASSMGR_BRIDGE_REMARKS": self.remarks,
+            "PASSMGR_BRIDGE_STAGES": inserted.for_bridge(from_mir),
+        }
         if self.observe:
             settings["PASSMGR_BRIDGE_OBSERVE"] = "1"
-        from_mir = self.program.format == MIR
-        needs_emitting = from_mir and self.suffix in (".o", ".s")
+        needs_emitting = from_mir and self._emits and not inserted.stages
         allocated = self.workspace / "allocated.mir" if needs_emitting else self.output
-        command = self._allocate_mir(allocated) if from_mir else self._compile_bitcode()
+        if not from_mir:
+            command = self._compile_bitcode()
+        else:
+            command = self._resume_mir() if inserted.allocates else self._allocate_mir(allocated)
         with ToolProcess(command, "in code generation", stdin=module, settings=settings) as tool:
             yield tool
         if needs_emitting:
@@ -62,25 +70,45 @@ class CodeGenerator:
     def output(self) -> Path:
         return self.workspace / f"output{self.suffix or ''}"
 
+    @property
+    def _emits(self) -> bool:
+        return self.suffix in (".o", ".s")
+
+    def _llvm_options(self) -> list[str]:
+        inserted = self.program.inserted
+        if self.observe:
+            options, last = [], "virtregrewriter"
+        elif inserted.stages:
+            options, last = [*inserted.llvm_options(), "-optimize-regalloc"], inserted.passes[-1]
+        else:
+            options, last = ["-regalloc=passmgr", "-optimize-regalloc"], "passmgr"
+        return options if self._emits else [*options, f"-stop-after={last}"]
+
     def _compile_bitcode(self) -> list[str]:
-        options = [] if self.observe else ["-regalloc=passmgr", "-optimize-regalloc"]
-        if self.suffix in (".mir", None):
-            options.append("-stop-after=" + ("virtregrewriter" if self.observe else "passmgr"))
         action = {".o": ["-c"], None: ["-S", "-Xclang", "-emit-codegen-only"]}
         return [
             *(self.toolchain.tool("clang"), f"--target={self.program.triple}"),
             *(*self.program.flags.words(), *self.diagnostic_flags),
             *("-Qunused-arguments", "-Wno-override-module", "-Wno-unknown-warning-option"),
             *("-fno-crash-diagnostics", f"-fplugin={ensure_bridge(self.toolchain)}"),
-            *(word for option in options for word in ("-mllvm", option)),
+            *(word for option in self._llvm_options() for word in ("-mllvm", option)),
             *("-Xclang", "-disable-llvm-passes", *action.get(self.suffix, ["-S"])),
             *("-o", str(self.output), "-x", "ir", "-"),
         ]
 
     def _allocate_mir(self, allocated: Path) -> list[str]:
-        passes = _OBSERVED_PASSES if self.observe else "passmgr"
+        own = ",".join(self.program.inserted.passes) or "passmgr"
+        passes = _OBSERVED_PASSES if self.observe else own
         destination = str(allocated) if self.suffix else os.devnull
         return [*self._llc(), f"-run-pass={passes}", "-o", destination]
+
+    def _resume_mir(self) -> list[str]:
+        """LLVM has passes of its own between inserted stages, so its pipeline runs from there."""
+        return [
+            *(*self._llc(), f"-start-before={self.program.inserted.mir_start}"),
+            *(*self._llvm_options(), f"-filetype={'obj' if self.suffix == '.o' else 'asm'}"),
+            *("-o", str(self.output) if self.suffix else os.devnull),
+        ]
 
     def _emit_mir(self) -> list[str]:
         # In LLVM 19 this pass crashes on a function that was read from a file.

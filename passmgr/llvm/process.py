@@ -19,7 +19,7 @@ from passmgr.core.diagnostics import get_logger
 from passmgr.core.errors import PassmgrError
 
 # These would change what a tool does without the log's knowing.
-_HIDDEN_SETTINGS = ("CCC_OVERRIDE_OPTIONS", "PASSMGR_BRIDGE_OBSERVE", "PASSMGR_BRIDGE_OPCODES")
+_HIDDEN_SETTINGS = ("CCC_OVERRIDE_OPTIONS", "PASSMGR_BRIDGE_")
 
 
 class ToolFailed(PassmgrError):
@@ -44,7 +44,7 @@ class ToolProcess:
         self.doing = doing
         self._tool = os.path.basename(command[0])
         get_logger().debug("starting " + " ".join(command))
-        environment = {k: v for k, v in os.environ.items() if k not in _HIDDEN_SETTINGS}
+        environment = {k: v for k, v in os.environ.items() if not k.startswith(_HIDDEN_SETTINGS)}
         self._socket, theirs = socket.socketpair()
         self._incoming = self._socket.makefile("rb")
         environment.update(settings or {}, PASSMGR_BRIDGE_FD=str(theirs.fileno()))

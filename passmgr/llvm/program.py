@@ -6,7 +6,7 @@ import os
 import re
 import subprocess
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Final
 
@@ -16,6 +16,7 @@ from passmgr.core.errors import PassmgrError, UsageError
 from passmgr.llvm.bridge_cache import ensure_bridge
 from passmgr.llvm.flags import ClangFlags
 from passmgr.llvm.process import ToolProcess
+from passmgr.llvm.stages import InsertedStages
 from passmgr.llvm.toolchain import Toolchain
 
 BITCODE: Final = "bitcode"
@@ -41,6 +42,7 @@ class Program:
     data: bytes
     triple: str
     flags: ClangFlags
+    inserted: InsertedStages = field(default_factory=InsertedStages)
 
 
 def triple_in(toolchain: Toolchain, source: Path) -> str | None:

@@ -48,6 +48,7 @@ class Module:
     data: bytes = field(repr=False)
     flags: list[str] = field(default_factory=list)
     output_kind: str = ""  # the output's suffix; empty if the run wrote none
+    stages: list[str] = field(default_factory=list, metadata={"optional": True})  # inserted ones
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,34 +6,32 @@
 #include "llvm/CodeGen/RegAllocRegistry.h"
 
 namespace passmgr {
+
+void HandoverPass::getAnalysisUsage(AnalysisUsage &Usage) const {
+  Usage.addRequired<MachineBlockFrequencyInfoWrapperPass>();
+  Usage.setPreservesCFG();
+  MachineFunctionPass::getAnalysisUsage(Usage);
+}
+
+bool HandoverPass::runOnMachineFunction(MachineFunction &MF) {
+  for (MachineBasicBlock &MBB : MF)
+    if (!MBB.empty() && MBB.front().isPHI())
+      fail(MF.getName() + " still has PHI instructions. Make the .mir file with "
+                          "`llc -stop-before=greedy`.");
+  forwardRemarks(MF.getFunction().getContext());
+  materializeDebugPhis(MF);
+  auto &Frequencies = getAnalysis<MachineBlockFrequencyInfoWrapperPass>().getMBFI();
+  std::vector<MachineInstr *> Originals = sendSnapshot(MF, Where, Frequencies, Orders);
+  MF.getRegInfo().leaveSSA();
+  applyPatch(MF, Where, std::move(Originals), receive());
+  return true;
+}
+
 namespace {
 
-class Allocator : public MachineFunctionPass {
-public:
+struct Allocator : HandoverPass {
   static char ID;
-  Allocator() : MachineFunctionPass(ID) {}
-
-  void getAnalysisUsage(AnalysisUsage &Usage) const override {
-    Usage.addRequired<MachineBlockFrequencyInfoWrapperPass>();
-    Usage.setPreservesCFG();
-    MachineFunctionPass::getAnalysisUsage(Usage);
-  }
-
-  bool runOnMachineFunction(MachineFunction &MF) override {
-    for (MachineBasicBlock &MBB : MF)
-      if (!MBB.empty() && MBB.front().isPHI())
-        fail(MF.getName() + " still has PHI instructions. Make the .mir file with "
-                            "`llc -stop-before=greedy`.");
-    materializeDebugPhis(MF);
-    auto &Frequencies = getAnalysis<MachineBlockFrequencyInfoWrapperPass>().getMBFI();
-    std::vector<MachineInstr *> Originals = sendSnapshot(MF, "regalloc", Frequencies, Orders);
-    MF.getRegInfo().leaveSSA();
-    applyPatch(MF, std::move(Originals), receive());
-    return true;
-  }
-
-private:
-  RegisterClassInfo Orders;
+  Allocator() : HandoverPass(ID, Stage()) {}
 };
 
 char Allocator::ID;

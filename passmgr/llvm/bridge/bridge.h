@@ -124,6 +124,39 @@ inline Register decodeRegister(int64_t Number) {
   return Number < 0 ? Register::index2VirtReg(~Number) : Register(Number);
 }
 
+// stages.cpp
+/// A point at which functions are handed over.
+struct Stage {
+  StringRef Name = "regalloc";
+  StringRef After;           // the pass of LLVM's that it follows, if the target has inserted it
+  StringRef Registers = "*"; // it allocates those that overlap this class; all; or if empty none
+  bool isInserted() const { return !After.empty(); }
+  bool leavesVirtualRegisters() const { return Registers != "*"; }
+  /// By class, whether its virtual registers are left to a later stage, and kept from this one.
+  BitVector hiddenClasses(const TargetRegisterInfo &TRI) const;
+};
+
+// allocator.cpp
+/// Sends the function and applies the patch that comes back.
+class HandoverPass : public MachineFunctionPass {
+public:
+  HandoverPass(char &ID, Stage Where) : MachineFunctionPass(ID), Where(Where) {}
+  void getAnalysisUsage(AnalysisUsage &Usage) const override;
+  bool runOnMachineFunction(MachineFunction &MF) override;
+
+private:
+  Stage Where;
+  RegisterClassInfo Orders;
+};
+
+// facts.cpp
+/// What a target's own passes may need to know of the function, as a map of texts.
+void packFacts(Packer &Out, const MachineFunction &MF);
+
+// remarks.cpp
+/// Passes on the remarks that PASSMGR_BRIDGE_REMARKS names, for as long as the context lives.
+void forwardRemarks(LLVMContext &Context);
+
 // channel.cpp
 void send(StringRef Kind, const Packer &Body);
 std::string receive();
@@ -140,7 +173,7 @@ unsigned opcodeNamed(const MachineFunction &MF, StringRef Name);
 /// Tries folds and rematerialisations in a scratch function, which leaves the real one as it is.
 class Prober {
 public:
-  explicit Prober(MachineFunction &MF);
+  Prober(MachineFunction &MF, const Stage &Where);
   ~Prober();
   /// FoldsSlot and FoldsConstant, as far as they hold for all operands of \p Reg in \p MI.
   unsigned foldFlags(const MachineInstr &MI, Register Reg);
@@ -151,11 +184,14 @@ private:
   bool foldsCopy(const MachineInstr &MI, Register Reg, const MachineOperand &Other);
   bool tryFold(const MachineInstr &MI, ArrayRef<unsigned> Indexes, const MachineInstr *Load);
   MachineFunction &MF;
+  const Stage &Where;
   std::unique_ptr<MachineFunction> Scratch;
   MachineBasicBlock *Block;
   DenseMap<const TargetRegisterClass *, int> Slots;
 };
-bool isRematerializable(const MachineInstr &MI);
+bool isRematerializable(const MachineInstr &MI, const Stage &Where);
+/// Whether \p MI does nothing but copy its second operand to its first.
+bool isPlainCopy(const MachineInstr &MI, const Stage &Where);
 /// The operands of \p Reg as foldMemoryOperand wants them; none if one of them cannot be folded.
 SmallVector<unsigned, 2> foldIndexes(const MachineInstr &MI, Register Reg);
 MachineInstr &rematerialize(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before,
@@ -163,7 +199,7 @@ MachineInstr &rematerialize(MachineBasicBlock &MBB, MachineBasicBlock::iterator 
 
 // snapshot.cpp
 /// Sends the function. Returns its instructions in the order that numbers them.
-std::vector<MachineInstr *> sendSnapshot(MachineFunction &MF, StringRef Stage,
+std::vector<MachineInstr *> sendSnapshot(MachineFunction &MF, const Stage &Where,
                                          const MachineBlockFrequencyInfo &Frequencies,
                                          RegisterClassInfo &Orders);
 
@@ -176,11 +212,12 @@ void carryDebugNumber(MachineInstr &Old, MachineInstr &Folded, ArrayRef<unsigned
 // finish.cpp
 /// Puts physical registers in place of the virtual ones of \p MI, as \p Assigned names them.
 void substituteRegisters(MachineInstr &MI, const DenseMap<Register, MCRegister> &Assigned);
-/// Leaves a fully allocated function as LLVM's later passes expect it.
-void finishAllocation(MachineFunction &MF);
+/// Leaves an allocated function as LLVM's later passes expect it.
+void finishAllocation(MachineFunction &MF, const Stage &Where);
 
 // patch.cpp
-void applyPatch(MachineFunction &MF, std::vector<MachineInstr *> Originals, StringRef Patch);
+void applyPatch(MachineFunction &MF, const Stage &Where, std::vector<MachineInstr *> Originals,
+                StringRef Patch);
 
 } // namespace passmgr
 

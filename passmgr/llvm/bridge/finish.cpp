@@ -51,7 +51,7 @@ static void dropIdentityCopy(MachineInstr &MI) {
 static void setLivenessFlags(MachineBasicBlock &MBB) {
   const MachineRegisterInfo &MRI = MBB.getParent()->getRegInfo();
   auto IsTracked = [&](const MachineOperand &MO) {
-    return MO.isReg() && MO.getReg() && MRI.isAllocatable(MO.getReg());
+    return MO.isReg() && MO.getReg().isPhysical() && MRI.isAllocatable(MO.getReg());
   };
   LiveRegUnits Live(*MRI.getTargetRegisterInfo());
   Live.addLiveOuts(MBB);
@@ -76,9 +76,14 @@ static void setLivenessFlags(MachineBasicBlock &MBB) {
   }
 }
 
-void finishAllocation(MachineFunction &MF) {
+void finishAllocation(MachineFunction &MF, const Stage &Where) {
   MachineRegisterInfo &MRI = MF.getRegInfo();
   const TargetRegisterInfo &TRI = *MRI.getTargetRegisterInfo();
+  BitVector Hidden = Where.hiddenClasses(TRI);
+  auto IsLeftOver = [&](Register Reg) {
+    const TargetRegisterClass *RC = MRI.getRegClassOrNull(Reg);
+    return !RC || !Hidden[RC->getID()];
+  };
   for (MachineBasicBlock &MBB : MF) {
     if (const uint32_t *Mask = MBB.isEHPad() ? TRI.getCustomEHPadPreservedMask(MF) : nullptr)
       MRI.addPhysRegsUsedFromRegMask(Mask);
@@ -86,16 +91,18 @@ void finishAllocation(MachineFunction &MF) {
       for (MachineOperand &MO : MI.operands()) {
         if (MO.isRegMask())
           MRI.addPhysRegsUsedFromRegMask(MO.getRegMask());
-        else if (MO.isReg() && MO.getReg().isVirtual())
+        else if (MO.isReg() && MO.getReg().isVirtual() && IsLeftOver(MO.getReg()))
           fail("the patch leaves a virtual register in " + MF.getName());
       }
-      if (MI.isIdentityCopy())
+      if (MI.isIdentityCopy() && MI.getOperand(0).getReg().isPhysical())
         dropIdentityCopy(MI);
       else if (MI.isDebugPHI() && MI.getOperand(0).isReg() && !MI.getOperand(0).getReg())
         MI.eraseFromBundle();
     }
     setLivenessFlags(MBB);
   }
+  if (Where.leavesVirtualRegisters())
+    return;
   MRI.clearVirtRegs();
   MF.getProperties().set(MachineFunctionProperties::Property::NoVRegs);
 }

@@ -29,8 +29,9 @@ public:
   }
 
   bool runOnMachineFunction(MachineFunction &MF) override {
+    forwardRemarks(MF.getFunction().getContext());
     auto &Frequencies = getAnalysis<MachineBlockFrequencyInfoWrapperPass>().getMBFI();
-    for (MachineInstr *MI : sendSnapshot(MF, "regalloc", Frequencies, Orders))
+    for (MachineInstr *MI : sendSnapshot(MF, Stage(), Frequencies, Orders))
       MI->setAsmPrinterFlag(SeenBefore);
     return false;
   }
@@ -74,6 +75,8 @@ public:
   }
 
   bool runOnMachineFunction(MachineFunction &MF) override {
+    if (MF.getRegInfo().getNumVirtRegs()) // a target that allocates in rounds has more to come
+      return false;
     Packer Out;
     Out.map(2);
     Out.key("blocks").array(MF.size());

@@ -46,7 +46,7 @@ public:
   Patcher(MachineFunction &MF, std::vector<MachineInstr *> Originals)
       : MF(MF), MRI(MF.getRegInfo()), TII(*MF.getSubtarget().getInstrInfo()),
         TRI(*MF.getSubtarget().getRegisterInfo()), Originals(std::move(Originals)) {}
-  void apply(Unpacker &In);
+  void apply(Unpacker &In, const Stage &Where);
 
 private:
   void readRegisters(Unpacker &In);
@@ -287,7 +287,7 @@ void Patcher::edit(MachineInstr &MI, ArrayRef<OperandValue> Changes) {
     fold(MI, *Memory);
 }
 
-void Patcher::apply(Unpacker &In) {
+void Patcher::apply(Unpacker &In, const Stage &Where) {
   In.array();
   bool IsAllocated = In.next().Bool;
   readRegisters(In);
@@ -317,7 +317,9 @@ void Patcher::apply(Unpacker &In) {
     for (MachineInstr &MI : MBB)
       substituteRegisters(MI, Assigned);
   if (IsAllocated)
-    return finishAllocation(MF);
+    finishAllocation(MF, Where);
+  if (!MRI.getNumVirtRegs())
+    return;
   for (MachineBasicBlock &MBB : MF)
     for (MachineInstr &MI : MBB.instrs())
       for (MachineOperand &MO : MI.operands())
@@ -325,9 +327,10 @@ void Patcher::apply(Unpacker &In) {
           MO.setIsKill(false);
 }
 
-void applyPatch(MachineFunction &MF, std::vector<MachineInstr *> Originals, StringRef Patch) {
+void applyPatch(MachineFunction &MF, const Stage &Where, std::vector<MachineInstr *> Originals,
+                StringRef Patch) {
   Unpacker In(Patch);
-  Patcher(MF, std::move(Originals)).apply(In);
+  Patcher(MF, std::move(Originals)).apply(In, Where);
 }
 
 } // namespace passmgr

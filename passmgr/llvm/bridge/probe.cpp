@@ -10,7 +10,18 @@
 
 namespace passmgr {
 
-bool isRematerializable(const MachineInstr &MI) {
+// What these two allow only in an inserted stage would change the snapshots that logs hold of the
+// others. It is the read of a lane mask, which each move makes anyway.
+
+bool isPlainCopy(const MachineInstr &MI, const Stage &Where) {
+  return MI.isCopy() && !MI.isBundled() &&
+         all_of(drop_begin(MI.operands(), 2), [&](const MachineOperand &MO) {
+           return Where.isInserted() && MO.isReg() && MO.isUse() && MO.getReg().isPhysical() &&
+                  MI.getMF()->getRegInfo().isReserved(MO.getReg());
+         });
+}
+
+bool isRematerializable(const MachineInstr &MI, const Stage &Where) {
   const MachineFunction &MF = *MI.getMF();
   if (MI.isBundled() || !MI.getNumOperands() || !MI.getOperand(0).isReg())
     return false;
@@ -23,7 +34,10 @@ bool isRematerializable(const MachineInstr &MI) {
       return true;
     if (MO.getReg().isVirtual())
       return MO.getReg() == Def.getReg() && !MO.readsReg();
-    return MO.isDef() ? MO.isDead() : MF.getRegInfo().isConstantPhysReg(MO.getReg());
+    if (MO.isDef())
+      return MO.isDead();
+    return MF.getRegInfo().isConstantPhysReg(MO.getReg()) ||
+           (Where.isInserted() && MF.getSubtarget().getInstrInfo()->isIgnorableUse(MO));
   });
 }
 
@@ -53,7 +67,7 @@ SmallVector<unsigned, 2> foldIndexes(const MachineInstr &MI, Register Reg) {
   return Indexes;
 }
 
-Prober::Prober(MachineFunction &MF) : MF(MF) {
+Prober::Prober(MachineFunction &MF, const Stage &Where) : MF(MF), Where(Where) {
 #if LLVM_VERSION_MAJOR >= 20
   Scratch = std::make_unique<MachineFunction>(MF.getFunction(), MF.getTarget(), MF.getSubtarget(),
                                               MF.getContext(), MF.getFunctionNumber());
@@ -125,7 +139,7 @@ bool Prober::tryFold(const MachineInstr &MI, ArrayRef<unsigned> Indexes, const M
 
 /// A copy between virtual registers of one kind becomes a plain spill or reload.
 bool Prober::foldsCopy(const MachineInstr &MI, Register Reg, const MachineOperand &Other) {
-  if (!MI.isFullCopy() || MI.getNumOperands() != 2 || Other.getReg() == Reg || Other.isUndef())
+  if (!MI.isFullCopy() || !isPlainCopy(MI, Where) || Other.getReg() == Reg || Other.isUndef())
     return false;
   const TargetRegisterInfo &TRI = *MF.getSubtarget().getRegisterInfo();
   const TargetRegisterClass *RC = largestClass(MF, MF.getRegInfo().getRegClass(Reg));
@@ -145,13 +159,15 @@ unsigned Prober::foldFlags(const MachineInstr &MI, Register Reg) {
     const MachineOperand &Other = MI.getOperand(Indexes[0] ? 0 : 1);
     if (Other.getReg().isVirtual())
       return foldsCopy(MI, Reg, Other) ? FoldsSlot : 0;
+    if (Where.isInserted() && MF.getRegInfo().isReserved(Other.getReg()))
+      return 0; // a target's spill code may itself need that register
     return MI.isFullCopy() && MI.getNumOperands() == 2 && tryFold(MI, Indexes, nullptr) ? FoldsSlot
                                                                                         : 0;
   }
   unsigned Flags = tryFold(MI, Indexes, nullptr) ? FoldsSlot : 0;
   const MachineInstr *Def = MF.getRegInfo().getUniqueVRegDef(Reg);
   if (Def && Def != &MI && Def->canFoldAsLoad() && !Def->getOperand(0).getSubReg() &&
-      isRematerializable(*Def) && tryFold(MI, Indexes, Def))
+      isRematerializable(*Def, Where) && tryFold(MI, Indexes, Def))
     Flags |= FoldsConstant;
   return Flags;
 }

@@ -11,14 +11,14 @@ namespace {
 
 class SnapshotWriter {
 public:
-  explicit SnapshotWriter(MachineFunction &MF)
-      : MF(MF), MRI(MF.getRegInfo()), TII(*MF.getSubtarget().getInstrInfo()),
-        TRI(*MF.getSubtarget().getRegisterInfo()), Probe(MF) {
+  SnapshotWriter(MachineFunction &MF, const Stage &Where)
+      : MF(MF), Where(Where), MRI(MF.getRegInfo()), TII(*MF.getSubtarget().getInstrInfo()),
+        TRI(*MF.getSubtarget().getRegisterInfo()), Probe(MF, Where),
+        Hidden(Where.hiddenClasses(TRI)) {
     for (MachineBasicBlock &MBB : MF)
       BlockNumbers.try_emplace(&MBB, BlockNumbers.size());
   }
-  void write(Packer &Out, StringRef Stage, unsigned Convention,
-             const MachineBlockFrequencyInfo &Frequencies);
+  void write(Packer &Out, unsigned Convention, const MachineBlockFrequencyInfo &Frequencies);
 
   std::vector<MachineInstr *> Instructions;
 
@@ -33,12 +33,18 @@ private:
   int addVariable(const MachineInstr &MI);
   int constraint(const MachineOperand &MO);
   void nameRegisters(const MachineInstr &DebugValue, int Variable);
+  bool isHidden(Register Reg) const {
+    const TargetRegisterClass *RC = Reg.isVirtual() ? MRI.getRegClassOrNull(Reg) : nullptr;
+    return RC && Hidden[RC->getID()];
+  }
 
   MachineFunction &MF;
+  const Stage &Where;
   MachineRegisterInfo &MRI;
   const TargetInstrInfo &TII;
   const TargetRegisterInfo &TRI;
   Prober Probe;
+  BitVector Hidden;
   DenseMap<const MachineBasicBlock *, unsigned> BlockNumbers;
   Table Opcodes, Operands, Masks, Files, Locations, Names;
   MapVector<std::pair<const DILocalVariable *, const DILocation *>, unsigned> Variables;
@@ -97,7 +103,14 @@ unsigned SnapshotWriter::addOperand(const MachineOperand &MO, unsigned FoldFlags
   auto Pair = [&](OperandKind Kind, int64_t Number) {
     Value.integers(ArrayRef<int64_t>{Kind, Number});
   };
-  if (MO.isReg()) {
+  auto Other = [&](StringRef Text) {
+    Value.array(2);
+    Value.integer(OpOther);
+    Value.text(Text);
+  };
+  if (MO.isReg() && isHidden(MO.getReg())) {
+    Other("%" + utostr(MO.getReg().virtRegIndex()));
+  } else if (MO.isReg()) {
     unsigned Flags = FoldFlags | (MO.isDef() ? IsDef : 0) | (MO.isImplicit() ? IsImplicit : 0) |
                      (MO.isUndef() || MO.isInternalRead() ? IsUndef : 0) |
                      (MO.isEarlyClobber() ? IsEarlyClobber : 0) | (MO.isTied() ? IsTied : 0);
@@ -112,9 +125,7 @@ unsigned SnapshotWriter::addOperand(const MachineOperand &MO, unsigned FoldFlags
   } else if (MO.isFI()) {
     Pair(OpFrameIndex, MO.getIndex());
   } else {
-    Value.array(2);
-    Value.integer(OpOther);
-    Value.text(describe(MO));
+    Other(describe(MO));
   }
   return Operands.add(Value);
 }
@@ -155,18 +166,20 @@ unsigned SnapshotWriter::instructionFlags(const MachineInstr &MI) {
     return IsDebug;
   unsigned Flags = 0;
   auto Set = [&](InstrFlag Flag, bool Holds) { Flags |= Holds ? Flag : 0; };
-  Set(IsCopy, MI.isCopy() && !MI.isBundled() && MI.getNumOperands() == 2);
+  bool IsWhollyShown = none_of(
+      MI.operands(), [&](const MachineOperand &MO) { return MO.isReg() && isHidden(MO.getReg()); });
+  Set(IsCopy, IsWhollyShown && isPlainCopy(MI, Where));
   Set(IsCall, MI.isCall());
   Set(IsTerminator, MI.isTerminator());
   Set(IsPrologue, MI.isPosition() || TII.isBasicBlockPrologue(MI));
   Set(MayLoad, MI.mayLoad());
   Set(MayStore, MI.mayStore());
   Set(HasSideEffects, MI.hasUnmodeledSideEffects());
-  Set(IsImplicitDef, MI.isImplicitDef());
+  Set(IsImplicitDef, IsWhollyShown && MI.isImplicitDef());
   Set(IsInlineAsm, MI.isInlineAsm());
   Set(IsAsmGoto, MI.getOpcode() == TargetOpcode::INLINEASM_BR);
   Set(IsReturn, MI.isReturn());
-  if (isRematerializable(MI)) {
+  if (IsWhollyShown && isRematerializable(MI, Where)) {
     Flags |= IsRematerializable;
     Set(IsCheap, TII.isAsCheapAsAMove(MI));
     Set(HasQuietForm, Probe.hasQuietForm(MI));
@@ -179,7 +192,7 @@ void SnapshotWriter::writeInstruction(Packer &Out, MachineInstr &MI) {
   SmallDenseMap<Register, unsigned> FoldFlags;
   for (const MachineOperand &MO : mi_bundle_ops(MI)) {
     unsigned Flags = 0;
-    if (MO.isReg() && MO.getReg().isVirtual()) {
+    if (MO.isReg() && MO.getReg().isVirtual() && !isHidden(MO.getReg())) {
       auto [Known, IsNew] = FoldFlags.try_emplace(MO.getReg());
       if (IsNew)
         Known->second = Probe.foldFlags(MI, MO.getReg());
@@ -238,7 +251,7 @@ void SnapshotWriter::writeVirtualRegisters(Packer &Out) {
   Out.key("hints").integers(Hints);
 }
 
-void SnapshotWriter::write(Packer &Out, StringRef Stage, unsigned Convention,
+void SnapshotWriter::write(Packer &Out, unsigned Convention,
                            const MachineBlockFrequencyInfo &Frequencies) {
   for (MachineBasicBlock &MBB : MF)
     for (MachineInstr &MI : MBB) {
@@ -249,9 +262,13 @@ void SnapshotWriter::write(Packer &Out, StringRef Stage, unsigned Convention,
           NumberedDefs[{Number, MO.getOperandNo()}] = MO.getReg();
     }
 
-  Out.map(16);
+  Out.map(Where.isInserted() ? 18 : 16);
   Out.key("name").text(MF.getName());
-  Out.key("stage").text(Stage);
+  Out.key("stage").text(Where.Name);
+  if (Where.isInserted()) {
+    Out.key("allocates").boolean(!Where.Registers.empty());
+    packFacts(Out.key("facts"), MF);
+  }
   Out.key("convention").integer(Convention);
   Out.key("optnone").boolean(MF.getFunction().hasOptNone());
   Out.key("optsize").boolean(MF.getFunction().hasOptSize());
@@ -271,13 +288,13 @@ void SnapshotWriter::write(Packer &Out, StringRef Stage, unsigned Convention,
   Names.writeTo(Out.key("names"));
 }
 
-std::vector<MachineInstr *> sendSnapshot(MachineFunction &MF, StringRef Stage,
+std::vector<MachineInstr *> sendSnapshot(MachineFunction &MF, const Stage &Where,
                                          const MachineBlockFrequencyInfo &Frequencies,
                                          RegisterClassInfo &Orders) {
   unsigned Convention = sendConvention(MF, Orders);
-  SnapshotWriter Writer(MF);
+  SnapshotWriter Writer(MF, Where);
   Packer Out;
-  Writer.write(Out, Stage, Convention, Frequencies);
+  Writer.write(Out, Convention, Frequencies);
   send("snapshot", Out);
   return std::move(Writer.Instructions);
 }

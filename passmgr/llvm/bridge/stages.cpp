@@ -1,0 +1,81 @@
+// The stages of a target that takes no -regalloc. PASSMGR_BRIDGE_STAGES lists them, each as
+// name:pass:registers, and the pass passmgr-stage-N then follows that pass of LLVM's. LLVM's own
+// allocator still runs after such a stage, and finds none of its registers left.
+
+#include "bridge.h"
+
+#if LLVM_VERSION_MAJOR >= 22
+#include "llvm/CodeGen/TargetPassConfig.h"
+#include "llvm/Target/RegisterTargetPassConfigCallback.h"
+#endif
+
+namespace passmgr {
+
+BitVector Stage::hiddenClasses(const TargetRegisterInfo &TRI) const {
+  BitVector Hidden(TRI.getNumRegClasses());
+  if (Registers.empty() || !leavesVirtualRegisters())
+    return Hidden;
+  auto Named = find_if(TRI.regclasses(), [&](const TargetRegisterClass *RC) {
+    return Registers.equals_insensitive(TRI.getRegClassName(RC));
+  });
+  if (Named == TRI.regclasses().end())
+    fail("the stage '" + Name + "' names the register class '" + Registers +
+         "', which LLVM " LLVM_VERSION_STRING " does not have");
+  BitVector Units(TRI.getNumRegUnits());
+  for (MCPhysReg Reg : **Named)
+    for (auto Unit : TRI.regunits(Reg))
+      Units.set(static_cast<unsigned>(Unit));
+  auto IsShared = [&](auto Unit) { return Units.test(static_cast<unsigned>(Unit)); };
+  for (const TargetRegisterClass *RC : TRI.regclasses())
+    Hidden[RC->getID()] = !RC->getNumRegs() || none_of(TRI.regunits(RC->getRegister(0)), IsShared);
+  return Hidden;
+}
+
+#if LLVM_VERSION_MAJOR >= 22
+
+namespace {
+
+SmallVector<Stage> listedStages() {
+  SmallVector<StringRef> Entries;
+  StringRef(getenv("PASSMGR_BRIDGE_STAGES")).split(Entries, ',', -1, false);
+  SmallVector<Stage> Stages;
+  for (StringRef Entry : Entries) {
+    auto [Name, Rest] = Entry.split(':');
+    Stages.push_back({Name, Rest.split(':').first, Rest.split(':').second});
+  }
+  return Stages;
+}
+
+template <unsigned Number> struct Inserted : HandoverPass {
+  static inline char ID;
+  Inserted() : HandoverPass(ID, listed()) {}
+  static Stage listed() {
+    SmallVector<Stage> Stages = listedStages();
+    return Number < Stages.size() ? Stages[Number] : Stage();
+  }
+};
+
+RegisterPass<Inserted<0>> FirstStage("passmgr-stage-0", "passmgr's first stage");
+RegisterPass<Inserted<1>> SecondStage("passmgr-stage-1", "passmgr's second stage");
+RegisterPass<Inserted<2>> ThirdStage("passmgr-stage-2", "passmgr's third stage");
+RegisterPass<Inserted<3>> FourthStage("passmgr-stage-3", "passmgr's fourth stage");
+
+AnalysisID passNamed(const Twine &Name) {
+  const PassInfo *Info = PassRegistry::getPassRegistry()->getPassInfo(Name.str());
+  if (!Info)
+    fail("the target's stages need the pass '" + Name +
+         "', which LLVM " LLVM_VERSION_STRING " does not have");
+  return Info->getTypeInfo();
+}
+
+RegisterTargetPassConfigCallback InsertStages([](TargetMachine &, PassManagerBase &,
+                                                 TargetPassConfig *Config) {
+  for (auto [Number, Where] : enumerate(listedStages()))
+    Config->insertPass(passNamed(Where.After), passNamed("passmgr-stage-" + Twine(Number)));
+});
+
+} // namespace
+
+#endif
+
+} // namespace passmgr

@@ -1,0 +1,65 @@
+"""The stages that the bridge inserts into LLVM's pipeline for a target that takes no -regalloc."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Final
+
+from passmgr.core.errors import PassmgrError
+from passmgr.core.hooks import InsertedStage
+
+FIRST_LLVM: Final = 22  # before it, a plugin cannot insert a pass
+
+_ENTRY: Final = re.compile(r"([\w-]+):([\w-]+):(\w*|\*)((?::(?:\w+-)*enable-[\w-]+)*)")
+
+
+@dataclass(frozen=True)
+class InsertedStages:
+    """Those of one compile. With none, the bridge is the allocator that -regalloc chooses."""
+
+    stages: tuple[InsertedStage, ...] = ()
+
+    @classmethod
+    def of_log(cls, entries: list[str]) -> InsertedStages:
+        stages = []
+        for entry in entries:
+            if not (found := _ENTRY.fullmatch(entry)):
+                raise PassmgrError(f"'{entry}' does not describe a stage.")
+            name, after, registers, switches = found.groups()
+            stages.append(InsertedStage(name, after, registers, tuple(switches.split(":")[1:])))
+        return cls(tuple(stages))
+
+    def for_log(self) -> list[str]:
+        return [":".join((s.name, s.after, s.registers, *s.turns_off)) for s in self.stages]
+
+    def for_bridge(self, from_mir: bool) -> str:
+        entries = []
+        for number, stage in enumerate(self.stages):
+            early = from_mir and self.allocates and number < self._first_allocating
+            entries.append(
+                f"{stage.name}:{self.mir_start if early else stage.after}:{stage.registers}"
+            )
+        return ",".join(entries)
+
+    @property
+    def allocates(self) -> bool:
+        return any(stage.registers for stage in self.stages)
+
+    @property
+    def mir_start(self) -> str:
+        """A .mir file is past the passes before this one, so the earlier stages follow it too."""
+        return self.stages[self._first_allocating].after
+
+    @property
+    def passes(self) -> list[str]:
+        return [f"passmgr-stage-{number}" for number in range(len(self.stages))]
+
+    def llvm_options(self) -> list[str]:
+        # That analysis takes debug values out, and puts them back only if nothing invalidates it.
+        switches = ["live-debug-variables", *(s for each in self.stages for s in each.turns_off)]
+        return [f"-{switch}=false" for switch in switches]
+
+    @property
+    def _first_allocating(self) -> int:
+        return next(number for number, stage in enumerate(self.stages) if stage.registers)

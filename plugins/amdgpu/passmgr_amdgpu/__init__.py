@@ -1,0 +1,40 @@
+"""The AMDGPU target, its pipelines and its passes."""
+
+from __future__ import annotations
+
+from importlib.resources import files
+
+from passmgr import FunctionPass, InsertedStage, Target, hookimpl
+from passmgr_amdgpu.pre_ra import PreRAOptimizations, prove_pre_ra
+
+_STAGES = (
+    InsertedStage("pre-ra", "machine-scheduler", turns_off=("amdgpu-enable-pre-ra-optimizations",)),
+    InsertedStage("sgpr", "amdgpu-pre-ra-long-branch-reg", registers="sreg_32"),
+    InsertedStage("vgpr", "amdgpu-reserve-wwm-regs", registers="*"),
+)
+
+
+@hookimpl
+def passmgr_targets() -> list[Target]:
+    return [
+        Target(
+            "amdgpu",
+            architectures=("amdgcn",),
+            pipeline="amdgpu",
+            machine_stages=tuple(stage.name for stage in _STAGES),
+            inserted_stages=_STAGES,
+            left_to_llvm=("whole-wave VGPRs",),
+            proofs=(prove_pre_ra,),
+        )
+    ]
+
+
+@hookimpl
+def passmgr_pipelines() -> list[str]:
+    folder = files("passmgr_pipelines")
+    return [str(folder / f"{name}.yaml") for name in ("amdgpu", "amdgpu-pre-ra")]
+
+
+@hookimpl
+def passmgr_passes() -> list[type[FunctionPass]]:
+    return [PreRAOptimizations]
