@@ -19,7 +19,7 @@ class Columns:
             for whole in used
             for reg in (whole, *members(convention, whole))
         }
-        parts = {reg: len(registers.subregisters[reg]) for reg in units}
+        parts = {reg: len(registers.subregisters(reg)) for reg in units}
         narrowest_first = sorted(units, key=lambda reg: (len(units[reg]), parts[reg], reg))
         seeds: list[int] = []
         for reg in narrowest_first:
@@ -81,7 +81,7 @@ def members(convention: Convention, reg: int) -> tuple[int, ...]:
         holders = tuple(other for other in overlapping if unit in registers.units[other])
         groups.setdefault(holders, set()).add(unit)
     parts = sorted(
-        registers.subregisters[reg].values(), key=lambda p: len(registers.subregisters[p])
+        registers.subregisters(reg).values(), key=lambda p: len(registers.subregisters(p))
     )
     by_units = {frozenset(registers.units[part]): part for part in parts}
     found = tuple(by_units.get(frozenset(units), 0) for units in groups.values())

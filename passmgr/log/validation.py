@@ -13,10 +13,12 @@ from passmgr.log.format import LogError
 from passmgr.log.framing import BadRecord
 from passmgr.machine import instruction as mi
 from passmgr.machine.editor import EditError
+from passmgr.machine.runs import MAX_REGISTERS, numbers_in, run_of
 from passmgr.machine.target import RegisterFile
 
 MAX_REGISTER_UNITS: Final = 1 << 16
 MAX_FREQUENCY: Final = 1e30
+_MAX_EXPANSION: Final = 1 << 23  # what the runs of one table may stand for
 
 
 class Nonsense(Exception):
@@ -98,27 +100,54 @@ def check_target(target: dict[str, Any]) -> None:
     within(units, 0, target["units"], "its register units")
     used_indexes, parts = pairs([entry[2] for entry in registers], "its sub-registers")
     within(used_indexes, 1, len(indexes), "its sub-register indexes")
-    within(parts, 1, len(registers), "its sub-registers")
+    count = _check_runs(registers, target["units"])
+    within(parts, 1, count, "its sub-registers")
     all_are(int, [entry[1] for entry in indexes], "its lane masks")
-    members = joined([entry[1] for entry in classes], "its classes")
-    within(members, 1, len(registers), "its classes' members")
+    _check_lists([entry[1] for entry in classes], 1, count, "its classes' members")
     within(joined([entry[2] for entry in classes], "its classes"), 0, len(classes), "its classes")
     all_are(int, [entry[n] for entry in classes for n in (4, 5, 6, 7)], "its classes' sizes")
     all_are(bool, [entry[n] for entry in classes for n in (3, 8)], "its classes' flags")
 
 
+def _check_runs(registers: list[Any], unit_count: int) -> int:
+    """Returns how many registers there are."""
+    runs = [run_of(entry) for entry in registers]
+    within([length for length, _ in runs], 1, MAX_REGISTERS + 1, "its runs of registers")
+    count = sum(length for length, _ in runs)
+    size = 0
+    for entry, (length, step) in zip(registers, runs, strict=True):
+        if length > 1:
+            last_units = [unit + (length - 1) * step for unit in entry[1][::2]]
+            within(last_units, 0, unit_count, "its register units")
+            within([part + length - 1 for part in entry[2][1::2]], 1, count, "its sub-registers")
+            size += length * (1 + len(entry[0]) + len(entry[1]))
+    require(size <= _MAX_EXPANSION, "its runs of registers are too long")
+    return count
+
+
+def _check_lists(lists: list[Any], low: int, high: int, what: str) -> None:
+    all_are(list, lists, what)
+    size = 0
+    for items in lists:
+        numbers = numbers_in(items)
+        within(numbers, low, high, what)
+        size += len(numbers) - len(items)
+        require(size <= _MAX_EXPANSION, f"{what} are too many")
+
+
 def check_convention(convention: dict[str, Any], registers: RegisterFile) -> None:
     count, class_count = len(registers.names), len(registers.classes)
-    within(convention["reserved"], 0, count, "its reserved registers")
+    _check_lists([convention["reserved"]], 0, count, "its reserved registers")
     within(convention["callee_saved"], 1, count, "its callee-saved registers")
-    within(joined(convention["orders"], "its orders"), 1, count, "the registers in its orders")
+    _check_lists(convention["orders"], 1, count, "the registers in its orders")
     within(convention["largest"], 0, class_count, "its classes")
     within(convention["lane_tracked"], 0, class_count, "its classes")
-    all_are(int, [*convention["costs"], convention["csr_first_use_cost"]], "its costs")
+    costs = numbers_in(convention["costs"])
+    all_are(int, [*costs, convention["csr_first_use_cost"]], "its costs")
     all_are(bool, [convention["local_reassign"], convention["class_priority_first"]], "its flags")
     require(
         len(convention["orders"]) == len(convention["largest"]) == class_count
-        and len(convention["costs"]) >= count,
+        and len(costs) >= count,
         "its tables do not fit its target",
     )
 

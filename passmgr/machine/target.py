@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Final
 
+from passmgr.machine.runs import names_in, numbers_in, run_of
+
 ALL_LANES: Final = -1
 
 
@@ -16,7 +18,7 @@ class RegisterClass:
     def __init__(self, id: int, fields: list[Any]) -> None:
         self.id: Final = id
         self.name: Final[str] = fields[0]
-        self.members: Final[frozenset[int]] = frozenset(fields[1])
+        self.members: Final[frozenset[int]] = frozenset(numbers_in(fields[1]))
         self.subclasses: Final[frozenset[int]] = frozenset(fields[2])  # itself included
         self.allocatable: Final[bool] = fields[3]
         self.spill_size: Final[int] = fields[4]
@@ -30,24 +32,23 @@ class RegisterFile:
     """Registers, their units, sub-registers and classes. Registers overlap if they share a unit."""
 
     def __init__(self, fields: dict[str, Any]) -> None:
-        registers = fields["registers"]
         indexes = fields["subregister_indexes"]
         self.triple: Final[str] = fields["triple"]
         self.unit_count: Final[int] = fields["units"]
-        self.names: Final[list[str]] = [register[0] for register in registers]
-        self.units: Final[list[list[int]]] = [list(register[1][::2]) for register in registers]
-        self.unit_lanes: Final[list[list[int]]] = [
-            [signed_lanes(lanes) for lanes in register[1][1::2]] for register in registers
-        ]
-        self.subregisters: Final[list[dict[int, int]]] = [
-            dict(zip(register[2][::2], register[2][1::2], strict=True)) for register in registers
-        ]
+        self.names: Final[list[str]] = []
+        self.units: Final[list[list[int]]] = []
+        self.unit_lanes: Final[list[list[int]]] = []
+        # The registers of a run share one table of parts, and each adds its shift to them.
+        self._parts: Final[list[dict[int, int]]] = []
+        self._shifts: Final[list[int]] = []
+        for entry in fields["registers"]:
+            self._add_run(entry)
         self.index_names: Final[list[str]] = [index[0] for index in indexes]
         self.index_lanes: Final[list[int]] = [signed_lanes(index[1]) for index in indexes]
         self.classes: Final[list[RegisterClass]] = [
             RegisterClass(id, entry) for id, entry in enumerate(fields["classes"])
         ]
-        self._superregisters: Final[dict[tuple[int, int], list[int]]] = {}
+        self._superregisters: Final[dict[tuple[int, int], dict[int, int]]] = {}
         self._common: Final[dict[tuple[int, int], int]] = {}
 
     def named(self, name: str) -> int:
@@ -59,20 +60,25 @@ class RegisterFile:
 
     def subregister(self, reg: int, index: int) -> int:
         """The part of `reg` with this index, or 0."""
-        return self.subregisters[reg].get(index, 0) if index else reg
+        if not index:
+            return reg
+        part = self._parts[reg].get(index, 0)
+        return part + self._shifts[reg] if part else 0
+
+    def subregisters(self, reg: int) -> dict[int, int]:
+        """All parts of `reg`, by index."""
+        return {index: part + self._shifts[reg] for index, part in self._parts[reg].items()}
 
     def superregister(self, part: int, index: int, within: RegisterClass) -> int:
         """The member of the class whose part with this index is `part`, or 0."""
         if not index:
             return part if part in within.members else 0
-        if not self._superregisters:
-            for whole, parts in enumerate(self.subregisters):
-                for part_index, reg in parts.items():
-                    self._superregisters.setdefault((reg, part_index), []).append(whole)
-        for whole in self._superregisters.get((part, index), []):
-            if whole in within.members:
-                return whole
-        return 0
+        wholes = self._superregisters.get((within.id, index))
+        if wholes is None:
+            members = sorted(within.members, reverse=True)
+            wholes = {self.subregister(whole, index): whole for whole in members}
+            self._superregisters[within.id, index] = wholes
+        return wholes.get(part, 0) if part else 0
 
     def overlap(self, first: int, second: int) -> bool:
         units = self.units[second]
@@ -88,16 +94,26 @@ class RegisterFile:
             common = self._common[first, second] = min(shared) if shared else -1
         return common
 
+    def _add_run(self, entry: list[Any]) -> None:
+        count, step = run_of(entry)
+        units: list[int] = list(entry[1][::2])
+        self.names.extend(names_in(entry[0], count))
+        self.unit_lanes.extend([[signed_lanes(lanes) for lanes in entry[1][1::2]]] * count)
+        self._parts.extend([dict(zip(entry[2][::2], entry[2][1::2], strict=True))] * count)
+        for shift in range(count):
+            self.units.append([unit + shift * step for unit in units])
+            self._shifts.append(shift)
+
 
 class Convention:
     """What depends on the function: reserved and callee-saved registers, allocation orders."""
 
     def __init__(self, registers: RegisterFile, fields: dict[str, Any]) -> None:
         self.registers: Final = registers
-        self.reserved: Final[frozenset[int]] = frozenset(fields["reserved"])
+        self.reserved: Final[frozenset[int]] = frozenset(numbers_in(fields["reserved"]))
         self.callee_saved: Final[list[int]] = list(fields["callee_saved"])
-        self.costs: Final[list[int]] = list(fields["costs"])  # of each use, by register
-        self.orders: Final[list[list[int]]] = [list(order) for order in fields["orders"]]
+        self.costs: Final[list[int]] = numbers_in(fields["costs"])  # of each use, by register
+        self.orders: Final[list[list[int]]] = [numbers_in(order) for order in fields["orders"]]
         self.largest: Final[list[int]] = list(fields["largest"])  # legal superclass, by class
         # In these classes the parts of a register live and die apart.
         self.lane_tracked: Final[frozenset[int]] = frozenset(fields["lane_tracked"])

@@ -13,14 +13,13 @@ from passmgr.machine.target import Convention, RegisterFile
 
 
 class Cells:
-    def __init__(self, convention: Convention) -> None:
-        registers = convention.registers
+    def __init__(self, registers: RegisterFile) -> None:
         self.of_unit: Final = _merge_units(registers)  # -1 if no allocatable register has it
         self.count: Final = max([-1, *self.of_unit]) + 1
         # By register.
         self.cells: Final[list[list[int]]] = []
         self.lanes: Final[list[list[int]]] = []  # of the register, in each of its cells
-        self.tracked_units: Final[list[list[int]]] = []
+        self.units: Final[list[list[int]]] = []
         for reg, units in enumerate(registers.units):
             lanes: dict[int, int] = {}
             for unit, unit_lanes in zip(units, registers.unit_lanes[reg], strict=True):
@@ -29,17 +28,24 @@ class Cells:
                     lanes[cell] = lanes.get(cell, 0) | unit_lanes
             self.cells.append(list(lanes))
             self.lanes.append(list(lanes.values()))
-            tracked = [unit for unit in units if self.of_unit[unit] >= 0]
-            self.tracked_units.append([] if reg in convention.reserved else tracked)
-        self.allowed: Final = [set(order) for order in convention.orders]  # by class
-
-
-@lru_cache(maxsize=32)
-def cells_of(convention: Convention) -> Cells:
-    return Cells(convention)
+            self.units.append([unit for unit in units if self.of_unit[unit] >= 0])
 
 
 @lru_cache(maxsize=8)
+def cells_of(registers: RegisterFile) -> Cells:
+    return Cells(registers)
+
+
+@lru_cache(maxsize=32)
+def tracked_units(convention: Convention) -> list[list[int]]:
+    """By register, the units whose liveness matters."""
+    tracked = list(cells_of(convention.registers).units)
+    none: list[int] = []
+    for reg in convention.reserved:
+        tracked[reg] = none
+    return tracked
+
+
 def _merge_units(registers: RegisterFile) -> list[int]:
     holders: list[set[int]] = [set() for _ in range(registers.unit_count)]
     for reg in {reg for each in registers.classes if each.allocatable for reg in each.members}:

@@ -9,7 +9,7 @@ from passmgr.analysis.physical import fixed_ranges
 from passmgr.analysis.segments import extend, next_overlap, rank, union
 from passmgr.machine.instruction import COPY
 from passmgr.machine.target import preserves
-from passmgr.regalloc.cells import cells_of
+from passmgr.regalloc.cells import cells_of, tracked_units
 from passmgr.regalloc.interval import Interval
 
 
@@ -17,13 +17,15 @@ class Matrix:
     def __init__(self, indexes: SlotIndexes) -> None:
         self.indexes: Final = indexes
         self.function: Final = indexes.function
-        self.cells: Final = cells_of(indexes.function.convention)
+        self.cells: Final = cells_of(indexes.function.registers)
         count = self.cells.count
         # By cell: the segments of assigned intervals, the owner of each, and the fixed segments.
         self.held: Final[list[list[int]]] = [[] for _ in range(count)]
         self.owners: Final[list[list[Interval]]] = [[] for _ in range(count)]
         self.fixed: Final[list[list[int]]] = [[] for _ in range(count)]
-        for unit, segments in fixed_ranges(indexes, self.cells.tracked_units).items():
+        for unit, segments in fixed_ranges(
+            indexes, tracked_units(self.function.convention)
+        ).items():
             cell = self.cells.of_unit[unit]
             self.fixed[cell] = _overlay(self.fixed[cell], segments)
         self._fixed_obstacles: Final[dict[int, list[int]]] = {}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from passmgr.analysis.physical import is_live_before
 from passmgr.machine.instruction import CHEAP, IMPLICIT_DEF, QUIET_FORM, Instruction
+from passmgr.regalloc.cells import tracked_units
 from passmgr.regalloc.interval import Interval
 from passmgr.regalloc.state import Allocation
 
@@ -39,7 +40,7 @@ def _clobbers(
     function = allocation.function
     for operand in constant.operands:
         if operand.reg > 0 and operand.is_def:
-            is_allocatable = len(allocation.matrix.cells.tracked_units[operand.reg]) > 0
+            is_allocatable = len(tracked_units(function.convention)[operand.reg]) > 0
             if is_allocatable or is_live_before(
                 function, operand.reg, function.blocks[block], before
             ):

@@ -64,7 +64,7 @@ def _undefined_parts(
         if not discards or written & part.lanes or not covers(part.segments, position):
             continue
         missing = part.lanes
-        parts = registers.subregisters[physical]
+        parts = registers.subregisters(physical)
         for index in sorted(parts, key=lambda each: -registers.index_lanes[each].bit_count()):
             if not registers.index_lanes[index] & ~missing:
                 missing &= ~registers.index_lanes[index]

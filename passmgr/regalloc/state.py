@@ -39,6 +39,7 @@ class Allocation:
         self.matrix = Matrix(liveness.indexes)
         self.intervals: Final[dict[int, Interval]] = {}
         self.spilled: Final[list[Family]] = []  # those that have a slot
+        self._allowed: Final[dict[int, set[int]]] = {}  # by class
         self._weight_bias: Final[float] = options.weight_bias
 
     def add_original(self, reg: int, instructions: list[Instruction], bias: float) -> Interval:
@@ -86,7 +87,9 @@ class Allocation:
         return self.indexes.positions[instruction.id]
 
     def allows(self, interval: Interval, physical: int) -> bool:
-        allowed = self.matrix.cells.allowed[interval.class_id]
+        allowed = self._allowed.get(interval.class_id)
+        if allowed is None:
+            allowed = self._allowed[interval.class_id] = set(self.orders[interval.class_id])
         return physical in allowed and not interval.is_barred_from(physical)
 
     def hinted(self, interval: Interval, hint: Hint) -> int:

@@ -162,9 +162,13 @@ void send(StringRef Kind, const Packer &Body);
 std::string receive();
 [[noreturn]] void fail(const Twine &Message);
 
+// runs.cpp
+void packNumbers(Packer &Out, ArrayRef<int64_t> Numbers, bool InRuns);
+void packRegisters(Packer &Out, const TargetRegisterInfo &TRI, bool InRuns);
+
 // target.cpp
 /// Sends the target and the function's convention if they are new. Returns the latter's number.
-unsigned sendConvention(MachineFunction &MF, RegisterClassInfo &Orders);
+unsigned sendConvention(MachineFunction &MF, RegisterClassInfo &Orders, bool InRuns);
 bool tracksLanes(const MachineFunction &MF, const TargetRegisterClass &RC);
 const TargetRegisterClass *largestClass(const MachineFunction &MF, const TargetRegisterClass *RC);
 unsigned opcodeNamed(const MachineFunction &MF, StringRef Name);

@@ -291,7 +291,7 @@ void SnapshotWriter::write(Packer &Out, unsigned Convention,
 std::vector<MachineInstr *> sendSnapshot(MachineFunction &MF, const Stage &Where,
                                          const MachineBlockFrequencyInfo &Frequencies,
                                          RegisterClassInfo &Orders) {
-  unsigned Convention = sendConvention(MF, Orders);
+  unsigned Convention = sendConvention(MF, Orders, /*InRuns=*/Where.isInserted());
   SnapshotWriter Writer(MF, Where);
   Packer Out;
   Writer.write(Out, Convention, Frequencies);

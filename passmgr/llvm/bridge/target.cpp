@@ -5,37 +5,20 @@
 
 namespace passmgr {
 
-static void packRegister(Packer &Out, const TargetRegisterInfo &TRI, unsigned Reg) {
-  SmallVector<std::pair<unsigned, LaneBitmask>> Units;
-  SmallVector<int64_t> SubRegisters;
-  if (Reg) {
-    for (MCRegUnitMaskIterator Unit(Reg, &TRI); Unit.isValid(); ++Unit)
-      Units.emplace_back(static_cast<unsigned>((*Unit).first), (*Unit).second);
-    for (MCSubRegIndexIterator Sub(Reg, &TRI); Sub.isValid(); ++Sub)
-      SubRegisters.append({Sub.getSubRegIndex(), Sub.getSubReg().id()});
-  }
-  Out.array(3);
-  Out.text(Reg ? StringRef(TRI.getName(Reg)).lower() : "noreg");
-  Out.array(2 * Units.size());
-  for (auto [Unit, Lanes] : Units) {
-    Out.integer(Unit);
-    Out.lanes(Lanes.none() ? LaneBitmask::getAll() : Lanes);
-  }
-  Out.integers(SubRegisters);
-}
-
-static void packClass(Packer &Out, const TargetRegisterInfo &TRI, const TargetRegisterClass &RC) {
+static void packClass(Packer &Out, const TargetRegisterInfo &TRI, const TargetRegisterClass &RC,
+                      bool InRuns) {
   SmallVector<unsigned> SubClasses;
   for (const TargetRegisterClass *Other : TRI.regclasses())
     if (RC.hasSubClassEq(Other))
       SubClasses.push_back(Other->getID());
   Out.array(9);
   Out.text(StringRef(TRI.getRegClassName(&RC)).lower());
-  Out.integers(RC);
+  packNumbers(Out, to_vector_of<int64_t>(RC), InRuns);
   Out.integers(SubClasses);
   Out.boolean(RC.isAllocatable());
   Out.integer(TRI.getSpillSize(RC));
-  Out.integer(RC.isAllocatable() ? TRI.getSpillAlign(RC).value() : 1); // others can have none
+  Out.integer(RC.isAllocatable() && TRI.getSpillSize(RC) ? TRI.getSpillAlign(RC).value()
+                                                         : 1); // others can have none
   Out.lanes(RC.getLaneMask());
   Out.integer(RC.AllocationPriority);
   Out.boolean(RC.GlobalPriority);
@@ -57,7 +40,7 @@ static void checkAnnouncedOpcodes(const MachineFunction &MF) {
     opcodeNamed(MF, Name);
 }
 
-static unsigned sendTarget(const MachineFunction &MF) {
+static unsigned sendTarget(const MachineFunction &MF, bool InRuns) {
   static Table Sent;
   static DenseMap<const TargetRegisterInfo *, unsigned> Numbers;
   const TargetRegisterInfo &TRI = *MF.getSubtarget().getRegisterInfo();
@@ -69,9 +52,7 @@ static unsigned sendTarget(const MachineFunction &MF) {
   Out.map(5);
   Out.key("triple").text(MF.getTarget().getTargetTriple().str());
   Out.key("units").integer(TRI.getNumRegUnits());
-  Out.key("registers").array(TRI.getNumRegs());
-  for (unsigned Reg = 0; Reg < TRI.getNumRegs(); ++Reg)
-    packRegister(Out, TRI, Reg);
+  packRegisters(Out.key("registers"), TRI, InRuns);
   Out.key("subregister_indexes").array(TRI.getNumSubRegIndices());
   for (unsigned Index = 0; Index < TRI.getNumSubRegIndices(); ++Index) {
     Out.array(2);
@@ -80,7 +61,7 @@ static unsigned sendTarget(const MachineFunction &MF) {
   }
   Out.key("classes").array(TRI.getNumRegClasses());
   for (const TargetRegisterClass *RC : TRI.regclasses())
-    packClass(Out, TRI, *RC);
+    packClass(Out, TRI, *RC, InRuns);
   return Numbers[&TRI] = sendIfNew(Sent, "target", Out);
 }
 
@@ -106,7 +87,7 @@ const TargetRegisterClass *largestClass(const MachineFunction &MF, const TargetR
   return Largest && Largest->isAllocatable() && Largest->hasSubClassEq(RC) ? Largest : RC;
 }
 
-unsigned sendConvention(MachineFunction &MF, RegisterClassInfo &Orders) {
+unsigned sendConvention(MachineFunction &MF, RegisterClassInfo &Orders, bool InRuns) {
   static Table Sent;
   const TargetSubtargetInfo &Subtarget = MF.getSubtarget();
   const TargetRegisterInfo &TRI = *Subtarget.getRegisterInfo();
@@ -125,13 +106,16 @@ unsigned sendConvention(MachineFunction &MF, RegisterClassInfo &Orders) {
 
   Packer Out;
   Out.map(10);
-  Out.key("target").integer(sendTarget(MF));
-  Out.key("reserved").integers(MRI.getReservedRegs().set_bits());
+  Out.key("target").integer(sendTarget(MF, InRuns));
+  packNumbers(Out.key("reserved"), to_vector_of<int64_t>(MRI.getReservedRegs().set_bits()), InRuns);
   Out.key("callee_saved").integers(CalleeSaved);
-  Out.key("costs").integers(TRI.getRegisterCosts(MF));
+  packNumbers(Out.key("costs"), to_vector_of<int64_t>(TRI.getRegisterCosts(MF)), InRuns);
   Out.key("orders").array(TRI.getNumRegClasses());
   for (const TargetRegisterClass *RC : TRI.regclasses())
-    Out.integers(RC->isAllocatable() ? Orders.getOrder(RC) : ArrayRef<MCPhysReg>());
+    packNumbers(
+        Out,
+        to_vector_of<int64_t>(RC->isAllocatable() ? Orders.getOrder(RC) : ArrayRef<MCPhysReg>()),
+        InRuns);
   Out.key("largest").integers(Largest);
   Out.key("lane_tracked").integers(LaneTracked);
   Out.key("csr_first_use_cost").integer(TRI.getCSRFirstUseCost());
