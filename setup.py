@@ -12,7 +12,7 @@ from setuptools import Extension, setup
 
 HOT_PACKAGES = ("machine", "analysis", "regalloc", "check")
 # Compiled, hooks fail, option classes lose their field types, and bases cannot be subclassed.
-INTERPRETED = {"__init__", "advisor", "effort", "errors", "options", "passes"}
+INTERPRETED = {"__init__", "advisor", "budgets", "effort", "errors", "options", "passes"}
 
 
 def can_compile() -> bool:

@@ -7,12 +7,17 @@ stages:
     - amdgpu-pre-ra-optimizations
     - regalloc-check
   sgpr:
+    - amdgpu-exec-masks
+    - amdgpu-occupancy
     - greedy
     - virtregrewriter
     - stack-slot-coloring
     - regalloc-check
   vgpr:
+    - amdgpu-exec-masks
+    - amdgpu-occupancy
     - greedy
     - virtregrewriter
     - stack-slot-coloring
     - regalloc-check
+    - amdgpu-resource-usage

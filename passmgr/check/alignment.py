@@ -113,7 +113,7 @@ class Alignment:
                 raise CheckError(function, block.id, instruction, 0, "it is out of its place")
             elif terminated:
                 raise CheckError(function, block.id, instruction, 0, "it follows a terminator")
-            elif in_prologue:
+            elif in_prologue and not instruction.flags & IMPLICIT_DEF:
                 cause = "it precedes the block's prologue"
                 raise CheckError(function, block.id, instruction, 0, cause)
             instruction = instruction.next

@@ -8,7 +8,9 @@ from __future__ import annotations
 
 from typing import Final
 
+from passmgr.machine.function import MachineFunction
 from passmgr.machine.instruction import REGISTER, SLOT
+from passmgr.machine.listing import register_name
 from passmgr.machine.target import ALL_LANES, RegisterFile
 
 
@@ -87,6 +89,9 @@ class OpenObligations:
                 found.append(each)
         return found
 
+    def everything(self) -> list[Obligation]:
+        return self.in_registers + self._with_bits(self.in_memory)
+
     def in_slot(self, slot: int) -> list[Obligation]:
         return self._with_bits(self._bits_of_slot[slot])
 
@@ -122,6 +127,12 @@ class OpenObligations:
         if kind == SLOT:
             self._bits_of_slot[holder] |= 1 << obligation.id
         return obligation
+
+
+def place_name(function: MachineFunction, kind: int, holder: int) -> str:
+    if kind == REGISTER:
+        return register_name(function, holder)
+    return f"slot.{holder}" if kind == SLOT else f"the constant of instruction {holder}"
 
 
 def _remove(obligations: list[Obligation], index: int) -> Obligation:

@@ -14,7 +14,7 @@ from passmgr.check.definitions import Definitions
 from passmgr.check.errors import CheckError
 from passmgr.check.flow import Flow
 from passmgr.check.moves import MoveRules
-from passmgr.check.obligations import Obligation, OpenObligations
+from passmgr.check.obligations import Obligation, OpenObligations, place_name
 from passmgr.machine.instruction import (
     CONSTANT,
     COPY,
@@ -26,7 +26,6 @@ from passmgr.machine.instruction import (
     Instruction,
     Operand,
 )
-from passmgr.machine.listing import register_name
 from passmgr.machine.target import ALL_LANES, preserves
 
 _OVERWRITTEN: Final = "is overwritten here"
@@ -132,7 +131,7 @@ class Transfer:
             else:
                 is_met = step.block >= 0 and _is_in(obligation, after)
             if not is_met and not self.alignment.leaves_undefined(step, before):
-                place = self._place(obligation.kind, obligation.holder)
+                place = place_name(self.function, obligation.kind, obligation.holder)
                 cause = f"is later taken from {place}, where this definition does not put it"
                 raise CheckError(self.function, self.block, step, value, cause)
             self.open.close(obligation, lanes)
@@ -213,13 +212,8 @@ class Transfer:
         self, value: int, lanes: int, kind: int, holder: int, cause: str
     ) -> None:
         if self.definitions.reach(value, lanes, self.block, self.position):
-            cause = f"is needed in {self._place(kind, holder)}, which {cause}"
+            cause = f"is needed in {place_name(self.function, kind, holder)}, which {cause}"
             raise CheckError(self.function, self.block, self.step, value, cause)
-
-    def _place(self, kind: int, holder: int) -> str:
-        if kind == REGISTER:
-            return register_name(self.function, holder)
-        return f"slot.{holder}" if kind == SLOT else f"the constant of instruction {holder}"
 
 
 def _holder(operand: Operand) -> int:

@@ -10,6 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from passmgr.check.alignment import Alignment
+from passmgr.check.bypasses import BypassProof
 from passmgr.check.flow import Exit, Flow, live_in_units
 from passmgr.check.obligations import Obligation
 from passmgr.check.transfer import Transfer
@@ -34,6 +35,7 @@ class ValueProof:
         self.flow: Final = flow
         self.transfer: Final = Transfer(alignment, flow)
         self.open: Final = self.transfer.open
+        self.bypasses: Final = BypassProof(alignment)
         self.backlogs: Final = [Backlog() for _ in range(flow.exit_count)]
         self.is_waiting: Final = [True] * len(flow.postorder)
 
@@ -45,6 +47,7 @@ class ValueProof:
                     self.is_waiting[block] = False
                     self._walk(self.function.blocks[block], with_uses)
             with_uses = False
+        self.bypasses.check()
 
     def _walk(self, block: Block, with_uses: bool) -> None:
         transfer = self.transfer
@@ -56,7 +59,12 @@ class ValueProof:
                 self._receive(side)
             if with_uses or self.open.in_registers or self.open.in_memory:
                 transfer.position = position
-                transfer.step_back(steps[position - 1], with_uses)
+                step = steps[position - 1]
+                if self.bypasses.applies:
+                    self.bypasses.note_after(step, self.open)
+                transfer.step_back(step, with_uses)
+                if self.bypasses.applies:
+                    self.bypasses.note_before(step, self.open)
         transfer.position, transfer.step = 0, None
         if self.open.in_registers:
             self._enter(block)

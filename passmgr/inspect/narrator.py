@@ -8,6 +8,7 @@ from typing import Any
 from passmgr.inspect.text import counted, listed, number, to_json
 from passmgr.inspect.values import source_line, value_label
 from passmgr.log.event_validation import FIELDS
+from passmgr.machine.events import limits_in
 from passmgr.machine.function import MachineFunction
 from passmgr.machine.listing import register_name
 
@@ -205,6 +206,26 @@ class Narrator:
             f"In class {name} a spill costs {spill:g} times the usual, a reload {reload:g} and a"
             f" copy {copy:g} ({reason})"
         )
+
+    def _tell_prologue(self, _: int, block: int, length: int, reason: str) -> str:
+        return f"Nothing may precede the first {length} instructions of bb.{block} ({reason})"
+
+    def _tell_bypass(self, _: int, start: int, end: int, sealed: bool, reason: str) -> str:
+        what = "No move may stand" if sealed else "Some lanes miss all moves"
+        return f"{what} between instructions {start} and {end} ({reason})"
+
+    def _tell_budget(self, _: int, limits: list[int], allowance: float, name: str) -> str:
+        return f"With {self._limits(limits)}: {name}, worth {allowance:g} in spills"
+
+    def _tell_limit(self, _: int, limits: list[int], reason: str) -> str:
+        return f"Allocation may use {self._limits(limits) or 'all registers'} ({reason})"
+
+    def _limits(self, limits: list[int]) -> str:
+        classes = self._function.registers.classes
+        return " and ".join(f"{n} of {classes[id].name}" for id, n in limits_in(limits).items())
+
+    def _tell_usage(self, _: int, details: dict[str, Any]) -> str:
+        return "It uses " + ", ".join(f"{name} {value}" for name, value in details.items())
 
     def _tell_create_slot(self, _: int, slot: int, _class: int, reg: int) -> str:
         return f"Slot {slot} is made" + (f" for {self._name(reg)}" if reg else "")

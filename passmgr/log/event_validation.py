@@ -17,13 +17,13 @@ _TYPES: Final[dict[str, tuple[type, ...]]] = {
     name: kinds
     for kinds, names in {
         (int,): "register class parent physical by slot instruction block before source origin"
-        " index number scope shape",
+        " index number scope shape length end",
         (str,): "reason name text opcode topic advisor",
-        (int, float): "weight cost default_cost spill reload copy",
+        (int, float): "weight cost default_cost spill reload copy allowance",
         (list,): "operands operand instructions replacements live_ins candidates pieces blocks"
-        " callee_saved allowed",
+        " callee_saved allowed limits",
         (dict,): "details",
-        (bool,): "quiet",
+        (bool,): "quiet sealed",
     }.items()
     for name in names.split()
 }
@@ -81,6 +81,8 @@ def check_event(event: list[Any], function: MachineFunction) -> None:
         all_are(int, event[3], "its instructions")
     elif kind == "restrict":
         all_are(int, event[2], "its registers")
+    elif kind in ("budget", "limit"):
+        pairs([event[1]], "its limits")
     elif kind == "share_slots":
         all_are(int, event[1], "its slots")
     elif kind == "rewrite":

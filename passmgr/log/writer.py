@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from passmgr.log.reader import LogReader
     from passmgr.log.recorded import RecordedFunction
 
-_FREE_FORM_EVENTS = frozenset(["note", "question", "attempt"])
+_FREE_FORM_EVENTS = frozenset(["note", "question", "attempt", "usage"])
 
 
 class LogWriter:

@@ -13,14 +13,23 @@ from passmgr.machine.editor import EditError, Editor
 from passmgr.machine.function import Block
 from passmgr.machine.instruction import Instruction, Operand
 
-EDITS: Final[dict[str, tuple[str, ...]]] = {
-    "begin_allocation": (),
-    "create": ("register", "class", "parent"),
-    "set_class": ("register", "class", "reason"),
+# The edits that change no code, but the terms of its allocation.
+TERMS: Final[dict[str, tuple[str, ...]]] = {
     "affinity": ("register", "source", "weight", "reason"),
     "restrict": ("register", "allowed", "reason"),
     "shape": ("register", "scope", "shape", "reason"),
     "move_costs": ("class", "spill", "reload", "copy", "reason"),
+    "prologue": ("block", "length", "reason"),
+    "bypass": ("instruction", "end", "sealed", "reason"),
+    "budget": ("limits", "allowance", "name"),
+    "limit": ("limits", "reason"),
+}
+
+EDITS: Final[dict[str, tuple[str, ...]]] = {
+    **TERMS,
+    "begin_allocation": (),
+    "create": ("register", "class", "parent"),
+    "set_class": ("register", "class", "reason"),
     "assign": ("register", "physical", "reason"),
     "evict": ("register", "physical", "by", "reason"),
     "create_slot": ("slot", "class", "register"),
@@ -49,6 +58,7 @@ NOTES: Final[dict[str, tuple[str, ...]]] = {
     "spill": ("register", "slot", "weight", "reason"),  # slot -1: it is rematerialised
     "attempt": ("number", "variant", "seed", "cost", "default_cost"),
     "checked": (),
+    "usage": ("details",),
     # Of LLVM's own allocator. A block is [reloads, spills, copies, cheap and costly remats].
     "llvm_tally": ("blocks", "callee_saved"),
 }
@@ -76,14 +86,6 @@ def apply_event(editor: Editor, event: Sequence[Any]) -> None:
         editor.fold_constant(_instruction(editor, event[1]), event[2], origin)
     elif kind == "set_class":
         editor.set_class(event[1], event[2], event[3])
-    elif kind == "affinity":
-        editor.add_affinity(event[1], event[2], float(event[3]), event[4])
-    elif kind == "restrict":
-        editor.restrict(event[1], list(event[2]), event[3])
-    elif kind == "shape":
-        editor.set_shape(event[1], event[2], event[3], event[4])
-    elif kind == "move_costs":
-        editor.set_move_costs(event[1], float(event[2]), float(event[3]), float(event[4]), event[5])
     elif kind == "create_slot":
         _expect(editor.create_slot(event[2], event[3]), event)
     elif kind == "set_operand":
@@ -95,10 +97,36 @@ def apply_event(editor: Editor, event: Sequence[Any]) -> None:
         editor.rewrite([list(live_ins) for live_ins in event[1]])
     elif kind == "begin_allocation":
         editor.begin_allocation()
+    elif kind in TERMS:
+        _set_terms(editor, kind, event)
     elif kind in EDITS:
         _expect(_insert(editor, kind, event).id, event)
     else:
         raise EditError(f"unknown event {kind!r}")
+
+
+def _set_terms(editor: Editor, kind: str, event: Sequence[Any]) -> None:
+    if kind == "affinity":
+        editor.add_affinity(event[1], event[2], float(event[3]), event[4])
+    elif kind == "restrict":
+        editor.restrict(event[1], list(event[2]), event[3])
+    elif kind == "shape":
+        editor.set_shape(event[1], event[2], event[3], event[4])
+    elif kind == "move_costs":
+        editor.set_move_costs(event[1], float(event[2]), float(event[3]), float(event[4]), event[5])
+    elif kind == "prologue":
+        editor.set_prologue(_block(editor, event[1]), event[2], event[3])
+    elif kind == "bypass":
+        start, end = _instruction(editor, event[1]), _instruction(editor, event[2])
+        editor.add_bypass(start, end, event[3], event[4])
+    elif kind == "budget":
+        editor.offer_budget(limits_in(event[1]), float(event[2]), event[3])
+    else:
+        editor.limit_registers(limits_in(event[1]), event[2])
+
+
+def limits_in(flat: Sequence[int]) -> dict[int, int]:
+    return dict(zip(flat[::2], flat[1::2], strict=True))
 
 
 def _insert(editor: Editor, kind: str, event: Sequence[Any]) -> Instruction:

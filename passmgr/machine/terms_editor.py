@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from passmgr.machine.instruction import Operand
+from passmgr.machine.function import Block
+from passmgr.machine.instruction import DEBUG, PROLOGUE, Instruction, Operand
 from passmgr.machine.journal import EditError, Journalist
-from passmgr.machine.terms import MoveCosts
+from passmgr.machine.terms import Budget, Bypass, MoveCosts
 
 
 class TermsEditor(Journalist):
@@ -46,6 +47,55 @@ class TermsEditor(Journalist):
         for subclass in self.function.registers.classes[class_id].subclasses:
             self.function.terms.move_costs[subclass] = costs
         self._edited(("move_costs", class_id, spill, reload, copy, reason))
+
+    def set_prologue(self, block: Block, length: int, reason: str) -> None:
+        """Before allocation: nothing may be inserted before this many of the first instructions."""
+        self._require_unallocated("a prologue is set")
+        real = [each for each in block.instructions() if not each.flags & DEBUG]
+        if not 0 <= length <= len(real):
+            raise EditError(f"bb.{block.id} does not have {length} instructions")
+        for place, instruction in enumerate(real):
+            instruction.flags = instruction.flags & ~PROLOGUE | (PROLOGUE if place < length else 0)
+        self._edited(("prologue", block.id, length, reason))
+
+    def add_bypass(self, start: Instruction, end: Instruction, sealed: bool, reason: str) -> None:
+        """Before allocation: some lanes miss all moves after `start` and before `end`."""
+        self._require_unallocated("a bypass is added")
+        self._require_present(start)
+        self._require_present(end)
+        if (start.flags | end.flags) & DEBUG or (sealed and start.block != end.block):
+            raise EditError("a bypass joins real instructions, and if sealed those of one block")
+        self.function.terms.bypasses.append(Bypass(start.id, end.id, sealed))
+        self._edited(("bypass", start.id, end.id, sealed, reason))
+
+    def offer_budget(self, limits: dict[int, int], allowance: float, name: str) -> None:
+        """Before allocation, the best first: limits that are worth this much more in spills."""
+        self._require_unallocated("a budget is offered")
+        if not 0.0 <= allowance < 1e30:
+            raise EditError("a budget's allowance is finite and not negative")
+        flat = self._flat_limits(limits)
+        self.function.terms.budgets.append(Budget(dict(limits), allowance, name))
+        self._edited(("budget", flat, allowance, name))
+
+    def limit_registers(self, limits: dict[int, int], reason: str) -> None:
+        """Before allocation: of each of these classes, only so many of the first may be used."""
+        self._require_unallocated("registers are limited")
+        flat = self._flat_limits(limits)
+        self.function.terms.limits = dict(limits)
+        self._edited(("limit", flat, reason))
+
+    def _flat_limits(self, limits: dict[int, int]) -> list[int]:
+        flat: list[int] = []
+        for class_id, count in limits.items():
+            self._require_class(class_id)
+            if count < 0:
+                raise EditError("a limit on registers is not negative")
+            flat.extend([class_id, count])
+        return flat
+
+    def _require_unallocated(self, what: str) -> None:
+        if self.function.baseline is not None:
+            raise EditError(f"{what} only before allocation")
 
     def _require_original(self, reg: int, what: str) -> None:
         self._require_virtual(reg)

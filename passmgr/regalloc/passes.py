@@ -6,7 +6,7 @@ from passmgr.analysis.passes import EdgeBundlesAnalysis, LiveIntervalsAnalysis
 from passmgr.core.passes import AnalysisUsage, FunctionPass
 from passmgr.machine.function import MachineFunction
 from passmgr.regalloc.advisor import AdvisorAnalysis
-from passmgr.regalloc.effort import allocate
+from passmgr.regalloc.budgets import allocate_within_budget
 from passmgr.regalloc.options import GreedyOptions
 from passmgr.regalloc.rewrite import rewrite
 from passmgr.regalloc.slots import share_slots
@@ -26,7 +26,8 @@ class GreedyPass(FunctionPass):
     def run_on_function(self, function: MachineFunction) -> bool:
         liveness = self.take_analysis(LiveIntervalsAnalysis)
         bundles = self.take_analysis(EdgeBundlesAnalysis)
-        allocate(liveness, bundles, self.options, self.get_analysis(AdvisorAnalysis).get_advisor)
+        advisors = self.get_analysis(AdvisorAnalysis).get_advisor
+        allocate_within_budget(liveness, bundles, self.options, advisors)
         return True
 
 

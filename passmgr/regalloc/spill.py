@@ -20,6 +20,7 @@ from passmgr.machine.instruction import (
     TERMINATOR,
     Instruction,
 )
+from passmgr.machine.terms import Bypass
 from passmgr.regalloc.interval import DONE, Interval
 from passmgr.regalloc.remat import can_rematerialize, rematerialize
 from passmgr.regalloc.spans import last_copy_point
@@ -81,7 +82,8 @@ class Spill:
     def _point_before(self, instruction: Instruction) -> Instruction | None:
         if instruction.flags & TERMINATOR:
             return self._allocation.indexes.terminators[instruction.block]
-        return instruction
+        seal = self._allocation.bypasses.seal_around(instruction)
+        return instruction if seal is None else self._allocation.function.instructions[seal.start]
 
     def _note_sibling(self, instruction: Instruction) -> Interval | None:
         sibling = self._allocation.sibling_in(instruction, self._interval)
@@ -119,8 +121,11 @@ class Spill:
 
     def _spill_for(self, instruction: Instruction) -> None:
         allocation, reg = self._allocation, self._interval.reg
+        seal = allocation.bypasses.seal_around(instruction)
         if instruction.flags & IMPLICIT_DEF:
             allocation.editor.erase(instruction, "undefined")
+        elif seal is not None:
+            self._spill_around(seal)
         elif allocation.is_own_copy(instruction) and self._note_sibling(instruction) is None:
             allocation.editor.erase(instruction, "in-slot")  # its other end is the slot too
         elif can_fold(allocation, instruction, reg, FOLDS_SLOT):
@@ -133,6 +138,21 @@ class Spill:
                 self._reload(tiny, instruction.block, self._point_before(instruction))
             if instruction.defines(tiny.reg) and not self._is_dead(instruction):
                 self._store(tiny, instruction.block, instruction.next)
+
+    def _spill_around(self, seal: Bypass) -> None:
+        """No move may stand within, so one tiny interval serves all the instructions there."""
+        allocation = self._allocation
+        start, end = [allocation.function.instructions[id] for id in (seal.start, seal.end)]
+        mentions = self._interval.instructions
+        within = [
+            each
+            for each in mentions
+            if each.block >= 0 and allocation.bypasses.seal_around(each) is seal
+        ]
+        tiny = self._new_tiny(within)
+        self._reload(tiny, start.block, start)  # erased again if nothing reads it
+        if any(each.defines(tiny.reg) for each in within):
+            self._store(tiny, end.block, end.next)
 
     def _forget_copy(self, instruction: Instruction) -> None:
         """A copy that became a spill or reload is no hint for its other register any more."""

@@ -18,8 +18,10 @@ from passmgr.machine.instruction import (
     Instruction,
 )
 from passmgr.machine.target import ALL_LANES
+from passmgr.regalloc.bypasses import Bypasses
 from passmgr.regalloc.hints import collect_hints, resolve
-from passmgr.regalloc.interval import DONE, UNSPILLABLE, Family, Hint, Interval
+from passmgr.regalloc.interval import DONE, SPILL, UNSPILLABLE, Family, Hint, Interval
+from passmgr.regalloc.limits import orders_within_limits
 from passmgr.regalloc.matrix import Matrix
 from passmgr.regalloc.options import GreedyOptions
 
@@ -35,7 +37,8 @@ class Allocation:
         self.indexes: Final = liveness.indexes
         self.bundles: Final = bundles
         self.options: Final = options
-        self.orders: Final = liveness.function.convention.orders
+        self.orders: Final = orders_within_limits(liveness.function)
+        self.bypasses: Final = Bypasses(liveness.indexes)
         self.matrix = Matrix(liveness.indexes)
         self.intervals: Final[dict[int, Interval]] = {}
         self.spilled: Final[list[Family]] = []  # those that have a slot
@@ -62,6 +65,8 @@ class Allocation:
             family.constant = None
         interval = self._add(reg, family, self.liveness.compute(instructions, reg, ALL_LANES))
         interval.instructions = instructions
+        if self.bypasses.pins(interval.segments):
+            interval.stage, family.has_pinned_spills = SPILL, True
         self._measure(interval)
         return interval
 

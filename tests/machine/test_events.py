@@ -2,14 +2,13 @@ import msgpack
 import pytest
 
 from passmgr.machine.editor import EditError, Editor
-from passmgr.machine.events import EDITS, NOTES, apply_event
+from passmgr.machine.events import EDITS, NOTES, TERMS, apply_event
 from passmgr.machine.instruction import DEF, Operand
 from passmgr.machine.listing import format_function
 from passmgr.machine.patch import encode_patch
 from tests.support import toy
 from tests.support.by_hand import ByHand
 
-TERMS = {"affinity", "restrict", "shape", "move_costs"}
 TEXT = "%0 = LOAD_CONST 1\n%1 = OP 2\nDBG_VALUE %1\nCMP %0\nCMP %1\nRET %1"
 
 
@@ -38,7 +37,7 @@ def edited_in_every_way():
 
 def test_every_kind_of_edit_replays_from_msgpack_to_the_same_function():
     live, replayed = edited_in_every_way(), toy.build(TEXT)
-    assert {event[0] for event in live.journal} == {*EDITS, "note"} - TERMS
+    assert {event[0] for event in live.journal} == {*EDITS, "note"} - {*TERMS}
     for event in msgpack.unpackb(msgpack.packb(live.journal)):
         apply_event(Editor(replayed), event)
     assert format_function(replayed) == format_function(live)
@@ -52,12 +51,19 @@ def test_what_a_pass_tells_the_allocator_replays():
     Editor(live).restrict(~0, [1, 2], "test")
     Editor(live).set_shape(~0, 3, 4, "test")
     Editor(live).set_move_costs(0, 2.0, 3.0, 4.0, "test")
-    assert {event[0] for event in live.journal} == TERMS
+    first, *_, last = live.blocks[0].instructions()
+    Editor(live).set_prologue(live.blocks[0], 1, "test")
+    Editor(live).add_bypass(first, last, True, "test")
+    Editor(live).offer_budget({0: 2}, 1.5, "test")
+    Editor(live).limit_registers({0: 1}, "test")
+    assert {event[0] for event in live.journal} == {*TERMS}
     for event in msgpack.unpackb(msgpack.packb(live.journal)):
         apply_event(Editor(replayed), event)
     assert replayed.affinities == {~0: [(~1, 2.0)], ~1: [(~0, 2.0)]}
     assert replayed.restrictions == {~0: {1, 2}}
     assert replayed.terms.shapes == {~0: (3, 4)}
+    assert replayed.journal == live.journal
+    assert replayed.terms.limits == {0: 1}
     costs = replayed.terms.costs_of(0)
     assert (costs.spill, costs.reload, costs.copy) == (2.0, 3.0, 4.0)
 

@@ -5,12 +5,24 @@ from __future__ import annotations
 from importlib.resources import files
 
 from passmgr import FunctionPass, InsertedStage, Target, hookimpl
+from passmgr_amdgpu.passes import (
+    SCALAR_STAGE,
+    VECTOR_STAGE,
+    ExecMasks,
+    Occupancy,
+    ResourceUsage,
+    prove_exec_masks,
+)
 from passmgr_amdgpu.pre_ra import PreRAOptimizations, prove_pre_ra
 
 _STAGES = (
     InsertedStage("pre-ra", "machine-scheduler", turns_off=("amdgpu-enable-pre-ra-optimizations",)),
-    InsertedStage("sgpr", "amdgpu-pre-ra-long-branch-reg", registers="sreg_32"),
-    InsertedStage("vgpr", "amdgpu-reserve-wwm-regs", registers="*"),
+    InsertedStage(SCALAR_STAGE, "amdgpu-pre-ra-long-branch-reg", registers="sreg_32"),
+    InsertedStage(VECTOR_STAGE, "amdgpu-reserve-wwm-regs", registers="*"),
+)
+_USAGE_NAMES = (
+    *(("NumSGPR", "sgprs"), ("NumVGPR", "vgprs"), ("NumAGPR", "agprs")),
+    *(("SGPRSpill", "sgpr_spills"), ("VGPRSpill", "vgpr_spills"), ("Occupancy", "occupancy")),
 )
 
 
@@ -24,7 +36,9 @@ def passmgr_targets() -> list[Target]:
             machine_stages=tuple(stage.name for stage in _STAGES),
             inserted_stages=_STAGES,
             left_to_llvm=("whole-wave VGPRs",),
-            proofs=(prove_pre_ra,),
+            proofs=(prove_pre_ra, prove_exec_masks),
+            usage_remarks="kernel-resource-usage",
+            usage_names=_USAGE_NAMES,
         )
     ]
 
@@ -37,4 +51,4 @@ def passmgr_pipelines() -> list[str]:
 
 @hookimpl
 def passmgr_passes() -> list[type[FunctionPass]]:
-    return [PreRAOptimizations]
+    return [PreRAOptimizations, ExecMasks, Occupancy, ResourceUsage]

@@ -1,0 +1,68 @@
+"""Proves that lanes which are switched off for a while find their values when they come back.
+
+A copy, spill or reload moves only the active lanes. So whatever is needed at a bypass's end, and
+was live at its start, must already have been in that place at the start.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from passmgr.check.alignment import Alignment
+from passmgr.check.errors import CheckError
+from passmgr.check.obligations import Obligation, OpenObligations, place_name
+from passmgr.machine.instruction import DEBUG, IMPLICIT_DEF, Instruction
+
+
+class BypassProof:
+    """The value proof tells it what is open just after each start and just before each end."""
+
+    def __init__(self, alignment: Alignment) -> None:
+        self._alignment: Final = alignment
+        self._function: Final = alignment.function
+        bypasses = alignment.function.terms.bypasses
+        self.applies: Final = len(bypasses) > 0
+        self._after: Final[dict[int, list[Obligation]]] = {each.start: [] for each in bypasses}
+        self._before: Final[dict[int, list[Obligation]]] = {each.end: [] for each in bypasses}
+
+    def note_after(self, step: Instruction, open: OpenObligations) -> None:
+        if step.id in self._after:
+            self._after[step.id].extend(open.everything())
+
+    def note_before(self, step: Instruction, open: OpenObligations) -> None:
+        if step.id in self._before:
+            self._before[step.id].extend(open.everything())
+
+    def check(self) -> None:
+        instructions = self._function.instructions
+        for bypass in self._function.terms.bypasses:
+            start, end = instructions[bypass.start], instructions[bypass.end]
+            if bypass.sealed:
+                self._check_sealed(start, end)
+            else:
+                self._check_places(start, end)
+
+    def _check_places(self, start: Instruction, end: Instruction) -> None:
+        live: dict[int, int] = {}  # lanes by value, and by value and place
+        placed: dict[tuple[int, int, int], int] = {}
+        for each in self._after[start.id]:
+            live[each.value] = live.get(each.value, 0) | each.lanes
+            key = (each.value, each.kind, each.holder)
+            placed[key] = placed.get(key, 0) | each.lanes
+        for each in self._before[end.id]:
+            there = placed.get((each.value, each.kind, each.holder), 0)
+            if each.lanes & live.get(each.value, 0) & ~there:
+                cause = (
+                    f"is needed in {place_name(self._function, each.kind, each.holder)}, but gets"
+                    f" there while instruction {start.id} has some lanes switched off"
+                )
+                raise CheckError(self._function, end.block, end, each.value, cause)
+
+    def _check_sealed(self, start: Instruction, end: Instruction) -> None:
+        step = start.next
+        while step is not None and step is not end:
+            is_inserted = step.id >= self._alignment.first_inserted
+            if is_inserted and not step.flags & (DEBUG | IMPLICIT_DEF):
+                cause = f"it runs while instruction {start.id} has further lanes switched on"
+                raise CheckError(self._function, step.block, step, 0, cause)
+            step = step.next

@@ -1,0 +1,90 @@
+"""The three files of 32-bit registers, and how much of each a function takes."""
+
+from __future__ import annotations
+
+from collections import Counter
+from functools import lru_cache
+
+from passmgr import MachineFunction
+from passmgr.analysis.intervals import LiveIntervals
+from passmgr.machine.instruction import DEBUG, IMPLICIT_DEF, REMATERIALIZABLE
+from passmgr.machine.target import RegisterFile
+
+SGPR, VGPR, AGPR = BANKS = ("sgpr_32", "vgpr_32", "agpr_32")  # by their classes' names
+ANY = "any"
+
+
+@lru_cache(maxsize=4)
+def _places(registers: RegisterFile) -> dict[int, tuple[str, int]]:
+    """By unit, its bank and its register's number there."""
+    return {
+        unit: (bank, number)
+        for bank in BANKS
+        for number, reg in enumerate(sorted(registers.class_named(bank).members))
+        for unit in registers.units[reg]
+    }
+
+
+def named_registers(function: MachineFunction) -> tuple[Counter[str], Counter[str]]:
+    """By bank: up to which register the instructions name, and how many reserved ones beyond.
+
+    LLVM keeps the reserved ones at the top of their bank until the others are placed.
+    """
+    registers, reserved = function.registers, function.convention.reserved
+    named = {
+        registers.subregister(operand.reg, operand.sub)
+        for instruction in function.instructions
+        if instruction.block >= 0 and not instruction.flags & DEBUG
+        for operand in instruction.operands
+        if operand.reg > 0
+    }
+    places = _places(registers)
+    highest: Counter[str] = Counter()
+    held: set[tuple[str, int]] = set()
+    for reg in named:
+        for bank, number in {places[unit] for unit in registers.units[reg] if unit in places}:
+            if reg in reserved:
+                held.add((bank, number))
+            else:
+                highest[bank] = max(highest[bank], number + 1)
+    return highest, Counter(bank for bank, number in held if number >= highest[bank])
+
+
+def pressure(liveness: LiveIntervals) -> Counter[str]:
+    """The most registers that are live at once, constants aside: no allocation does with fewer.
+
+    A value that could be in either of two banks counts only for ANY, as all others do too.
+    """
+    function = liveness.function
+    changes: dict[str, Counter[int]] = {bank: Counter() for bank in (*BANKS, ANY)}
+    for reg, instructions in liveness.mentions.items():
+        definitions = [each for each in instructions if each.defines(reg)]
+        if all(each.flags & (REMATERIALIZABLE | IMPLICIT_DEF) for each in definitions):
+            continue
+        register_class = function.registers.classes[function.classes[~reg]]
+        parts = liveness.by_lanes(instructions, reg)
+        for part in parts or [liveness.of_register(reg)]:
+            # A lane of the mask is 16 bits.
+            halves = (
+                part.lanes.bit_count()
+                if part.lanes > 0 and parts
+                else register_class.spill_size // 2
+            )
+            for bank in {_bank_of(function.registers, register_class.id), ANY}:
+                for at, position in enumerate(part.segments):
+                    changes[bank][position] += -halves if at % 2 else halves
+    most: Counter[str] = Counter()
+    for bank, steps in changes.items():
+        live = 0
+        for position in sorted(steps):
+            live += steps[position]
+            most[bank] = max(most[bank], (live + 1) // 2)
+    return most
+
+
+@lru_cache(maxsize=1024)
+def _bank_of(registers: RegisterFile, class_id: int) -> str:
+    places = _places(registers)
+    firsts = (registers.units[reg][0] for reg in registers.classes[class_id].members)
+    banks = {places[unit][0] for unit in firsts if unit in places}
+    return banks.pop() if len(banks) == 1 else ANY

@@ -1,0 +1,81 @@
+"""Offers the allocator one budget of registers for each number of waves, the most first."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from passmgr import Editor
+from passmgr.analysis.intervals import LiveIntervals
+from passmgr_amdgpu.banks import AGPR, ANY, SGPR, VGPR, named_registers, pressure
+from passmgr_amdgpu.gpus import Occupancy, round_up
+
+_BANK_SIZE = 256  # that an instruction can name
+_SPECIAL_SGPRS = (6, 4)  # VCC and XNACK_MASK count too, and FLAT_SCRATCH if the kernel uses it
+
+
+def offer_budgets(liveness: LiveIntervals, scalar: bool, spills_per_wave: float) -> None:
+    function = liveness.function
+    occupancy = Occupancy(function)
+    fixed, held = named_registers(function)
+    need = pressure(liveness)
+    choices = _scalar_limits if scalar else _vector_limits
+    budgets = [
+        (waves, limits, _holds(limits, need))
+        for waves in range(occupancy.at_most(), 0, -1)
+        for limits in choices(occupancy, waves, need, held)
+        if all(count >= fixed[bank] for bank, count in limits.items())
+    ]
+    # Waves are gained over the most that may be had without a spill, or that LLVM allows for.
+    plain = max(
+        (waves for waves, limits, holds in budgets if holds or _is_moot(liveness, limits)),
+        default=0,
+    )
+    offered: list[dict[str, int]] = []
+    for waves, limits, holds in budgets:
+        allowance = spills_per_wave * max(waves - plain, 0)
+        if limits not in offered and (holds or allowance):
+            offered.append(limits)
+            by_class = {function.registers.class_named(bank).id: n for bank, n in limits.items()}
+            Editor(function).offer_budget(by_class, allowance, f"{waves} waves")
+        if _is_moot(liveness, limits):
+            break
+
+
+def _scalar_limits(
+    occupancy: Occupancy, waves: int, _need: Counter[str], held: Counter[str]
+) -> Iterator[dict[str, int]]:
+    if (total := occupancy.sgprs_for(waves)) is not None:
+        for special in _SPECIAL_SGPRS:
+            yield {SGPR: total - special - held[SGPR]}
+
+
+def _vector_limits(
+    occupancy: Occupancy, waves: int, need: Counter[str], held: Counter[str]
+) -> Iterator[dict[str, int]]:
+    total = occupancy.vgprs_for(waves)
+    if occupancy.gpu.agprs != "shared":
+        vgprs = min(total, _BANK_SIZE) - held[VGPR]
+        yield {VGPR: vgprs, AGPR: total} if occupancy.gpu.agprs else {VGPR: vgprs}
+        return
+    # The AGPRs start at a multiple of four after the VGPRs. Give the slack to one, or the other.
+    splits = [total - round_up(need[AGPR], 4)]
+    if need[AGPR]:
+        splits.append(round_up(need[VGPR] + held[VGPR], 4))
+    for split in splits:
+        vgprs = min(split, total, _BANK_SIZE)
+        yield {VGPR: vgprs - held[VGPR], AGPR: total - vgprs}
+
+
+def _holds(limits: dict[str, int], need: Counter[str]) -> bool:
+    """Whether the values might fit without a spill."""
+    spare = 2 if SGPR in limits else 0  # VCC
+    return need[ANY] <= sum(limits.values()) + spare and all(
+        need[bank] <= count + spare for bank, count in limits.items()
+    )
+
+
+def _is_moot(liveness: LiveIntervals, limits: dict[str, int]) -> bool:
+    """Whether the kernel's own budget, which LLVM has reserved the rest for, is no larger."""
+    registers, orders = liveness.function.registers, liveness.function.convention.orders
+    return all(len(orders[registers.class_named(bank).id]) <= n for bank, n in limits.items())

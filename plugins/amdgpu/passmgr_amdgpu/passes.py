@@ -1,0 +1,78 @@
+"""The passes around allocation, as pipelines name them. Each imports its work when it runs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from passmgr import AnalysisUsage, FunctionPass, option
+
+if TYPE_CHECKING:
+    from passmgr import MachineFunction
+
+SCALAR_STAGE, VECTOR_STAGE = "sgpr", "vgpr"
+
+
+class ExecMasks(FunctionPass):
+    """Say which moves miss lanes that $exec has switched off"""
+
+    name = "amdgpu-exec-masks"
+
+    def run_on_function(self, function: MachineFunction) -> bool:
+        from passmgr_amdgpu.masks import declare_bypasses, free_scalar_moves
+
+        revision = function.revision
+        (declare_bypasses if function.stage == VECTOR_STAGE else free_scalar_moves)(function)
+        return function.revision != revision
+
+
+@dataclass(frozen=True)
+class OccupancyOptions:
+    spills_per_wave: float = option(
+        0.0,
+        minimum=0,
+        maximum=1e9,
+        help="What one more wave is worth, in the score's units for each 32 bits moved.",
+    )
+
+
+class Occupancy(FunctionPass):
+    """Offer the allocator the budgets of registers that let more waves run"""
+
+    name = "amdgpu-occupancy"
+    Options = OccupancyOptions
+    options: OccupancyOptions
+
+    def get_analysis_usage(self, usage: AnalysisUsage) -> None:
+        usage.add_required("liveintervals")
+        usage.set_preserves_cfg()
+
+    def run_on_function(self, function: MachineFunction) -> bool:
+        from passmgr_amdgpu.budgets import offer_budgets
+
+        scalar = function.stage == SCALAR_STAGE
+        offer_budgets(self.take_analysis("liveintervals"), scalar, self.options.spills_per_wave)
+        return bool(function.terms.budgets)
+
+
+class ResourceUsage(FunctionPass):
+    """Record the registers, spills and occupancy of the allocated function"""
+
+    name = "amdgpu-resource-usage"
+
+    def get_analysis_usage(self, usage: AnalysisUsage) -> None:
+        usage.set_preserves_all()
+
+    def run_on_function(self, function: MachineFunction) -> bool:
+        from passmgr import Editor
+        from passmgr_amdgpu.usage import usage_of
+
+        Editor(function).record(("usage", usage_of(function)))
+        return False
+
+
+def prove_exec_masks(function: MachineFunction) -> None:
+    if function.stage == VECTOR_STAGE:
+        from passmgr_amdgpu.masks import prove_declared
+
+        prove_declared(function)
