@@ -8,6 +8,7 @@ stages:
     - regalloc-check
   sgpr:
     - amdgpu-exec-masks
+    - amdgpu-tuple-portions
     - amdgpu-occupancy
     - greedy
     - virtregrewriter
@@ -15,6 +16,7 @@ stages:
     - regalloc-check
   vgpr:
     - amdgpu-exec-masks
+    - amdgpu-tuple-portions
     - amdgpu-occupancy
     - greedy
     - virtregrewriter

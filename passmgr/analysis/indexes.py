@@ -61,12 +61,12 @@ class SlotIndexes:
             self.prologue_ends.append(prologue_end + DEAD)
         self.block_starts.append(position)
 
-    def add(self, instruction: Instruction) -> None:
-        """Number an instruction that was just inserted."""
+    def add(self, instruction: Instruction, following: int = 0) -> None:
+        """Number an instruction that was just inserted, and leave room for some to follow it."""
         low = self.before(instruction)
         high = self.at(instruction.block, instruction.next)
         self.crowded = self.crowded or high - low < _CROWDED
-        position = (low + high) >> 3 << 2
+        position = (low + (high - low) // (following + 2)) >> 2 << 2
         assert low < position < high, "the slot indexes were not renumbered in time"
         while len(self.positions) <= instruction.id:
             self.positions.append(-1)

@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from passmgr.analysis.indexes import DEAD, EARLY, USE, SlotIndexes
-from passmgr.analysis.segments import extend
+from passmgr.analysis.segments import covers, extend, union
 from passmgr.machine.function import PLAIN
 from passmgr.machine.instruction import DEBUG, EARLY_CLOBBER, SLOT, UNDEF, Instruction
 from passmgr.machine.target import ALL_LANES
@@ -54,7 +54,21 @@ class LiveIntervals:
                 instruction = instruction.next
 
     def of_register(self, reg: int) -> LiveRange:
-        return self.compute(self.mentions.get(reg, []), reg, ALL_LANES)
+        instructions = self.mentions.get(reg, [])
+        parts = self.by_lanes(instructions, reg) if self.function.terms.portion_classes else []
+        return self.whole(instructions, reg, parts)
+
+    def whole(self, instructions: list[Instruction], reg: int, parts: list[LiveRange]) -> LiveRange:
+        """Where portions move alone, a register is live exactly where one of its parts is."""
+        if not parts or not self.function.terms.portion_classes:
+            return self.compute(instructions, reg, ALL_LANES)
+        live = LiveRange(ALL_LANES)
+        live.segments.extend(union([part.segments for part in parts]))
+        live.live_in.extend(sorted({block for part in parts for block in part.live_in}))
+        for instruction in instructions:
+            if instruction.defines(reg) and not self._is_read_later(instruction, reg, parts):
+                live.dead_definitions.append(instruction)
+        return live
 
     def of_slot(self, slot: int) -> LiveRange:
         instructions = self.slot_mentions.get(slot, [])
@@ -84,6 +98,14 @@ class LiveIntervals:
         if len(parts) == 1:
             return []
         return [self.compute(instructions, reg, lanes) for lanes in parts]
+
+    def _is_read_later(self, definition: Instruction, reg: int, parts: list[LiveRange]) -> bool:
+        after = self.indexes.positions[definition.id] + DEAD
+        for part in parts:
+            effect = self._effect_on_lanes(definition, reg, part.lanes)
+            if effect & (_WRITES | _LEAVES_UNDEFINED) and covers(part.segments, after):
+                return True
+        return False
 
     def _note_mentions(self, instruction: Instruction) -> None:
         for operand in instruction.operands:

@@ -18,17 +18,19 @@ class MoveRules:
         self.term_rules: Final = alignment.term_rules
         self.largest: Final = alignment.function.convention.largest
         self.tenants: Final = [0] * len(alignment.function.slot_classes)  # the last, by slot
+        self.portions: Final[dict[tuple[int, int], int]] = {}  # by slot and value; 0 is the whole
 
     def check_move(self, move: Instruction, value: int) -> None:
         target, source = move.operands[0], move.operands[1]
+        if target.sub and SLOT in (target.kind, source.kind):
+            self._check_portion(move, value)
+            return
         self._check_side(move, value, target, source)
         self._check_side(move, value, source, target)
 
     def check_slot(self, instruction: Instruction, value: int, slot: int) -> None:
-        tenant = self.tenants[slot]
-        if tenant == value:
+        if not self._move_in(instruction, value, slot, 0):
             return
-        self.tenants[slot] = value
         own = self.registers.classes[self.classes[~value]]
         room = self.registers.classes[self.function.slot_classes[slot]]
         if (
@@ -38,9 +40,29 @@ class MoveRules:
         ):
             cause = f"is of class {own.name} and does not fit slot.{slot}, of class {room.name}"
             raise self._error(instruction, value, cause)
-        if tenant and self.function.returns_twice:
+
+    def _check_portion(self, move: Instruction, value: int) -> None:
+        """The slot holds that one part, and the bridge moves it as the slot's class."""
+        target, source = move.operands[0], move.operands[1]
+        slot, side = (target, source) if target.kind == SLOT else (source, target)
+        self._move_in(move, value, slot.value, slot.sub)
+        if side.kind == REGISTER:
+            self._check_register(move, value, side.reg)
+            room = self.registers.classes[self.function.slot_classes[slot.value]]
+            if self.registers.subregister(side.reg, side.sub) not in room.members:
+                cause = f"has a portion that does not fit slot.{slot.value}, of class {room.name}"
+                raise self._error(move, value, cause)
+
+    def _move_in(self, instruction: Instruction, value: int, slot: int, sub: int) -> bool:
+        """Returns whether the slot had another tenant, or none."""
+        if self.portions.setdefault((slot, value), sub) != sub:
+            raise self._error(instruction, value, f"has two different portions in slot.{slot}")
+        tenant = self.tenants[slot]
+        self.tenants[slot] = value
+        if tenant and tenant != value and self.function.returns_twice:
             cause = f"shares slot.{slot} with %{~tenant} in a function that may return twice"
             raise self._error(instruction, value, cause)
+        return tenant != value
 
     def _check_side(self, move: Instruction, value: int, side: Operand, other: Operand) -> None:
         if side.kind != REGISTER:
@@ -48,11 +70,7 @@ class MoveRules:
             return
         classes = self.registers.classes
         own = classes[self.classes[~value]]
-        legal = classes[self.largest[own.id]]
-        if side.reg not in legal.members:
-            name = register_name(self.function, side.reg)
-            raise self._error(move, value, f"is moved through {name}, not of class {legal.name}")
-        self.term_rules.check(move, value, side.reg)
+        self._check_register(move, value, side.reg)
         if side.constraint < 0:
             return
         # The bridge picks the target's load or store by this class.
@@ -65,6 +83,13 @@ class MoveRules:
             if used.spill_size > room.spill_size:
                 cause = f"is moved as {used.name}, which does not fit slot.{other.value}"
                 raise self._error(move, value, cause)
+
+    def _check_register(self, move: Instruction, value: int, reg: int) -> None:
+        legal = self.registers.classes[self.largest[self.classes[~value]]]
+        if reg not in legal.members:
+            name = register_name(self.function, reg)
+            raise self._error(move, value, f"is moved through {name}, not of class {legal.name}")
+        self.term_rules.check(move, value, reg)
 
     def _error(self, instruction: Instruction, value: int, cause: str) -> CheckError:
         return CheckError(self.function, instruction.block, instruction, value, cause)

@@ -11,6 +11,7 @@ from passmgr.machine.instruction import (
     COPY,
     FOLDS_CONSTANT,
     FOLDS_SLOT,
+    PORTION,
     QUIET_FORM,
     REGISTER,
     REMATERIALIZABLE,
@@ -157,8 +158,9 @@ class OperandRules:
             raise self._error(move, 0, "no target can copy one slot to another")
         for operand in move.operands:
             if operand.kind == SLOT:
-                if target.sub or source.sub:
-                    raise self._error(move, 0, "a spill or a reload moves a whole register")
+                if target.sub != source.sub or (target.sub and not operand.flags & PORTION):
+                    cause = "a spill or a reload moves a whole register, or one portion"
+                    raise self._error(move, 0, cause)
             elif not self.registers.subregister(operand.reg, operand.sub):
                 raise self._error(move, 0, "a copy is between registers and slots")
             elif operand.reg in self.reserved:

@@ -207,6 +207,10 @@ class Narrator:
             f" copy {copy:g} ({reason})"
         )
 
+    def _tell_portions(self, _: int, classes: list[int], reason: str) -> str:
+        names = ", ".join(self._function.registers.classes[id].name for id in classes)
+        return f"Parts of tuples may move alone, as {names} ({reason})"
+
     def _tell_prologue(self, _: int, block: int, length: int, reason: str) -> str:
         return f"Nothing may precede the first {length} instructions of bb.{block} ({reason})"
 

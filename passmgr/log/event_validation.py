@@ -21,7 +21,7 @@ _TYPES: Final[dict[str, tuple[type, ...]]] = {
         (str,): "reason name text opcode topic advisor",
         (int, float): "weight cost default_cost spill reload copy allowance",
         (list,): "operands operand instructions replacements live_ins candidates pieces blocks"
-        " callee_saved allowed limits",
+        " callee_saved allowed limits classes",
         (dict,): "details",
         (bool,): "quiet sealed",
     }.items()
@@ -83,6 +83,8 @@ def check_event(event: list[Any], function: MachineFunction) -> None:
         all_are(int, event[2], "its registers")
     elif kind in ("budget", "limit"):
         pairs([event[1]], "its limits")
+    elif kind == "portions":
+        all_are(int, event[1], "its classes")
     elif kind == "share_slots":
         all_are(int, event[1], "its slots")
     elif kind == "rewrite":

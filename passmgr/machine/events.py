@@ -19,6 +19,7 @@ TERMS: Final[dict[str, tuple[str, ...]]] = {
     "restrict": ("register", "allowed", "reason"),
     "shape": ("register", "scope", "shape", "reason"),
     "move_costs": ("class", "spill", "reload", "copy", "reason"),
+    "portions": ("classes", "reason"),
     "prologue": ("block", "length", "reason"),
     "bypass": ("instruction", "end", "sealed", "reason"),
     "budget": ("limits", "allowance", "name"),
@@ -114,6 +115,8 @@ def _set_terms(editor: Editor, kind: str, event: Sequence[Any]) -> None:
         editor.set_shape(event[1], event[2], event[3], event[4])
     elif kind == "move_costs":
         editor.set_move_costs(event[1], float(event[2]), float(event[3]), float(event[4]), event[5])
+    elif kind == "portions":
+        editor.allow_portions(list(event[1]), event[2])
     elif kind == "prologue":
         editor.set_prologue(_block(editor, event[1]), event[2], event[3])
     elif kind == "bypass":

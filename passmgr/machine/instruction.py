@@ -27,6 +27,7 @@ EARLY_CLOBBER: Final = 1 << 3
 TIED: Final = 1 << 4
 FOLDS_SLOT: Final = 1 << 5
 FOLDS_CONSTANT: Final = 1 << 6
+PORTION: Final = 1 << 7  # of the allocator's move of one part: it has nothing to do with the rest
 
 # Flags of an instruction.
 COPY: Final = 1 << 0
@@ -69,7 +70,7 @@ class Operand:
             kind <= CONSTANT
             and kind != IMMEDIATE
             and flags & UNDEF == 0
-            and (flags & DEF == 0 or sub != 0)
+            and (flags & DEF == 0 or (sub != 0 and flags & PORTION == 0))
         )
 
     @staticmethod

@@ -49,6 +49,7 @@ class Terms:
     def __init__(self) -> None:
         self.shapes: Final[dict[int, tuple[int, int]]] = {}  # scope and shape, by register
         self.move_costs: Final[dict[int, MoveCosts]] = {}  # by class
+        self.portion_classes: Final[list[int]] = []  # that a part of a tuple can be spilled as
         self.bypasses: Final[list[Bypass]] = []
         self.budgets: Final[list[Budget]] = []  # the best first
         self.limits: dict[int, int] | None = None  # once a budget, or none, is chosen
@@ -60,6 +61,7 @@ class Terms:
         twin = Terms()
         twin.shapes.update(self.shapes)
         twin.move_costs.update(self.move_costs)
+        twin.portion_classes.extend(self.portion_classes)
         twin.bypasses.extend(self.bypasses)
         twin.budgets.extend(self.budgets)
         twin.limits = self.limits

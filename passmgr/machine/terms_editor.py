@@ -48,6 +48,14 @@ class TermsEditor(Journalist):
             self.function.terms.move_costs[subclass] = costs
         self._edited(("move_costs", class_id, spill, reload, copy, reason))
 
+    def allow_portions(self, classes: list[int], reason: str) -> None:
+        """Before allocation: parts of tuples may move alone, as the first class that has them."""
+        self._require_unallocated("portions are allowed")
+        for class_id in classes:
+            self._require_class(class_id)
+        self.function.terms.portion_classes.extend(classes)
+        self._edited(("portions", list(classes), reason))
+
     def set_prologue(self, block: Block, length: int, reason: str) -> None:
         """Before allocation: nothing may be inserted before this many of the first instructions."""
         self._require_unallocated("a prologue is set")

@@ -12,7 +12,7 @@ from passmgr.analysis.indexes import USE
 from passmgr.analysis.intervals import LiveIntervals
 from passmgr.analysis.segments import rank
 from passmgr.machine.editor import Editor
-from passmgr.machine.instruction import DEBUG, SLOT, TERMINATOR, Instruction, Operand
+from passmgr.machine.instruction import COPY, DEBUG, PORTION, SLOT, TERMINATOR, Instruction, Operand
 
 
 class _Home:
@@ -95,6 +95,8 @@ class _Locator:
             slot = self._slots.get(original, -1)
             if slot >= 0:
                 homes.append(_Home(0, slot, liveness.of_slot(slot).segments))
+            if len(homes) > 1 and self._moves_in_parts(pieces):
+                homes = []  # no one place need hold all of it
             self._homes[original] = homes
         best: _Home | None = None
         longest = -1
@@ -102,6 +104,10 @@ class _Locator:
             if home.until(position) > longest:
                 best, longest = home, home.until(position)
         return best
+
+    def _moves_in_parts(self, pieces: list[int]) -> bool:
+        mentions = [each for reg in pieces for each in self._liveness.mentions[reg]]
+        return any(each.flags & COPY and each.operands[0].flags & PORTION for each in mentions)
 
     def _move(self, value: Instruction, index: int, home: _Home | None) -> None:
         old = value.operands[index]

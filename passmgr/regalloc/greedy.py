@@ -60,9 +60,10 @@ class Greedy:
             self._enqueue(interval, "new")
         self._drain()
         for family in allocation.spilled:
-            self._make_room()
-            if self._options.spill_hoisting:
-                SpillHoister(allocation, family).run()
+            for portion in family.portions:
+                self._make_room()
+                if self._options.spill_hoisting and portion.slot >= 0:
+                    SpillHoister(allocation, family, portion).run()
             fold_single_uses(allocation, family)
         if self._options.hint_recoloring:
             HintRecoloring(allocation).run()

@@ -9,11 +9,13 @@ from __future__ import annotations
 
 from typing import Final
 
-from passmgr.analysis.indexes import USE
+from passmgr.analysis.indexes import DEAD, USE
 from passmgr.analysis.segments import covers
-from passmgr.machine.instruction import IMPLICIT_DEF, SLOT, Instruction
-from passmgr.regalloc.interval import Family, Interval
+from passmgr.machine.instruction import IMPLICIT_DEF, SLOT, UNDEF, Instruction
+from passmgr.regalloc.interval import Family, Interval, Portion
 from passmgr.regalloc.mincut import INFINITE, Graph
+from passmgr.regalloc.moves import Moves
+from passmgr.regalloc.portions import lanes_written
 from passmgr.regalloc.prices import SIZE_COST
 from passmgr.regalloc.spans import last_copy_point
 from passmgr.regalloc.state import Allocation
@@ -36,9 +38,10 @@ class _Site:
 
 
 class SpillHoister:
-    def __init__(self, allocation: Allocation, family: Family) -> None:
+    def __init__(self, allocation: Allocation, family: Family, portion: Portion) -> None:
         self._allocation: Final = allocation
         self._family: Final = family
+        self._portion: Final = portion
         self._holders: Final = [each for each in family.members if each.physical and each.segments]
         self._spills: Final[list[Instruction]] = []
         self._events: Final[dict[int, list[tuple[Instruction, int]]]] = {}  # by block, in order
@@ -48,9 +51,15 @@ class SpillHoister:
 
     def run(self) -> None:
         function = self._allocation.function
-        if self._family.has_pinned_spills or any(holder.parts for holder in self._holders):
+        if self._family.has_pinned_spills:
             return
-        if function.slot_classes[self._family.slot] in function.convention.lane_tracked:
+        # Some lanes of a tuple that moves whole may be dead where the others would be spilled.
+        if not self._family.moves_in_parts and any(holder.parts for holder in self._holders):
+            return
+        if (
+            self._portion.class_id in function.convention.lane_tracked
+            and not function.terms.portion_classes
+        ):
             return
         self._collect()
         if not self._spills:
@@ -69,13 +78,13 @@ class SpillHoister:
 
     def _collect(self) -> None:
         allocation = self._allocation
-        mentions = list(self._family.slot_mentions)
+        mentions = list(self._portion.slot_mentions)
         for holder in self._holders:
-            mentions.extend(holder.instructions)
+            mentions.extend([each for each in holder.instructions if self._touches(each, holder)])
             for block in holder.live.live_in:
                 self._entering.setdefault(block, []).append(holder)
             for instruction in holder.instructions:
-                if instruction.defines(holder.reg):
+                if instruction.defines(holder.reg) and self._touches(instruction, holder):
                     self._defined.setdefault(instruction.block, []).append((instruction, holder))
         for instruction in allocation.indexes.in_order(mentions):
             if allocation.is_own_copy(instruction) and instruction.operands[0].kind == SLOT:
@@ -84,16 +93,36 @@ class SpillHoister:
             for meaning in self._meanings(instruction):
                 self._events.setdefault(instruction.block, []).append((instruction, meaning))
 
+    def _touches(self, instruction: Instruction, holder: Interval) -> bool:
+        """Whether it changes the portion in this holder. Of a whole, any mention will do."""
+        if not self._portion.sub:
+            return True
+        registers = self._allocation.function.registers
+        return lanes_written(registers, instruction, holder.reg, True) & self._portion.lanes != 0
+
+    def _holds(self, holder: Interval, position: int) -> bool:
+        if not self._portion.sub or not holder.parts:
+            return covers(holder.segments, position)
+        for part in holder.parts:
+            if part.lanes & self._portion.lanes and not covers(part.segments, position):
+                return False
+        return True
+
+    def _is_of_family(self, reg: int) -> bool:
+        return reg < 0 and self._allocation.intervals[reg].family is self._family
+
     def _meanings(self, instruction: Instruction) -> list[int]:
-        needs = settles = defines = False
+        needs = settles = defines = discards = False
         for operand in instruction.operands:
-            if operand.kind == SLOT and operand.value == self._family.slot:
+            if operand.kind == SLOT and operand.value == self._portion.slot:
                 needs = needs or operand.reads
                 settles = settles or operand.is_def
-            elif operand.reg < 0 and operand.is_def:
-                defines = defines or self._allocation.intervals[operand.reg].family is self._family
+            elif operand.is_def and self._is_of_family(operand.reg):
+                lanes = self._allocation.function.registers.index_lanes[operand.sub]
+                defines = defines or lanes & self._portion.lanes != 0
+                discards = discards or operand.flags & UNDEF != 0
         meanings = [_NEEDS] if needs else []
-        if settles or (defines and instruction.flags & IMPLICIT_DEF):
+        if settles or (instruction.flags & IMPLICIT_DEF if defines else discards):
             meanings.append(_SETTLES)
         elif defines and (
             self._family.constant is not None or not self._allocation.is_own(instruction)
@@ -169,27 +198,27 @@ class SpillHoister:
         if top > end:
             return None
         for holder in entering or []:
-            if covers(holder.segments, start) and covers(holder.segments, top - 1):
+            if self._holds(holder, start) and self._holds(holder, top - 1):
                 return _Site(holder, block, before)
         best: _Site | None = None
         for instruction, holder in defined or []:
             position = indexes.positions[instruction.id]
-            if position < start and covers(holder.segments, top - 1):
+            if position < start and self._holds(holder, top - 1):
                 return _Site(holder, block, before)
-            if start < position < end:
+            if start < position < end and (
+                not self._portion.sub or self._holds(holder, position + DEAD)
+            ):
                 best, end = _Site(holder, block, instruction.next), position
         return best
 
     def _move_spills(self, sites: list[_Site]) -> None:
         """The holders keep their registers: each new spill stands where its holder is live."""
-        allocation, family = self._allocation, self._family
+        allocation = self._allocation
         changed: dict[int, Interval] = {}
         for site in sites:
-            place = allocation.function.blocks[site.block]
-            spill = allocation.editor.insert_store(
-                family.slot, site.holder.reg, place, site.before, "hoisted"
+            Moves(allocation, site.block, site.before, "hoisted").store(
+                site.holder, [self._portion]
             )
-            family.slot_mentions.append(allocation.placed(spill))
             changed[site.holder.reg] = site.holder
         for spill in self._spills:
             source = spill.operands[1].reg

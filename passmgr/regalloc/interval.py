@@ -31,6 +31,17 @@ class Hint:
         self.frequency = frequency
 
 
+class Portion:
+    """A part of a tuple that is copied, spilled and reloaded on its own; or with `sub` 0, all."""
+
+    def __init__(self, sub: int, lanes: int, class_id: int) -> None:
+        self.sub: Final = sub
+        self.lanes: Final = lanes
+        self.class_id: Final = class_id  # of its slot
+        self.slot = -1
+        self.slot_mentions: list[Instruction] = []
+
+
 class Family:
     """An original register and its pieces. Wherever two of them are live they hold one value."""
 
@@ -43,8 +54,9 @@ class Family:
         self.allowed: frozenset[int] | None = None  # if a pass has restricted its registers
         self.shape: tuple[int, int] | None = None  # with its scope first
         self.costs = USUAL_COSTS
-        self.slot = -1
-        self.slot_mentions: list[Instruction] = []
+        self.portions: list[Portion] = []  # none while it is neither spilled nor moved in parts
+        self.moves_in_parts = False
+        self.is_spilled = False
         self.has_pinned_spills = False  # some spills can stand nowhere else
 
 
@@ -57,6 +69,7 @@ class Interval:
         self.live = live
         self.segments = live.segments
         self.parts: list[LiveRange] = []  # by lanes, if they live apart
+        self._segments_by_lanes: dict[int, list[int]] | None = None
         self.masks: list[bytes] = []  # of the calls that it lives across
         self.hints: list[Hint] = []  # the most frequent first
         self.size = 0.0  # in instructions
@@ -76,5 +89,14 @@ class Interval:
     def segments_of(self, lanes: int) -> list[int]:
         if not self.parts:
             return self.segments
-        sets = [part.segments for part in self.parts if part.lanes & lanes]
-        return sets[0] if len(sets) == 1 else union(sets)
+        if self._segments_by_lanes is None:
+            self._segments_by_lanes = {}
+        segments = self._segments_by_lanes.get(lanes)
+        if segments is None:
+            sets = [part.segments for part in self.parts if part.lanes & lanes]
+            segments = self._segments_by_lanes[lanes] = sets[0] if len(sets) == 1 else union(sets)
+        return segments
+
+    def set_live(self, live: LiveRange, parts: list[LiveRange]) -> None:
+        self.live, self.segments, self.parts = live, live.segments, parts
+        self._segments_by_lanes = None

@@ -9,7 +9,7 @@ from passmgr.regalloc.state import Allocation
 
 
 def fold_single_uses(allocation: Allocation, family: Family) -> None:
-    for piece in family.members:
+    for piece in [] if family.moves_in_parts else family.members:
         if piece.physical and piece.is_local and 2 <= len(piece.instructions) <= 3:
             _try_fold(allocation, piece)
 
@@ -30,8 +30,9 @@ def _try_fold(allocation: Allocation, piece: Interval) -> None:
         allocation, user, piece.reg, FOLDS_SLOT
     ):
         return
-    allocation.editor.fold(user, piece.reg, piece.family.slot)
-    piece.family.slot_mentions.append(user)
+    whole = piece.family.portions[0]
+    allocation.editor.fold(user, piece.reg, whole.slot)
+    whole.slot_mentions.append(user)
     for move in moves:
         allocation.editor.erase(move, "folded")
     allocation.refresh([piece])

@@ -9,6 +9,8 @@ from __future__ import annotations
 
 from typing import Final
 
+from passmgr.analysis.indexes import DEAD
+from passmgr.analysis.segments import covers
 from passmgr.machine.instruction import (
     ASM_GOTO,
     CONSTANT,
@@ -21,7 +23,9 @@ from passmgr.machine.instruction import (
     Instruction,
 )
 from passmgr.machine.terms import Bypass
-from passmgr.regalloc.interval import DONE, Interval
+from passmgr.regalloc.interval import DONE, Interval, Portion
+from passmgr.regalloc.moves import Moves, prepare_to_spill, slot_of
+from passmgr.regalloc.portions import lanes_read, lanes_written
 from passmgr.regalloc.remat import can_rematerialize, rematerialize
 from passmgr.regalloc.spans import last_copy_point
 from passmgr.regalloc.state import Allocation
@@ -53,8 +57,8 @@ class Spill:
             for instruction in interval.instructions:
                 self._rematerialize_for(instruction, constant)
         else:
-            self._ensure_slot()
-            slot = self._family.slot
+            prepare_to_spill(allocation, interval)
+            slot = slot_of(allocation, self._family, self._family.portions[0])
             allocation.editor.record(("spill", interval.reg, slot, interval.weight, reason))
             self._spill_across_exits()
             for instruction in interval.instructions:
@@ -63,13 +67,6 @@ class Spill:
         interval.instructions = []
         allocation.refresh([interval, *self._siblings.values(), *self._tiny])
         return [tiny for tiny in self._tiny if tiny.instructions]
-
-    def _ensure_slot(self) -> None:
-        allocation, family = self._allocation, self._family
-        if family.slot < 0:
-            largest = allocation.function.convention.largest[self._interval.class_id]
-            family.slot = allocation.editor.create_slot(largest, family.original)
-            allocation.spilled.append(family)
 
     def _new_tiny(self, instructions: list[Instruction]) -> Interval:
         tiny = self._allocation.new_piece(self._interval)
@@ -128,16 +125,26 @@ class Spill:
             self._spill_around(seal)
         elif allocation.is_own_copy(instruction) and self._note_sibling(instruction) is None:
             allocation.editor.erase(instruction, "in-slot")  # its other end is the slot too
-        elif can_fold(allocation, instruction, reg, FOLDS_SLOT):
-            allocation.editor.fold(instruction, reg, self._family.slot)
-            self._family.slot_mentions.append(instruction)
+        elif (portion := self._foldable_portion(instruction)) is not None:
+            allocation.editor.fold(instruction, reg, slot_of(allocation, self._family, portion))
+            portion.slot_mentions.append(instruction)
             self._forget_copy(instruction)
         else:
             tiny = self._new_tiny([instruction])
-            if instruction.reads(tiny.reg):
-                self._reload(tiny, instruction.block, self._point_before(instruction))
-            if instruction.defines(tiny.reg) and not self._is_dead(instruction):
-                self._store(tiny, instruction.block, instruction.next)
+            block, before = instruction.block, self._point_before(instruction)
+            self._reload(tiny, block, before, self._needed_by(instruction, tiny.reg))
+            self._store(tiny, block, instruction.next, self._left_by(instruction, tiny.reg))
+
+    def _foldable_portion(self, instruction: Instruction) -> Portion | None:
+        if not can_fold(self._allocation, instruction, self._interval.reg, FOLDS_SLOT):
+            return None
+        if not self._family.moves_in_parts:
+            return self._family.portions[0]
+        if self._allocation.is_own_copy(instruction):
+            for portion in self._family.portions:
+                if portion.sub == instruction.operands[0].sub:
+                    return portion
+        return None
 
     def _spill_around(self, seal: Bypass) -> None:
         """No move may stand within, so one tiny interval serves all the instructions there."""
@@ -150,9 +157,10 @@ class Spill:
             if each.block >= 0 and allocation.bypasses.seal_around(each) is seal
         ]
         tiny = self._new_tiny(within)
-        self._reload(tiny, start.block, start)  # erased again if nothing reads it
-        if any(each.defines(tiny.reg) for each in within):
-            self._store(tiny, end.block, end.next)
+        portions = self._family.portions
+        left = [portion for each in within for portion in self._left_by(each, tiny.reg)]
+        self._reload(tiny, start.block, start, portions)  # erased again if nothing reads them
+        self._store(tiny, end.block, end.next, [each for each in portions if each in left])
 
     def _forget_copy(self, instruction: Instruction) -> None:
         """A copy that became a spill or reload is no hint for its other register any more."""
@@ -161,9 +169,6 @@ class Spill:
                 if operand.reg < 0:
                     other = self._allocation.intervals[operand.reg]
                     other.hints = [hint for hint in other.hints if hint.other != self._interval.reg]
-
-    def _is_dead(self, definition: Instruction) -> bool:
-        return definition in self._interval.live.dead_definitions
 
     def _spill_across_exits(self) -> None:
         """Spill definitions that control can leave the block from: branches and `asm goto`.
@@ -182,7 +187,7 @@ class Spill:
         self._family.has_pinned_spills = True
         targets = {each for block in exits for each in blocks[block].successors if each in live_in}
         sources = {each for block in targets for each in blocks[block].predecessors}
-        carrier = self._new_tiny([])
+        carrier, portions = self._new_tiny([]), self._family.portions
         for block in sorted(sources | set(exits)):
             before = last_copy_point(allocation, block, live_in)
             if block in exits and exits[block].flags & ASM_GOTO:
@@ -195,24 +200,49 @@ class Spill:
             ]
             allocation.editor.rename(interval.reg, carrier.reg, late)
             carrier.instructions.extend(late)
-            self._reload(carrier, block, before)  # erased again if nothing reads it
+            self._reload(carrier, block, before, portions)  # erased again if nothing reads it
         for block in sorted(targets):
-            self._store(carrier, block, allocation.indexes.top(block))
+            self._store(carrier, block, allocation.indexes.top(block), portions)
         # A predecessor's other successors read the slot, so its late definitions must go there.
         for block in sorted(sources - set(exits)):
             for instruction in list(carrier.instructions):
                 is_late = instruction.block == block and not allocation.is_own(instruction)
                 if is_late and instruction.defines(carrier.reg):
-                    self._store(carrier, block, instruction.next)
+                    self._store(carrier, block, instruction.next, portions)
 
-    def _reload(self, tiny: Interval, block: int, before: Instruction | None) -> None:
-        allocation, slot = self._allocation, self._family.slot
-        place = allocation.function.blocks[block]
-        reload = allocation.editor.insert_reload(tiny.reg, slot, place, before, "spill")
-        self._family.slot_mentions.append(allocation.placed(reload))
+    def _reload(
+        self, tiny: Interval, block: int, before: Instruction | None, portions: list[Portion]
+    ) -> None:
+        Moves(self._allocation, block, before, "spill").reload(tiny, portions)
 
-    def _store(self, tiny: Interval, block: int, before: Instruction | None) -> None:
-        allocation, slot = self._allocation, self._family.slot
-        place = allocation.function.blocks[block]
-        store = allocation.editor.insert_store(slot, tiny.reg, place, before, "spill")
-        self._family.slot_mentions.append(allocation.placed(store))
+    def _store(
+        self, tiny: Interval, block: int, before: Instruction | None, portions: list[Portion]
+    ) -> None:
+        Moves(self._allocation, block, before, "spill").store(tiny, portions)
+
+    def _needed_by(self, instruction: Instruction, reg: int) -> list[Portion]:
+        """The portions that it reads, or of which it writes only some lanes."""
+        family, registers = self._family, self._allocation.function.registers
+        if not family.moves_in_parts:
+            return family.portions if instruction.reads(reg) else []
+        read = lanes_read(registers, instruction, reg)
+        written = lanes_written(registers, instruction, reg, True)
+        return [
+            each
+            for each in family.portions
+            if each.lanes & read or (each.lanes & written and each.lanes & ~written)
+        ]
+
+    def _left_by(self, instruction: Instruction, reg: int) -> list[Portion]:
+        """The portions that it writes and that are read later."""
+        family, interval = self._family, self._interval
+        if not family.moves_in_parts:
+            is_live = instruction.defines(reg) and instruction not in interval.live.dead_definitions
+            return family.portions if is_live else []
+        written = lanes_written(self._allocation.function.registers, instruction, reg)
+        after = self._allocation.position(instruction) + DEAD
+        return [
+            each
+            for each in family.portions
+            if each.lanes & written and covers(interval.segments_of(each.lanes), after)
+        ]

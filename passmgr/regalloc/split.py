@@ -10,9 +10,12 @@ from typing import Final
 
 from passmgr.analysis.bundles import DisjointSets
 from passmgr.analysis.indexes import EARLY, USE
-from passmgr.analysis.segments import rank
+from passmgr.analysis.segments import covers, rank
 from passmgr.machine.instruction import Instruction
+from passmgr.machine.target import ALL_LANES
 from passmgr.regalloc.interval import ASSIGN, ISOLATE, SPILL, Interval
+from passmgr.regalloc.moves import Moves
+from passmgr.regalloc.portions import lanes_written
 from passmgr.regalloc.remat import can_rematerialize, is_cheap, rematerialize
 from passmgr.regalloc.spans import Span
 from passmgr.regalloc.state import Allocation
@@ -36,8 +39,9 @@ class Split:
         """Cut out the uses from `first` to before `end` as a piece of their own."""
         piece = self.new_piece()
         self._enter(span, piece, first)
-        if self._take(span, piece, first, end):  # else the remainder still has the value
-            self._leave(span, piece, end, span.bottom_position)
+        written = self._take(span, piece, first, end)
+        if written:  # the remainder still has the rest
+            self._leave(span, piece, end, span.bottom_position, written)
 
     def cut_whole(self, span: Span, piece: Interval) -> None:
         self._take(span, piece, 0, len(span.uses))
@@ -45,7 +49,7 @@ class Split:
     def cut_head(self, span: Span, piece: Interval, end: int, deadline: int) -> None:
         """Give the piece the span's start and `end` uses. It hands over before `deadline`."""
         self._take(span, piece, 0, end)
-        self._leave(span, piece, end, min(deadline, span.bottom_position))
+        self._leave(span, piece, end, min(deadline, span.bottom_position), ALL_LANES)
 
     def cut_tail(self, span: Span, piece: Interval, first: int) -> None:
         """Give the piece the span's end, from the use `first` on."""
@@ -84,14 +88,17 @@ class Split:
     def _own_uses(self, interval: Interval) -> int:
         return len([each for each in interval.instructions if not self._allocation.is_own(each)])
 
-    def _take(self, span: Span, piece: Interval, first: int, end: int) -> bool:
-        """Rename the uses. Returns whether one of them writes."""
+    def _take(self, span: Span, piece: Interval, first: int, end: int) -> int:
+        """Rename the uses. Returns the lanes that they write."""
         uses = span.uses[first:end]
         if not uses:
-            return False
+            return 0
         self._allocation.editor.rename(self._interval.reg, piece.reg, uses)
         piece.instructions.extend(uses)
-        return any(use.defines(piece.reg) for use in uses)
+        written = 0
+        for use in uses:
+            written |= lanes_written(self._allocation.function.registers, use, piece.reg, True)
+        return written
 
     def _enter(self, span: Span, piece: Interval, first: int) -> None:
         before = span.bottom
@@ -101,9 +108,9 @@ class Split:
                 return
             if self._allocation.position(use) < span.bottom_position:
                 before = use
-        self._copy(piece, self._interval, span.block, before)
+        self._copy(piece, self._interval, span.block, before, ALL_LANES)
 
-    def _leave(self, span: Span, piece: Interval, end: int, deadline: int) -> None:
+    def _leave(self, span: Span, piece: Interval, end: int, deadline: int, lanes: int) -> None:
         """Hand the value back after the use `end - 1`, or sooner if the deadline asks for it."""
         if end == len(span.uses) and not span.live_out:
             return
@@ -117,10 +124,10 @@ class Split:
                 before = use
             elif position >= span.top_position:
                 before = use.next
-        self._copy(self._interval, piece, span.block, before)
+        self._copy(self._interval, piece, span.block, before, lanes)
 
     def _copy(
-        self, target: Interval, source: Interval, block: int, before: Instruction | None
+        self, target: Interval, source: Interval, block: int, before: Instruction | None, lanes: int
     ) -> None:
         allocation = self._allocation
         constant = target.family.constant
@@ -131,10 +138,14 @@ class Split:
         ):
             rematerialize(allocation, target, constant, block, before, self._reason)
             return
-        place = allocation.function.blocks[block]
-        allocation.placed(
-            allocation.editor.insert_copy(target.reg, source.reg, place, before, self._reason)
-        )
+        # The interval's segments are still those from before the split.
+        position = allocation.indexes.at(block, before) - 1
+        portions = [
+            each
+            for each in target.family.portions
+            if each.lanes & lanes and covers(self._interval.segments_of(each.lanes), position)
+        ]
+        Moves(allocation, block, before, self._reason).copy(target, source, portions)
 
     def _components(self, interval: Interval) -> list[Interval]:
         groups = _connected_uses(self._allocation, interval)

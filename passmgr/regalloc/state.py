@@ -24,6 +24,7 @@ from passmgr.regalloc.interval import DONE, SPILL, UNSPILLABLE, Family, Hint, In
 from passmgr.regalloc.limits import orders_within_limits
 from passmgr.regalloc.matrix import Matrix
 from passmgr.regalloc.options import GreedyOptions
+from passmgr.regalloc.portions import lanes_read, lanes_written, portions_of
 
 _NO_GAIN_FROM_SPILLING: Final = 1e20  # as a weight
 _REMAT_SHARE: Final = 0.2  # of a reload's weight
@@ -63,8 +64,12 @@ class Allocation:
                     family.constant = instruction
         if family.constant is not None and (definitions > 1 or not self.options.rematerialization):
             family.constant = None
-        interval = self._add(reg, family, self.liveness.compute(instructions, reg, ALL_LANES))
+        interval = self._add(reg, family, LiveRange(ALL_LANES))
         interval.instructions = instructions
+        self._set_live(interval)
+        if interval.parts and terms.portion_classes and family.constant is None:
+            family.portions = portions_of(self.function, interval.class_id, interval.parts)
+            family.moves_in_parts = len(family.portions) > 0
         if self.bypasses.pins(interval.segments):
             interval.stage, family.has_pinned_spills = SPILL, True
         self._measure(interval)
@@ -137,9 +142,9 @@ class Allocation:
         baseline = self.function.baseline
         return baseline is not None and instruction.id >= len(baseline.operands)
 
-    def placed(self, instruction: Instruction) -> Instruction:
+    def placed(self, instruction: Instruction, following: int = 0) -> Instruction:
         """Take note of an instruction that was just inserted."""
-        self.indexes.add(instruction)
+        self.indexes.add(instruction, following)
         for operand in instruction.operands:
             if operand.reg < 0:
                 self.intervals[operand.reg].instructions.append(instruction)
@@ -169,7 +174,6 @@ class Allocation:
         self.matrix = Matrix(self.indexes)
         for interval in self.intervals.values():
             self._recompute(interval)
-            interval.parts = self.liveness.by_lanes(interval.instructions, interval.reg)
             if interval.physical:
                 self.matrix.add(interval, interval.physical)
 
@@ -187,8 +191,13 @@ class Allocation:
     def _recompute(self, interval: Interval) -> None:
         mentions = [each for each in interval.instructions if each.mentions(interval.reg)]
         interval.instructions = self.indexes.in_order(mentions)
-        interval.live = self.liveness.compute(interval.instructions, interval.reg, ALL_LANES)
-        interval.segments = interval.live.segments
+        self._set_live(interval)
+
+    def _set_live(self, interval: Interval) -> None:
+        instructions, reg, parts = interval.instructions, interval.reg, interval.parts
+        if self.function.convention.lane_tracked:
+            parts = self.liveness.by_lanes(instructions, reg)
+        interval.set_live(self.liveness.whole(instructions, reg, parts), parts)
 
     def _erase_dead_definitions(self, interval: Interval, pending: list[Interval]) -> bool:
         erased = False
@@ -206,17 +215,15 @@ class Allocation:
     def _measure(self, interval: Interval) -> None:
         """Set all that follows from the interval's instructions and segments."""
         segments, instructions = interval.segments, interval.instructions
-        if self.function.convention.lane_tracked:
-            interval.parts = self.liveness.by_lanes(instructions, interval.reg)
         interval.masks = self.matrix.masks_across(segments)
         interval.hints = collect_hints(self.function, interval)
         interval.is_local = not interval.live.live_in and (
             not instructions or instructions[0].block == instructions[-1].block
         )
-        length = 0
-        for at in range(0, len(segments), 2):
-            length += segments[at + 1] - segments[at]
-        interval.size = length / STEP
+        interval.size = _length(segments)
+        if interval.family.moves_in_parts:
+            self._weigh_portions(interval)
+            return
         frequency = written = 0.0
         for instruction in instructions:
             if instruction.reads(interval.reg):
@@ -224,9 +231,30 @@ class Allocation:
             if instruction.defines(interval.reg):
                 written += self.frequency(instruction)
         interval.frequency = frequency + written
-        interval.weight = self._weight(interval, frequency, written)
+        interval.weight = self._weight(interval, frequency, written, interval.size)
 
-    def _weight(self, interval: Interval, read: float, written: float) -> float:
+    def _weigh_portions(self, interval: Interval) -> None:
+        """Each counts by its share of the tuple, for the accesses and for the length."""
+        registers = self.function.registers
+        width = registers.classes[interval.class_id].spill_size
+        read = written = size = 0.0
+        for portion in interval.family.portions:
+            share = registers.classes[portion.class_id].spill_size / width
+            size += share * _length(interval.segments_of(portion.lanes))
+        for instruction in interval.instructions:
+            reads = lanes_read(registers, instruction, interval.reg)
+            writes = lanes_written(registers, instruction, interval.reg)
+            for portion in interval.family.portions:
+                if (reads | writes) & portion.lanes:
+                    share = registers.classes[portion.class_id].spill_size / width
+                    read += share * self.frequency(instruction) if reads & portion.lanes else 0.0
+                    written += (
+                        share * self.frequency(instruction) if writes & portion.lanes else 0.0
+                    )
+        interval.frequency = read + written
+        interval.weight = self._weight(interval, read, written, size)
+
+    def _weight(self, interval: Interval, read: float, written: float, size: float) -> float:
         """Accesses for each instruction of its length: what a register earns by holding it."""
         if interval.stage == DONE:
             return UNSPILLABLE
@@ -239,7 +267,7 @@ class Allocation:
         if constant is not None:
             is_load = constant.flags & MAY_LOAD and not constant.flags & CHEAP
             cost = read if is_load else read * _REMAT_SHARE
-        weight = cost * family.bias / (interval.size + self._weight_bias)
+        weight = cost * family.bias / (size + self._weight_bias)
         return weight * 1.01 if interval.hints else weight
 
     def _is_minimal(self, interval: Interval) -> bool:
@@ -250,3 +278,11 @@ class Allocation:
         if len(interval.instructions) > 2 or first.operands[-1].kind == SLOT:
             return False
         return interval.segments[1] <= self.indexes.at(first.block, first.next) + DEAD
+
+
+def _length(segments: list[int]) -> float:
+    """In instructions."""
+    length = 0
+    for at in range(0, len(segments), 2):
+        length += segments[at + 1] - segments[at]
+    return length / STEP

@@ -52,6 +52,7 @@ def test_what_a_pass_tells_the_allocator_replays():
     Editor(live).set_shape(~0, 3, 4, "test")
     Editor(live).set_move_costs(0, 2.0, 3.0, 4.0, "test")
     first, *_, last = live.blocks[0].instructions()
+    Editor(live).allow_portions([0], "test")
     Editor(live).set_prologue(live.blocks[0], 1, "test")
     Editor(live).add_bypass(first, last, True, "test")
     Editor(live).offer_budget({0: 2}, 1.5, "test")

@@ -135,6 +135,8 @@ class _Machine:
             self.words[cell] = word_at(offset)
 
     def cells(self, known, operand, whole=False):
+        if operand.kind == mi.SLOT and operand.flags & mi.PORTION:
+            return [(mi.SLOT, operand.value, n) for n in range(len(_WORDS[operand.sub]))]
         if operand.reg > 0:
             cells = self.registers.units[operand.reg]
         else:

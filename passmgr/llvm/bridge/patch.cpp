@@ -162,10 +162,19 @@ void Patcher::build(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before, 
     return standIn(Op.Value, Op.Class < 0 ? nullptr : TRI.getRegClass(Op.Class));
   };
   bool IsMove = New.Opcode == "COPY";
-  if (IsMove && New.Operands[0].Kind == OpSlot)
-    return transfer(MBB, Before, RegisterOf(New.Operands[1]), New.Operands[0].Value, false);
-  if (IsMove && New.Operands[1].Kind == OpSlot)
-    return transfer(MBB, Before, RegisterOf(New.Operands[0]), New.Operands[1].Value, true);
+  if (IsMove && (New.Operands[0].Kind == OpSlot || New.Operands[1].Kind == OpSlot)) {
+    bool IsLoad = New.Operands[0].Kind != OpSlot;
+    const OperandValue &Side = New.Operands[!IsLoad];
+    int64_t Slot = New.Operands[IsLoad].Value;
+    if (!Side.SubIndex)
+      return transfer(MBB, Before, RegisterOf(Side), Slot, IsLoad);
+    if (Side.Value < 0)
+      fail("a portion of a tuple is spilled in " + MF.getName() +
+           ", which LLVM can be told only once its registers are rewritten");
+    // A portion of a tuple is moved as a register of its slot's class.
+    Register Part = standIn(TRI.getSubReg(Side.Value, Side.SubIndex), Slots[Slot].RC);
+    return transfer(MBB, Before, Part, Slot, IsLoad);
+  }
 
   // The pass lists the implicit operands too, so that the checker has seen all of them.
   const MCInstrDesc &Description =

@@ -11,6 +11,7 @@ from passmgr_amdgpu.passes import (
     ExecMasks,
     Occupancy,
     ResourceUsage,
+    TuplePortions,
     prove_exec_masks,
 )
 from passmgr_amdgpu.pre_ra import PreRAOptimizations, prove_pre_ra
@@ -51,4 +52,4 @@ def passmgr_pipelines() -> list[str]:
 
 @hookimpl
 def passmgr_passes() -> list[type[FunctionPass]]:
-    return [PreRAOptimizations, ExecMasks, Occupancy, ResourceUsage]
+    return [PreRAOptimizations, ExecMasks, TuplePortions, Occupancy, ResourceUsage]

@@ -9,6 +9,7 @@ from passmgr import MachineFunction
 from passmgr.analysis.intervals import LiveIntervals
 from passmgr.machine.instruction import DEBUG, IMPLICIT_DEF, REMATERIALIZABLE
 from passmgr.machine.target import RegisterFile
+from passmgr_amdgpu.gpus import Occupancy
 
 SGPR, VGPR, AGPR = BANKS = ("sgpr_32", "vgpr_32", "agpr_32")  # by their classes' names
 ANY = "any"
@@ -23,6 +24,15 @@ def _places(registers: RegisterFile) -> dict[int, tuple[str, int]]:
         for number, reg in enumerate(sorted(registers.class_named(bank).members))
         for unit in registers.units[reg]
     }
+
+
+def portion_classes(function: MachineFunction) -> list[int]:
+    """Those that LLVM can spill. Where tuples must start at an even register, so must portions."""
+    from_gfx90a = Occupancy(function).gpu.agprs == "shared"
+    suffix = "_align2" if from_gfx90a else ""
+    names = ["sreg_32_xm0_xexec", "sreg_64_xexec", "sgpr_128", "sgpr_256", VGPR, "av_32"]
+    names += [f"{kind}_{bits}{suffix}" for bits in (64, 128) for kind in ("vreg", "av")]
+    return [function.registers.class_named(name).id for name in names]
 
 
 def named_registers(function: MachineFunction) -> tuple[Counter[str], Counter[str]]:

@@ -26,6 +26,22 @@ class ExecMasks(FunctionPass):
         return function.revision != revision
 
 
+class TuplePortions(FunctionPass):
+    """Let the parts of tuples be copied, spilled and reloaded alone"""
+
+    name = "amdgpu-tuple-portions"
+
+    def get_analysis_usage(self, usage: AnalysisUsage) -> None:
+        usage.set_preserves_cfg()
+
+    def run_on_function(self, function: MachineFunction) -> bool:
+        from passmgr import Editor
+        from passmgr_amdgpu.banks import portion_classes
+
+        Editor(function).allow_portions(portion_classes(function), "spill-pseudos")
+        return True
+
+
 @dataclass(frozen=True)
 class OccupancyOptions:
     spills_per_wave: float = option(
