@@ -1,4 +1,5 @@
 # The default pipeline for AMDGPU.
+# Hint eviction is off: for one copy of 32 bits it scatters whole tuples over the file.
 version: 1
 name: amdgpu
 advisor: default
@@ -10,7 +11,7 @@ stages:
     - amdgpu-exec-masks
     - amdgpu-tuple-portions
     - amdgpu-occupancy
-    - greedy
+    - greedy: {hint-eviction: false}
     - virtregrewriter
     - stack-slot-coloring
     - regalloc-check
@@ -18,7 +19,7 @@ stages:
     - amdgpu-exec-masks
     - amdgpu-tuple-portions
     - amdgpu-occupancy
-    - greedy
+    - greedy: {hint-eviction: false}
     - virtregrewriter
     - stack-slot-coloring
     - regalloc-check

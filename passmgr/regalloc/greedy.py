@@ -32,6 +32,7 @@ from passmgr.regalloc.prices import first_save_cost
 from passmgr.regalloc.queue import Queue
 from passmgr.regalloc.recolor import HintRecoloring
 from passmgr.regalloc.region import best_region, split_blocks, split_for_hint, split_region
+from passmgr.regalloc.repack import Repacker
 from passmgr.regalloc.spill import Spill
 from passmgr.regalloc.state import Allocation
 from passmgr.regalloc.variant import Variant
@@ -49,6 +50,7 @@ class Greedy:
         self._queue: Final = Queue(allocation.indexes, allocation.options)
         self._consultation: Final = Consultation(allocation, advisor)
         self._evictor: Final = Evictor(allocation, self._consultation)
+        self._repacker: Final = Repacker(allocation) if allocation.options.repack_depth else None
         self._weighs_saves: Final[bool] = allocation.options.csr_first_time_cost > 0
         self._weighs_encodings: Final[bool] = allocation.options.cost_per_use
 
@@ -81,7 +83,9 @@ class Greedy:
     def _place(self, interval: Interval) -> None:
         """Give the interval a register, or break it into pieces that will get one."""
         hints = self._allocation.hinted_registers(interval)
-        if self._try_assign(interval, hints) or self._try_evict(interval, hints):
+        if self._try_assign(interval, hints) or self._try_repack(interval):
+            return
+        if self._try_evict(interval, hints):
             return
         if interval.stage == DONE:
             self._insist(interval)
@@ -169,6 +173,9 @@ class Greedy:
             self._spill(interval, "callee-saved")
             return True
         return False
+
+    def _try_repack(self, interval: Interval) -> bool:
+        return self._repacker is not None and self._repacker.make_room(interval)
 
     def _try_evict(self, interval: Interval, hints: list[int]) -> bool:
         if interval.stage == SPLIT and not interval.rounds:

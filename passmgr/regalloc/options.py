@@ -55,6 +55,12 @@ class GreedyOptions:
     enable_deferred_spilling: bool = option(
         False, help="Spill only after all other intervals, in case a register falls free."
     )
+    repack_depth: int = option(
+        0,
+        minimum=0,
+        maximum=8,
+        help="Before evicting, move others aside in chains up to this long.",
+    )
     lcr_max_depth: int = option(5, minimum=0, help="Depth of last-chance recolouring.")
     lcr_max_interf: int = option(
         8, minimum=1, help="Intervals that last-chance recolouring moves for one register."

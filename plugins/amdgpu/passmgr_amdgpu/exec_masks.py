@@ -53,7 +53,7 @@ class ExecMasks:
             each.id: (number, place, self._kind(block, place))
             for number, block in enumerate(self._blocks)
             for place, each in enumerate(block)
-            if any(operand.is_def and operand.reg in self._masks for operand in operands(each))
+            if self._writes_mask(each)
         }
 
     def bypasses(self) -> list[Bypass]:
@@ -83,6 +83,11 @@ class ExecMasks:
                     break
                 length = place + 1
         return length
+
+    def _writes_mask(self, instruction: Instruction) -> bool:
+        # The copy that saves the mask also claims to write it, only to stay in its place.
+        operands = self._operands(instruction)[: 1 if instruction.opcode == "COPY" else None]
+        return any(operand.is_def and operand.reg in self._masks for operand in operands)
 
     def _kind(self, block: list[Instruction], place: int) -> _Write:
         opcode = block[place].opcode
