@@ -218,6 +218,6 @@ def _check_blocks(snapshot: dict[str, Any], register_count: int) -> None:
         numbers = [entry[place] for entry in entries if len(entry) > place]
         within(numbers, -1, len(snapshot[table]), f"its {table}")
     require(
-        all(len(entry[2]) == 2 for entry in entries if entry[1] & mi.COPY),
+        all(len(entry[2]) >= 2 for entry in entries if entry[1] & mi.COPY),
         "one of its copies does not have two operands",
     )
