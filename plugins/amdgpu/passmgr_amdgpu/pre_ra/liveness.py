@@ -1,0 +1,39 @@
+"""The live intervals that the pass asks about, each computed at most once.
+
+The pass takes all its decisions before it edits a copy, so no interval goes stale while it is
+needed. Whoever wants one after the pass computes it once more, however many edits touched it.
+"""
+
+from __future__ import annotations
+
+from passmgr import Instruction, MachineFunction
+from passmgr.analysis.indexes import DEAD, SlotIndexes
+from passmgr.analysis.intervals import LiveIntervals, LiveRange
+from passmgr.analysis.segments import covers
+from passmgr.machine.target import ALL_LANES
+
+
+class Liveness:
+    def __init__(self, function: MachineFunction) -> None:
+        self._index_lanes = function.registers.index_lanes
+        self._indexes = SlotIndexes(function)
+        self._intervals = LiveIntervals(self._indexes)
+        self._ranges: dict[int, list[LiveRange]] = {}
+
+    def into(self, block: int, reg: int) -> bool:
+        return self._covers(reg, ALL_LANES, self._indexes.block_starts[block])
+
+    def before(self, instruction: Instruction, reg: int, sub: int = 0) -> bool:
+        return self._covers(reg, self._index_lanes[sub], self._indexes.positions[instruction.id])
+
+    def after(self, instruction: Instruction, reg: int, sub: int = 0) -> bool:
+        position = self._indexes.positions[instruction.id] + DEAD
+        return self._covers(reg, self._index_lanes[sub], position)
+
+    def _covers(self, reg: int, lanes: int, position: int) -> bool:
+        if reg not in self._ranges:
+            parts = self._intervals.by_lanes(self._intervals.mentions.get(reg, []), reg)
+            self._ranges[reg] = parts or [self._intervals.of_register(reg)]
+        return any(
+            part.lanes & lanes and covers(part.segments, position) for part in self._ranges[reg]
+        )

@@ -1,0 +1,41 @@
+"""For the proof: the 32-bit cells of virtual vector registers, found from lane masks."""
+
+from __future__ import annotations
+
+from passmgr import MachineFunction, Operand
+
+Cell = tuple[int, int]  # a register, and the lanes of one of its words
+
+
+class Cells:
+    def __init__(self, function: MachineFunction) -> None:
+        self._function = function
+        registers = function.registers
+        lanes = dict(zip(registers.index_names, registers.index_lanes, strict=True))
+        self._word_lanes = [lanes[name] for n in range(32) if (name := f"sub{n}") in lanes]
+        self._banks: dict[int, str | None] = {}
+
+    def bank(self, operand: Operand) -> str | None:
+        """Which of "agpr" and "vgpr" a virtual register must be, if either."""
+        if operand.reg >= 0:
+            return None
+        class_id, registers = self._function.classes[~operand.reg], self._function.registers
+        if class_id not in self._banks:
+            names = [registers.names[reg] for reg in registers.classes[class_id].members]
+            fitting = [b for b in ("agpr", "vgpr") if all(name.startswith(b) for name in names)]
+            self._banks[class_id] = fitting[0] if len(fitting) == 1 else None
+        return self._banks[class_id]
+
+    def touched(self, reg: int, sub: int) -> list[Cell]:
+        registers = self._function.registers
+        count = registers.classes[self._function.classes[~reg]].spill_size // 4
+        named = registers.index_lanes[sub]
+        return [(reg, lanes) for lanes in self._word_lanes[:count] if lanes & named]
+
+    def exactly(self, operand: Operand) -> list[Cell]:
+        """The cells of an operand that is made of whole ones, and else none."""
+        if self.bank(operand) is None:
+            return []
+        cells = self.touched(operand.reg, operand.sub)
+        named = self._function.registers.index_lanes[operand.sub]
+        return cells if not operand.sub or sum(lanes for _, lanes in cells) == named else []
