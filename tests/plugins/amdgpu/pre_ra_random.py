@@ -37,7 +37,8 @@ class _Writer:
         for _ in range(4):
             self.write()
         self.statements(9, depth=0)
-        self.emit("S_ENDPGM 0, " + ", ".join(f"implicit %{number}" for number in AGPRS))
+        shown = [*AGPRS, *self.random.sample(list(VGPRS), 2)]
+        self.emit("S_ENDPGM 0, " + ", ".join(f"implicit %{number}" for number in shown))
         lines = []
         for number, block in enumerate(self.blocks):
             following = {number + 1, self.jumps.get(number, number + 1)} - {len(self.blocks)}

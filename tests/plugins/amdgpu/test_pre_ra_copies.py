@@ -80,12 +80,13 @@ def test_only_a_virtual_vgpr_is_propagated(definition, cause):
 @pytest.mark.parametrize(
     ("between", "expected"),
     [
-        ("%9.sub1 = V_ANY", "%3 = COPY %9.sub0"),
+        ("%9.sub1 = V_ANY\nS_NOP %9.sub1", "%3 = COPY %9.sub0"),
+        ("%9.sub1 = V_ANY", mirrors.SOURCE_REDEFINED),  # dead, and with it all of %9
         ("%2.sub1 = V_ANY", "%3 = COPY %9.sub0"),
         ("DBG_VALUE %9", "%3 = COPY %9.sub0"),
-        ("%9.sub0_sub1 = V_ANY", mirrors.SOURCE_REDEFINED),
-        ("undef %9.sub1 = V_ANY", mirrors.SOURCE_REDEFINED),
-        ("%9.lo16 = V_ANY", mirrors.SOURCE_REDEFINED),
+        ("%9.sub0_sub1 = V_ANY\nS_NOP %9", mirrors.SOURCE_REDEFINED),
+        ("undef %9.sub1 = V_ANY\nS_NOP %9", mirrors.SOURCE_REDEFINED),
+        ("%9.lo16 = V_ANY\nS_NOP %9", mirrors.SOURCE_REDEFINED),
         ("INLINEASM 0, implicit-def %9", mirrors.SOURCE_REDEFINED),
         ("%2 = V_MFMA %2", mirrors.NOT_FROM_A_VGPR),
     ],
@@ -115,6 +116,13 @@ def test_a_hole_in_a_tuple_is_not_read_alone():
 )
 def test_all_paths_must_agree(side, expected):
     assert around(f"bb.1: -> 2\n{side}\nbb.2:", "1 2") == [expected]
+
+
+def test_a_copy_that_alone_connects_its_sources_interval_is_left():
+    side = f"%2:agpr_32 = {WRITE} %0\nS_NOP %2"
+    diamond = f"bb.1: -> 3\n{side}\nbb.2: -> 3\n{side}\nbb.3:\n%3:agpr_32 = COPY %2"
+    assert outcome(diamond, "1 2") == [copies.HOLDS_TOGETHER]
+    assert outcome(f"{SPLAT}undef %2.sub1 = COPY %2.sub0") == [copies.HOLDS_TOGETHER]
 
 
 def test_a_redefinition_later_in_a_loop_reaches_the_copy():

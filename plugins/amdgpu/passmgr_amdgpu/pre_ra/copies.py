@@ -18,6 +18,7 @@ from passmgr_amdgpu.pre_ra.words import AGPR, Word, Words
 NOTHING_KNOWN: Final = "the copy is never reached, or does not move whole words"
 MAY_VANISH: Final = "source and target can share a register, and then the copy is free"
 MORE_VGPRS: Final = "more than one VGPR would have to live longer"
+HOLDS_TOGETHER: Final = "the live interval of its source could fall apart without it"
 CANNOT_SPLIT: Final = "the copy would have to be split, but has implicit operands"
 
 
@@ -35,7 +36,7 @@ def propagate_copies(editor: Editor) -> None:
         return
     liveness = Liveness(function)
     mirrors = Mirrors(function, copies, words, liveness)
-    decisions = [_decide(copy, mirrors.at(copy), words, liveness) for copy in copies]
+    decisions = [_decide(copy, mirrors, words, liveness) for copy in copies]
     for copy, decision in zip(copies, decisions, strict=True):
         source = register_name(function, copy.operands[1].reg, copy.operands[1].sub)
         if isinstance(decision, str):
@@ -46,10 +47,11 @@ def propagate_copies(editor: Editor) -> None:
 
 
 def _decide(
-    copy: Instruction, found: list[Word | str], words: Words, liveness: Liveness
+    copy: Instruction, mirrors: Mirrors, words: Words, liveness: Liveness
 ) -> list[Word] | str:
     """The words to read instead, or why the copy stays as it is."""
     target, source = copy.operands[:2]
+    found = mirrors.at(copy)
     if not found or len(found) != len(words.named_by(target)):
         return NOTHING_KNOWN
     if (target.reg, target.sub) == (source.reg, source.sub):
@@ -59,6 +61,10 @@ def _decide(
         if isinstance(word, str):
             return word
         row.append(word)
+    # LLVM wants each interval connected, and mends only those that have a dead definition.
+    starts_anew = target.reg == source.reg and not target.reads
+    if starts_anew or (mirrors.joins_moves(copy) and liveness.may_fall_apart(source.reg)):
+        return HOLDS_TOGETHER
     if len(row) == 1:
         return row
     if target.reg != source.reg and not liveness.after(copy, source.reg, source.sub):

@@ -19,6 +19,7 @@ class Liveness:
         self._indexes = SlotIndexes(function)
         self._intervals = LiveIntervals(self._indexes)
         self._ranges: dict[int, list[LiveRange]] = {}
+        self._fragile: dict[int, bool] = {}
 
     def into(self, block: int, reg: int) -> bool:
         return self._covers(reg, ALL_LANES, self._indexes.block_starts[block])
@@ -29,6 +30,14 @@ class Liveness:
     def after(self, instruction: Instruction, reg: int, sub: int = 0) -> bool:
         position = self._indexes.positions[instruction.id] + DEAD
         return self._covers(reg, self._index_lanes[sub], position)
+
+    def may_fall_apart(self, reg: int) -> bool:
+        """Whether the register's life starts in several places and has more than one reader."""
+        if reg not in self._fragile:
+            mentions = self._intervals.mentions[reg]
+            readers = sum(each.reads(reg) for each in mentions)
+            self._fragile[reg] = readers > 1 and len(mentions) - readers > 1
+        return self._fragile[reg]
 
     def _covers(self, reg: int, lanes: int, position: int) -> bool:
         if reg not in self._ranges:

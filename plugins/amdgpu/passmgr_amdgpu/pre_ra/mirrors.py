@@ -38,6 +38,10 @@ _MOVES: Final = ("COPY", "V_ACCVGPR_WRITE_B32_e64", "AV_MOV_B32_IMM_PSEUDO")
 class _Mirror:
     source: Word
     masks: frozenset[int]  # in all their threads the two words are equal
+    move: int | None  # the instruction that wrote the word, unless that depends on the path
+
+    def within(self, masks: frozenset[int]) -> _Mirror:
+        return _Mirror(self.source, masks, self.move)
 
 
 @dataclass
@@ -58,7 +62,7 @@ class _Knowledge:
 
         live_agprs = set(filter(is_live, {word.reg for word in self.agprs}))
         agprs = {
-            word: _Mirror(held.source, live(held.masks)) if isinstance(held, _Mirror) else held
+            word: held.within(live(held.masks)) if isinstance(held, _Mirror) else held
             for word, held in self.agprs.items()
             if word.reg in live_agprs
         }
@@ -77,7 +81,8 @@ class _Knowledge:
 def _meet(first: _Mirror | str | None, second: _Mirror | str | None) -> _Mirror | str:
     if isinstance(first, _Mirror) and isinstance(second, _Mirror):
         if first.source == second.source:
-            return _Mirror(first.source, first.masks & second.masks)
+            move = first.move if first.move == second.move else None
+            return _Mirror(first.source, first.masks & second.masks, move)
     elif first is not None and first == second:
         return first
     elif SOURCE_REDEFINED in (first, second) and first != DEFINITIONS_MEET:
@@ -101,6 +106,7 @@ class Mirrors:
             if self._is_move(move) and words.bank(move.operands[1].reg) == VGPR
         }
         self._found: dict[int, list[Word | str]] = {copy.id: [] for copy in copies}
+        self._at_joins: set[int] = set()
         self._solve()
 
     def at(self, copy: Instruction) -> list[Word | str]:
@@ -109,6 +115,10 @@ class Mirrors:
         The list is empty for a copy that is never reached, or that reads a part of a word.
         """
         return self._found[copy.id]
+
+    def joins_moves(self, copy: Instruction) -> bool:
+        """Whether it depends on the path which move wrote what the copy reads."""
+        return copy.id in self._at_joins
 
     def _solve(self) -> None:
         blocks = self._function.blocks
@@ -139,13 +149,16 @@ class Mirrors:
     def _step(self, known: _Knowledge, instruction: Instruction) -> _Knowledge:
         if instruction.id in self._found:
             self._found[instruction.id] = self._read(known, instruction.operands[1])
+            read = map(known.agprs.get, self._words.named_by(instruction.operands[1]))
+            if any(isinstance(held, _Mirror) and held.move is None for held in read):
+                self._at_joins.add(instruction.id)
         moved = self._moved(known, instruction)
         for operand in instruction.operands:
             if operand.is_def and operand.reg in self._copied:
                 for word in self._lost(operand):
                     known.agprs.pop(word, None)
             elif operand.is_def and operand.reg in self._sources:
-                known = self._redefine_source(self._after(known, instruction), operand)
+                known = self._redefine_source(known, instruction, operand)
         known.agprs.update(moved)
         if written := self._masks.written_by(instruction):
             known = self._after(self._write_masks(known, written), instruction)
@@ -172,7 +185,7 @@ class Mirrors:
         if len(sources) != len(targets):
             return []
         return [
-            (target, _Mirror(source, known.active) if isinstance(source, Word) else source)
+            (target, source if isinstance(source, str) else _Mirror(source, known.active, move.id))
             for target, source in zip(targets, sources, strict=True)
         ]
 
@@ -197,8 +210,14 @@ class Mirrors:
         named = [] if definition.flags & UNDEF else self._words.named_by(definition)
         return named or self._words.of_register(definition.reg)
 
-    def _redefine_source(self, known: _Knowledge, definition: Operand) -> _Knowledge:
+    def _redefine_source(
+        self, known: _Knowledge, instruction: Instruction, definition: Operand
+    ) -> _Knowledge:
+        known = self._after(known, instruction)
         lost = frozenset(self._lost(definition))
+        if not self._liveness.after(instruction, definition.reg):
+            # LLVM may have marked it `dead`, which says that the whole register ends here.
+            lost = frozenset(self._words.of_register(definition.reg))
         for word, held in known.agprs.items():
             if isinstance(held, _Mirror) and held.source in lost:
                 known.agprs[word] = SOURCE_REDEFINED
@@ -213,7 +232,7 @@ class Mirrors:
             known.active = still_inside(known.active, written)
         for word, held in known.agprs.items():
             if isinstance(held, _Mirror):
-                known.agprs[word] = _Mirror(held.source, still_inside(held.masks, written))
+                known.agprs[word] = held.within(still_inside(held.masks, written))
         return known
 
 
