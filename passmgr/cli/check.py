@@ -19,11 +19,13 @@ def command(
     from passmgr.inspect.proof import prove, require_provable
     from passmgr.inspect.selection import select_entries
     from passmgr.inspect.text import counted
+    from passmgr.log.format import function_count
 
     results: list[dict[str, Any]] = []
     with reading.open_whole(path, partial) as log:
         require_provable(log)
-        for entry in select_entries(log, functions or (), stage):
+        entries = select_entries(log, functions or (), stage)
+        for entry in entries:
             error = None
             try:
                 prove(log.read(entry), log.header.stopped_early)
@@ -39,4 +41,4 @@ def command(
         others = f"\n{len(errors)} of {len(results)} functions are not proved; --json lists them."
         raise PassmgrError(errors[0] + (others if len(errors) > 1 else ""))
     if not as_json:
-        reading.print_lines([f"{path}: {counted(len(results), 'function')} proved"])
+        reading.print_lines([f"{path}: {counted(function_count(entries), 'function')} proved"])

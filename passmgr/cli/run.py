@@ -109,6 +109,10 @@ def command(
     if as_json:
         shared.print_json(asdict(summary))
     else:
+        if summary.usage:
+            from passmgr.inspect.usage import usage_table
+
+            shared.print_text("\n".join(usage_table(list(summary.usage.items()))))
         shared.print_text(_described(summary, request))
 
 

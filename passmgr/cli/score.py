@@ -24,6 +24,7 @@ def command(
     from passmgr.core.diagnostics import get_logger
     from passmgr.inspect.scores import score_log
     from passmgr.inspect.selection import select_entries
+    from passmgr.inspect.usage import usage_table
 
     with reading.open_whole_or_folder(path, partial) as log:
         scores = list(score_log(log, select_entries(log, functions or (), stage)))
@@ -33,7 +34,8 @@ def command(
     if as_json:
         reading.print_json({"total": total, "functions": [vars(each) for each in scores]})
     else:
-        reading.print_lines([*score_table(scores), f"total {total:.2f}"])
+        usage = usage_table([(each.name, each.usage) for each in scores if each.usage])
+        reading.print_lines([*usage, *score_table(scores), f"total {total:.2f}"])
 
 
 def score_table(scores: list[FunctionScore], top: int = 0) -> list[str]:

@@ -37,6 +37,7 @@ class Conversation:
         self._log = log
         self._targets: list[RegisterFile] = []
         self._conventions: list[Convention] = []
+        self.remarks: dict[str, dict[str, str]] = {}  # by function and key
 
     def functions(self) -> Iterator[Handover]:
         """Each function. LLVM waits for its patch."""
@@ -74,6 +75,9 @@ class Conversation:
                 self._conventions.append(Convention(self._targets[fields["target"]], fields))
                 if self._log:
                     self._log.convention(body)
+            elif kind == "remark":
+                function, key, value = msgpack.unpackb(body)
+                self.remarks.setdefault(function, {})[key] = value
             else:
                 yield kind, body
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from passmgr.core.diagnostics import get_logger
 from passmgr.core.errors import PassmgrError
+from passmgr.core.hooks import Target
 from passmgr.core.manager import PassManager
 from passmgr.driver.allocation import Allocation
 from passmgr.driver.conversation import Conversation, Handover
@@ -20,7 +21,7 @@ from passmgr.llvm.flags import ClangFlags
 from passmgr.llvm.process import ToolProcess
 from passmgr.llvm.program import MIR, Program, ir_text
 from passmgr.llvm.toolchain import Toolchain
-from passmgr.log.format import digest
+from passmgr.log.format import EMITTED, Note, digest
 from passmgr.log.reader import LogReader
 from passmgr.log.recorded import RecordedFunction
 from passmgr.log.writer import LogWriter
@@ -49,26 +50,56 @@ class Generation:
                 "a .mir file lacks some of LLVM's state, so code built from one can be wrong;"
                 " build programs from source or IR"
             )
+        target = allocation.manager.context.target if allocation else None
         generator = CodeGenerator(
             *(self.toolchain, self.program, self.workspace, suffix),
             observe=allocation is None,
             opcodes=allocation.manager.opcodes if allocation else (),
             diagnostic_flags=flags.diagnostic_words(),
+            remarks=target.usage_remarks if target else "",
         )
         with generator.running() as tool:
             if allocation:
-                self._allocate(tool, allocation)
+                conversation = Conversation(tool, self.log)
+                self._allocate(conversation, tool, allocation)
+                if target:
+                    self._note_emitted_usage(conversation.remarks, target, summary)
             else:
                 self._watch(tool, summary)
         if not summary.functions:
             self._require_no_functions()
         return generator.output.read_bytes() if suffix else None
 
-    def _allocate(self, tool: ToolProcess, allocation: Allocation) -> None:
+    def _allocate(
+        self, conversation: Conversation, tool: ToolProcess, allocation: Allocation
+    ) -> None:
         recorded = self.old.functions() if self.old else iter(())
-        for handover in Conversation(tool, self.log).functions():
+        for handover in conversation.functions():
             function = self._starting_point(handover, next(recorded, None), allocation)
             tool.answer(allocation.patch_for(handover.snapshot, function))
+
+    def _note_emitted_usage(
+        self, remarks: dict[str, dict[str, str]], target: Target, summary: RunSummary
+    ) -> None:
+        """A figure that depends on another module comes as a formula, and is left out."""
+        for function, usage in summary.usage.items():
+            told = remarks.get(function, {})
+            final = {
+                name: int(told[key])
+                for key, name in target.usage_names
+                if told.get(key, "").isdecimal()
+            }
+            usage.update(final)
+            if final and self.log:
+                self.log.note(
+                    Note(
+                        stage=EMITTED,
+                        pass_name=target.usage_remarks,
+                        function=function,
+                        text="usage",
+                        details=final,
+                    )
+                )
 
     def _starting_point(
         self, handover: Handover, recorded: RecordedFunction | None, allocation: Allocation

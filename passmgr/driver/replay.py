@@ -14,7 +14,7 @@ from passmgr.driver.files import FINISHED_SUFFIXES, check_files, temporary_folde
 from passmgr.llvm.codegen import CodeGenerator
 from passmgr.llvm.process import ToolProcess
 from passmgr.llvm.program import ir_text
-from passmgr.log.format import digest
+from passmgr.log.format import FunctionEntry, digest, function_count
 from passmgr.log.reader import LogReader
 from passmgr.log.recorded import RecordedFunction
 
@@ -46,16 +46,18 @@ def replay(
         content = _compile(log, output.suffix, llvm, trust_log)
         same_bytes = _compare_with_recorded(log, output.suffix, content)
         write_atomically(output, content)
-        return ReplaySummary(0 if output.suffix == ".ll" else len(log.entries), same_bytes)
+        return ReplaySummary(
+            0 if output.suffix == ".ll" else function_count(log.entries), same_bytes
+        )
 
 
 def _rebuild_functions(log: LogReader) -> int:
-    count = 0
+    rebuilt = []
     for recorded in log.functions():
         if not (recorded.failed and log.problem()):
             recorded.patch()
-            count += 1
-    return count
+            rebuilt.append(FunctionEntry(recorded.name, recorded.stage, recorded.offset))
+    return function_count(rebuilt)
 
 
 def _compile(log: LogReader, suffix: str, llvm: str | None, trust_log: bool) -> bytes:

@@ -90,7 +90,12 @@ class Reallocator:
             ),
             function_advisors=(),
         )
-        result = self._run(pipeline, snapshot, recorded.load(), RunControls())
+        function = recorded.load()
+        for event in journal:  # in the budget that won, so that no other is tried
+            if event[0] == "limit":
+                with recorded.making_sense():
+                    apply_event(Editor(function), event)
+        result = self._run(pipeline, snapshot, function, RunControls())
         if won:
             result = self._finish_attempt(recorded, won, script.journal)
         script.credit_answers(recorded.name, result.function.journal)

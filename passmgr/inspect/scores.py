@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from passmgr.check.score import score_function
 from passmgr.log.folder import Logs
@@ -25,13 +26,18 @@ class FunctionScore:
     remats: float
     callee_saves: float
     spilled: bool
+    usage: dict[str, Any] = field(
+        default_factory=dict
+    )  # of the target's resources, if it counts any
 
 
 def score_replayed(recorded: RecordedFunction, function: MachineFunction) -> FunctionScore:
     with recorded.making_sense():
         score = score_function(function)
     counts = (score.reloads, score.spills, score.copies, score.remats, score.callee_saves)
-    return FunctionScore(recorded.name, recorded.stage, score.total, *counts, score.spilled)
+    return FunctionScore(
+        recorded.name, recorded.stage, score.total, *counts, score.spilled, recorded.usage
+    )
 
 
 def score_recorded(recorded: RecordedFunction) -> FunctionScore:

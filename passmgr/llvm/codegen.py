@@ -12,7 +12,7 @@ from typing import Final
 from passmgr.core.errors import UsageError
 from passmgr.llvm.bridge_cache import ensure_bridge
 from passmgr.llvm.process import ToolProcess
-from passmgr.llvm.program import MIR, Program
+from passmgr.llvm.program import MIR, NO_DEVICE_LIBRARY, Program
 from passmgr.llvm.toolchain import Toolchain
 
 _FIRST_OBSERVABLE: Final = 22
@@ -88,7 +88,7 @@ class CodeGenerator:
         action = {".o": ["-c"], None: ["-S", "-Xclang", "-emit-codegen-only"]}
         return [
             *(self.toolchain.tool("clang"), f"--target={self.program.triple}"),
-            *(*self.program.flags.words(), *self.diagnostic_flags),
+            *(*self.program.flags.words(), *self.diagnostic_flags, NO_DEVICE_LIBRARY),
             *("-Qunused-arguments", "-Wno-override-module", "-Wno-unknown-warning-option"),
             *("-fno-crash-diagnostics", f"-fplugin={ensure_bridge(self.toolchain)}"),
             *(word for option in self._llvm_options() for word in ("-mllvm", option)),

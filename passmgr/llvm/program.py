@@ -23,6 +23,9 @@ BITCODE: Final = "bitcode"
 MIR: Final = "mir"
 BITCODE_MAGIC: Final = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")  # bare, and in a wrapper
 
+# Clang refuses a GPU target without its library. A later --offloadlib undoes this.
+NO_DEVICE_LIBRARY: Final = "-nogpulib"
+
 # By suffix, as clang's -x names them.
 LANGUAGES: Final = {
     **dict.fromkeys((".cc", ".cpp", ".cxx", ".c++", ".C", ".ii"), "c++"),
@@ -75,7 +78,7 @@ def ir_text(toolchain: Toolchain, program: Program, origin: str) -> bytes:
 
 def flag_for_cpu(toolchain: Toolchain, triple: str, cpu: str) -> str:
     """Clang spells the choice of a processor differently for different targets."""
-    trial = [toolchain.tool("clang"), f"--target={triple}", "-Werror", "-nogpulib"]
+    trial = [toolchain.tool("clang"), f"--target={triple}", "-Werror", NO_DEVICE_LIBRARY]
     for flag in (f"-mcpu={cpu}", f"-march={cpu}"):
         command = [*trial, flag, "-fsyntax-only", "-x", "c", os.devnull]
         if subprocess.run(command, capture_output=True).returncode == 0:
@@ -101,7 +104,7 @@ def compile_to_bitcode(
     bitcode = workspace / "optimised.bc"
     input_words, stdin = _as_input(source)
     command = [
-        *(toolchain.tool("clang"), f"--target={triple}", *flags.words()),
+        *(toolchain.tool("clang"), f"--target={triple}", NO_DEVICE_LIBRARY, *flags.words()),
         *_side_file_names(flags, final_output or Path(Path(source).name).with_suffix(".o")),
         f"-fplugin={bridge}",  # even when idle, it ends clang if we die
         *([f"-fpass-plugin={bridge}"] if before_vectorize else []),

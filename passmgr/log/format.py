@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, Final
 
 from passmgr.core.errors import PassmgrError
@@ -14,6 +16,7 @@ FORMAT_VERSION: Final = 1
 MAX_RECORD_BYTES: Final = 64 << 20
 MAX_NESTING: Final = 32
 MODULE_PART_BYTES: Final = 4 << 20
+EMITTED: Final = "emitted"  # the stage of a note with the resources that LLVM counted in the end
 
 
 class LogError(PassmgrError):
@@ -69,6 +72,12 @@ class FunctionEntry:
     name: str
     stage: str
     offset: int
+
+
+def function_count(entries: Sequence[FunctionEntry]) -> int:
+    """A function's stages follow each other, and count as one."""
+    further_stages = (a.name == b.name and a.stage != b.stage for a, b in pairwise(entries))
+    return len(entries) - sum(further_stages)
 
 
 @dataclass(frozen=True)

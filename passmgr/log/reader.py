@@ -10,7 +10,7 @@ from typing import Any
 from passmgr.log import validation
 from passmgr.log.contents import Contents, read_index, scan
 from passmgr.log.damage import Damage, describe_damage
-from passmgr.log.format import End, FunctionEntry, LogError, Module, Note
+from passmgr.log.format import EMITTED, End, FunctionEntry, LogError, Module, Note
 from passmgr.log.framing import BadRecord, Fields, find_next_record, read_frame
 from passmgr.log.header import read_header, typed_fields
 from passmgr.log.recorded import RecordedFunction
@@ -25,6 +25,7 @@ class LogReader:
         self._scanned = False
         self._messages: dict[tuple[str, int], Fields] | None = None
         self._targets: dict[int, RegisterFile] = {}
+        self._usage: dict[str, dict[str, Any]] | None = None
         self._conventions: dict[int, Convention] = {}
         with self._reading(), contextlib.ExitStack() as cleanup:
             if os.path.exists(path) and not os.path.isfile(path):
@@ -108,6 +109,17 @@ class LogReader:
 
     def notes(self) -> Iterator[Note]:
         """What the IR passes recorded."""
+        return (note for note in self._notes() if note.stage != EMITTED)
+
+    def emitted_usage(self, function: str) -> dict[str, Any]:
+        """What LLVM counted when it emitted the function, if the target asked for that."""
+        if self._usage is None:
+            self._usage = {
+                each.function: each.details for each in self._notes() if each.stage == EMITTED
+            }
+        return self._usage.get(function, {})
+
+    def _notes(self) -> Iterator[Note]:
         for offset in self._contents.records.get("note", []):
             with self._record(offset, "note") as fields:
                 note = Note(**typed_fields(fields, Note))

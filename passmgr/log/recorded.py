@@ -14,7 +14,7 @@ from passmgr.log.event_validation import FIELDS, check_event, check_events
 from passmgr.log.format import LogError, digest
 from passmgr.log.framing import Fields
 from passmgr.machine.editor import Editor
-from passmgr.machine.events import apply_event
+from passmgr.machine.events import apply_event, usage_in
 from passmgr.machine.function import MachineFunction
 from passmgr.machine.patch import encode_patch
 from passmgr.machine.snapshot import function_from_snapshot
@@ -40,6 +40,12 @@ class RecordedFunction:
     def failed(self) -> bool:
         """Whether the run failed in this function, so that its events lead to no result."""
         return self.result_hash is None
+
+    @property
+    def usage(self) -> dict[str, Any]:
+        """The resources that a target's pass counted, with LLVM's final figures where known."""
+        own = usage_in(self.journal)
+        return {**own, **self._log.emitted_usage(self.name)} if own else {}
 
     @property
     def place(self) -> str:

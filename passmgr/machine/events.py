@@ -128,6 +128,16 @@ def _set_terms(editor: Editor, kind: str, event: Sequence[Any]) -> None:
         editor.limit_registers(limits_in(event[1]), event[2])
 
 
+def usage_in(journal: Sequence[Sequence[Any]]) -> dict[str, Any]:
+    """The details of the last `usage` event, which only notes may follow."""
+    for event in reversed(journal):
+        if event[0] == "usage":
+            return dict(event[1])
+        if event[0] in EDITS:
+            break
+    return {}
+
+
 def limits_in(flat: Sequence[int]) -> dict[int, int]:
     return dict(zip(flat[::2], flat[1::2], strict=True))
 

@@ -29,7 +29,6 @@ public:
   }
 
   bool runOnMachineFunction(MachineFunction &MF) override {
-    forwardRemarks(MF.getFunction().getContext());
     auto &Frequencies = getAnalysis<MachineBlockFrequencyInfoWrapperPass>().getMBFI();
     for (MachineInstr *MI : sendSnapshot(MF, Stage(), Frequencies, Orders))
       MI->setAsmPrinterFlag(SeenBefore);
