@@ -61,6 +61,21 @@ def test_a_wrong_propagation_is_rejected(case, baseline):
     assert "%1 may differ from %0 in a thread that runs the copy" in str(error)
 
 
+def test_a_saved_mask_learns_nothing_from_a_write_in_fewer_threads():
+    editor, [*_, right, wrong] = editing(f"""
+        %0 = V_ANY
+        %1:agpr_32 = {WRITE} %0
+        %2:sreg_64 = S_AND_SAVEEXEC_B64 $scc, implicit-def $exec
+        %3:agpr_32 = {WRITE} %0
+        $exec = S_MOV_B64 %2
+        %4:agpr_32 = COPY %1
+        %5:agpr_32 = COPY %3
+    """)
+    for copy in (right, wrong):
+        editor.set_operand(copy, 1, Operand.register(~0), "")
+    assert rejection(editor).instruction == wrong.id
+
+
 def test_a_wrong_propagation_before_the_pass_is_rejected_too():
     editor, [*_, copy] = editing(WRONG_TO_PROPAGATE["source redefined"], baseline=False)
     editor.set_operand(copy, 1, Operand.register(~0), "")
