@@ -1,4 +1,5 @@
 # The default pipeline for AMDGPU.
+# Hint eviction is off: for one copy of 32 bits it scatters whole tuples over the file.
 version: 1
 name: amdgpu
 advisor: default
@@ -7,12 +8,19 @@ stages:
     - amdgpu-pre-ra-optimizations
     - regalloc-check
   sgpr:
-    - greedy
+    - amdgpu-exec-masks
+    - amdgpu-tuple-portions
+    - amdgpu-occupancy
+    - greedy: {hint-eviction: false}
     - virtregrewriter
     - stack-slot-coloring
     - regalloc-check
   vgpr:
-    - greedy
+    - amdgpu-exec-masks
+    - amdgpu-tuple-portions
+    - amdgpu-occupancy
+    - greedy: {hint-eviction: false}
     - virtregrewriter
     - stack-slot-coloring
     - regalloc-check
+    - amdgpu-resource-usage
