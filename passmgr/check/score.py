@@ -60,10 +60,13 @@ def score_function(function: MachineFunction) -> Score:
         return _score_tally(function, function.journal[-1][1], function.journal[-1][2])
     score = Score()
     written = [False] * len(function.registers.names)
+    is_one_of_several = len(function.facts) > 0
     for block in function.blocks:
         instruction = block.first
         while instruction is not None:
-            if not instruction.flags & DEBUG:
+            if not instruction.flags & DEBUG and (
+                not is_one_of_several or _is_of_this_stage(function, instruction)
+            ):
                 _count(function, instruction, block.frequency, score, written)
             instruction = instruction.next
     saved: set[int] = set()
@@ -72,6 +75,14 @@ def score_function(function: MachineFunction) -> Score:
             saved.update(function.convention.saved_for(reg))
     score.callee_saves = float(len(saved))
     return score
+
+
+def _is_of_this_stage(function: MachineFunction, instruction: Instruction) -> bool:
+    """What an earlier stage has allocated is in that stage's score, and a later one's in its."""
+    if instruction.id >= len(function.snapshot_operands):
+        return function.allocates
+    operands = function.snapshot_operands[instruction.id]
+    return function.allocates and any(operand.reg < 0 for operand in operands)
 
 
 def _count(

@@ -55,7 +55,8 @@ FRONT_END_ONLY: Final = _any_of(r"""
     --(?:include|define-macro|sysroot|gcc-|param|rtlib|unwindlib|ld-path).* --?std.* -ansi
     -resource-dir.* --?serialize-diagnostics.* -pthread -pipe -trigraphs -v
     -Wp,.* -Wl,.* -Xpreprocessor~.* -Xlinker~.* -shared -static.* -rdynamic -pie -no-pie -s
-    --offloadlib --rocm-.* -cl-(?:std|ext)=.* -Xclang~-finclude-default-header -fuse-ld=.* --?coverage -ftime-trace.* --target=.* -target~.*
+    --offloadlib --rocm-.* -cl-(?:std|ext)=.* -Xclang~-finclude-default-header
+    -fuse-ld=.* --?coverage -ftime-trace.* --target=.* -target~.*
     -Xclang~-(?:include.*|disable-O0-optnone|disable-llvm-(?:passes|optzns)|fno-pch-timestamp)
     -f(?:no-)?(?:cs-|auto-)?profile-.* -f(?:no-)?(?:test-)?coverage.* -f(?:no-)?sanitize-.*
     -f(?:debug|file|macro)-(?:prefix-map|compilation-dir)=.* -fpass-plugin=.* -fplugin.*

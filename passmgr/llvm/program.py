@@ -79,10 +79,15 @@ def ir_text(toolchain: Toolchain, program: Program, origin: str) -> bytes:
 def flag_for_cpu(toolchain: Toolchain, triple: str, cpu: str) -> str:
     """Clang spells the choice of a processor differently for different targets."""
     trial = [toolchain.tool("clang"), f"--target={triple}", "-Werror", NO_DEVICE_LIBRARY]
-    for flag in (f"-mcpu={cpu}", f"-march={cpu}"):
+
+    def accepts(flag: str) -> bool:
         command = [*trial, flag, "-fsyntax-only", "-x", "c", os.devnull]
-        if subprocess.run(command, capture_output=True).returncode == 0:
-            return flag
+        return subprocess.run(command, capture_output=True).returncode == 0
+
+    if accepts(f"-mcpu={cpu}"):
+        return f"-mcpu={cpu}"
+    if accepts(f"-march={cpu}") and not accepts("-march=no-such-cpu"):  # some targets ignore it
+        return f"-march={cpu}"
     raise PassmgrError(
         f"LLVM {toolchain.major} knows no CPU '{cpu}' for '{triple}'."
         f" `{toolchain.tool('clang')} --target={triple} --print-supported-cpus` lists them."

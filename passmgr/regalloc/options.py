@@ -21,6 +21,9 @@ class GreedyOptions:
         False, help="Allocate the intervals within a block from its end to its start."
     )
     reload_cost: float = option(4.0, minimum=0.01, help="What a reload costs, if a spill costs 1.")
+    size_cost: float = option(
+        1e-4, minimum=1e-6, help="What a spill, reload or copy costs however rarely it runs."
+    )
     weight_bias: float = option(
         25.0, minimum=1, help="Instructions added to an interval's length in its spill weight."
     )

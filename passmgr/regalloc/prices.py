@@ -10,7 +10,6 @@ from passmgr.regalloc.interval import Family
 from passmgr.regalloc.remat import is_cheap
 from passmgr.regalloc.state import Allocation
 
-SIZE_COST: Final = 1e-4  # of an instruction, however rarely it runs
 _SIZE_COST_WHEN_OPTIMIZING_SIZE: Final = 4.0
 
 
@@ -20,8 +19,10 @@ class Prices:
         self._store: Final = family.costs.spill
         self._copy: Final = COPY_COST * family.costs.copy
         self._stored_at_most = family.definition_frequency
-        self._size: Final = (
-            _SIZE_COST_WHEN_OPTIMIZING_SIZE if allocation.function.optsize else SIZE_COST
+        self._size: Final[float] = (
+            _SIZE_COST_WHEN_OPTIMIZING_SIZE
+            if allocation.function.optsize
+            else allocation.options.size_cost
         )
         constant = family.constant
         if constant is not None:
