@@ -27,7 +27,7 @@ from passmgr.regalloc.interval import (
 from passmgr.regalloc.last_chance import LastChance
 from passmgr.regalloc.late_fold import fold_single_uses
 from passmgr.regalloc.layout import Layout
-from passmgr.regalloc.local import split_instructions, split_runs
+from passmgr.regalloc.local import split_for_wider_class, split_instructions, split_runs
 from passmgr.regalloc.prices import first_save_cost
 from passmgr.regalloc.queue import Queue
 from passmgr.regalloc.recolor import HintRecoloring
@@ -95,7 +95,7 @@ class Greedy:
             return
         elif interval.stage < MEMORY and self._options.enable_deferred_spilling:
             self._defer(interval, MEMORY)
-        else:
+        elif not self._enqueue_all(split_for_wider_class(self._allocation, interval), "split"):
             self._spill(interval, "no-register")
 
     def _try_assign(self, interval: Interval, hints: list[int]) -> bool:

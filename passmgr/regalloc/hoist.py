@@ -16,6 +16,7 @@ from passmgr.regalloc.interval import Family, Interval, Portion
 from passmgr.regalloc.mincut import INFINITE, Graph
 from passmgr.regalloc.moves import Moves
 from passmgr.regalloc.portions import lanes_written
+from passmgr.regalloc.prices import SIZE_COST
 from passmgr.regalloc.spans import last_copy_point
 from passmgr.regalloc.state import Allocation
 
@@ -40,7 +41,6 @@ class SpillHoister:
     def __init__(self, allocation: Allocation, family: Family, portion: Portion) -> None:
         self._allocation: Final = allocation
         self._family: Final = family
-        self._size_cost: Final[float] = allocation.options.size_cost
         self._portion: Final = portion
         self._holders: Final = [each for each in family.members if each.physical and each.segments]
         self._spills: Final[list[Instruction]] = []
@@ -74,7 +74,7 @@ class SpillHoister:
             self._move_spills(sites)
 
     def _cost(self, block: int) -> float:
-        return self._allocation.function.blocks[block].frequency + self._size_cost
+        return self._allocation.function.blocks[block].frequency + SIZE_COST
 
     def _collect(self) -> None:
         allocation = self._allocation

@@ -80,6 +80,7 @@ class Interval:
         self.rounds = 0  # the region splits that it is left over from
         self.cascade = 0  # it may evict only intervals with a lower number
         self.physical = 0
+        self.was_widened = False  # made by the last split that a value gets
         self.preferred = 0  # the register that a split cut it out for
 
     def is_barred_from(self, physical: int) -> bool:

@@ -62,6 +62,24 @@ def split_instructions(allocation: Allocation, interval: Interval) -> list[Inter
     return pieces
 
 
+def split_for_wider_class(allocation: Allocation, interval: Interval) -> list[Interval]:
+    """In place of a spill, if a register is free that only some of its instructions cannot use."""
+    family = interval.family
+    if not allocation.options.spill_to_registers or interval.was_widened:
+        return []
+    if family.constant is not None or family.has_pinned_spills:
+        return []
+    for physical in allocation.orders[allocation.function.convention.largest[interval.class_id]]:
+        if not allocation.allows(interval, physical) and allocation.matrix.is_free(
+            interval, physical
+        ):
+            pieces = split_instructions(allocation, interval)
+            for piece in pieces:
+                piece.was_widened, piece.preferred = True, physical
+            return pieces
+    return []
+
+
 def _gap_weights(
     allocation: Allocation, span: Span, physical: int, positions: list[int]
 ) -> list[float]:

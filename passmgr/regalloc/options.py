@@ -21,9 +21,6 @@ class GreedyOptions:
         False, help="Allocate the intervals within a block from its end to its start."
     )
     reload_cost: float = option(4.0, minimum=0.01, help="What a reload costs, if a spill costs 1.")
-    size_cost: float = option(
-        1e-4, minimum=1e-6, help="What a spill, reload or copy costs however rarely it runs."
-    )
     weight_bias: float = option(
         25.0, minimum=1, help="Instructions added to an interval's length in its spill weight."
     )
@@ -52,6 +49,9 @@ class GreedyOptions:
         True, help="Split around instructions that narrow the register class."
     )
     class_inflation: bool = option(True, help="Widen the class of a piece as far as its uses let.")
+    spill_to_registers: bool = option(
+        False, help="Rather than spill, keep a value in a free register of a wider class."
+    )
     rematerialization: bool = option(True, help="Compute constants again instead of spilling.")
     folding: bool = option(True, help="Fold spills and reloads into instructions.")
     spill_hoisting: bool = option(True, help="Move spills to where they run least often.")

@@ -10,6 +10,7 @@ from passmgr.regalloc.interval import Family
 from passmgr.regalloc.remat import is_cheap
 from passmgr.regalloc.state import Allocation
 
+SIZE_COST: Final = 1e-4  # of an instruction, however rarely it runs
 _SIZE_COST_WHEN_OPTIMIZING_SIZE: Final = 4.0
 
 
@@ -19,10 +20,8 @@ class Prices:
         self._store: Final = family.costs.spill
         self._copy: Final = COPY_COST * family.costs.copy
         self._stored_at_most = family.definition_frequency
-        self._size: Final[float] = (
-            _SIZE_COST_WHEN_OPTIMIZING_SIZE
-            if allocation.function.optsize
-            else allocation.options.size_cost
+        self._size: Final = (
+            _SIZE_COST_WHEN_OPTIMIZING_SIZE if allocation.function.optsize else SIZE_COST
         )
         constant = family.constant
         if constant is not None:
