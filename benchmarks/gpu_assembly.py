@@ -29,7 +29,9 @@ def usage_by_function(assembly: str) -> dict[str, Usage]:
         following = assembly[match.end() :].partition("; -- Begin function")[0]
         reuses = re.findall(r"^\tv_accvgpr_(write|read)_b32 .*; +Reload Reuse", code, re.M)
         found[name] = Usage(
-            *(_count(key, comments) for key in ("TotalNumSgprs", "NumVgprs", "NumAgprs")),
+            sgprs=_count("TotalNumSgprs", comments),
+            vgprs=_count("NumVgprs", comments),
+            agprs=_count("NumAgprs", comments),
             occupancy=_count("Occupancy", following),
             spills=_words(code, "Spill") + code.count("\tv_writelane") + reuses.count("write"),
             reloads=_words(code, "Reload") + code.count("\tv_readlane") + reuses.count("read"),

@@ -11,16 +11,16 @@ from benchmarks.commands import BenchmarkError, run
 LIBRARY = Path("/usr/lib/clc/amdgcn-amd-amdhsa.bc")
 
 _DEFINITION = re.compile(r"^define [^@\n]*@([\w.]+)\(.*?^}", re.M | re.S)
-_LINES = range(60, 1500)  # the shorter ones are mostly wrappers
+_SHORTEST = 60  # lines; the shorter ones are mostly wrappers
 
 
-def sample(llvm: int, count: int, seed: int, folder: Path) -> Path:
+def sample(llvm: int, count: int, seed: int, folder: Path, longest: int = 1500) -> Path:
     """Each is an overload of another built-in, for as long as there are more of those."""
     if not LIBRARY.exists():
         raise BenchmarkError(f"there is no {LIBRARY}. Install libclc-{llvm}.")
     overloads: dict[str, list[str]] = {}
     for found in _DEFINITION.finditer(run([f"llvm-dis-{llvm}", LIBRARY, "-o", "-"]).stdout):
-        if found[0].count("\n") in _LINES:
+        if _SHORTEST <= found[0].count("\n") < longest:
             overloads.setdefault(_plain_name(found[1]), []).append(found[1])
     chance = random.Random(seed)
     ranked = [

@@ -11,7 +11,7 @@ stages:
     - amdgpu-exec-masks
     - amdgpu-tuple-portions
     - amdgpu-occupancy
-    - greedy: {hint-eviction: false}
+    - greedy: {hint-eviction: false, repack-depth: 3, weight-bias: 100}
     - virtregrewriter
     - stack-slot-coloring
     - regalloc-check
@@ -19,7 +19,7 @@ stages:
     - amdgpu-exec-masks
     - amdgpu-tuple-portions
     - amdgpu-occupancy
-    - greedy: {hint-eviction: false}
+    - greedy: {hint-eviction: false, repack-depth: 3, spill-to-registers: true}
     - virtregrewriter
     - stack-slot-coloring
     - regalloc-check

@@ -22,11 +22,11 @@ from passmgr.regalloc.greedy import OutOfRegisters
 from passmgr.regalloc.options import GreedyOptions
 from passmgr.regalloc.traffic import traffic_of
 
-# A tight budget is a packing problem, which repacking or another order often solves.
+# A tight budget is a packing problem, which another order often solves.
 _SETTINGS: tuple[dict[str, Any], ...] = (
     {},
-    {"repack_depth": 3},
-    {"repack_depth": 3, "priority": "size"},
+    {"priority": "size"},
+    {"reverse_local_assignment": True, "hint_splitting": False},
 )
 _TOLERANCE = 1.000001
 
