@@ -5,6 +5,7 @@ name: amdgpu
 advisor: default
 stages:
   pre-ra:
+    - amdgpu-matrix-accumulators
     - amdgpu-pre-ra-optimizations
     - regalloc-check
   sgpr:

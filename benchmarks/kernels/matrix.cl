@@ -20,6 +20,7 @@
 MATRIX_PRODUCT(matrix_4_wide, float4, f32_16x16x4f32, 4, 4, )
 MATRIX_PRODUCT(matrix_16_wide, float16, f32_32x32x2f32, 2, 2, )
 MATRIX_PRODUCT(matrix_32_wide, float32, f32_32x32x1f32, 2, 2, )
+MATRIX_PRODUCT(matrix_that_fills_a_file, float16, f32_32x32x2f32, 4, 4, )
 MATRIX_PRODUCT(matrix_that_spills, float16, f32_32x32x2f32, 3, 3, AT_MOST_VGPRS(64))
 
 kernel void matrix_with_bias(global const float *a, global float16 *c, int depth, float scale) {

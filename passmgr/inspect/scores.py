@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from passmgr.check.score import score_function
@@ -35,9 +35,7 @@ def score_replayed(recorded: RecordedFunction, function: MachineFunction) -> Fun
     with recorded.making_sense():
         score = score_function(function)
     counts = (score.reloads, score.spills, score.copies, score.remats, score.callee_saves)
-    return FunctionScore(
-        recorded.name, recorded.stage, score.total, *counts, score.spilled, recorded.usage
-    )
+    return FunctionScore(recorded.name, recorded.stage, score.total, *counts, score.spilled)
 
 
 def score_recorded(recorded: RecordedFunction) -> FunctionScore:
@@ -52,4 +50,4 @@ def score_log(log: Logs, entries: Iterable[FunctionEntry] | None = None) -> Iter
     for entry in log.entries if entries is None else entries:
         recorded = log.read(entry)
         if not recorded.failed:
-            yield score_recorded(recorded)
+            yield replace(score_recorded(recorded), usage=recorded.usage)

@@ -6,8 +6,9 @@ trial works on a copy, and only the winner's events are applied to the real func
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Any
 
 from passmgr.analysis.bundles import EdgeBundles
@@ -22,11 +23,12 @@ from passmgr.regalloc.greedy import OutOfRegisters
 from passmgr.regalloc.options import GreedyOptions
 from passmgr.regalloc.traffic import traffic_of
 
-# A tight budget is a packing problem, which another order often solves.
+# A tight budget is a packing problem, which another way of going about it often solves.
 _SETTINGS: tuple[dict[str, Any], ...] = (
     {},
     {"priority": "size"},
-    {"reverse_local_assignment": True, "hint_splitting": False},
+    {"hint_eviction": True},
+    {"region_splitting": False, "hint_splitting": False},
 )
 _TOLERANCE = 1.000001
 
@@ -37,6 +39,11 @@ class _Trial:
     traffic: float
     units: set[int]  # that it assigned
     events: list[Event]
+
+    @property
+    def was_short(self) -> bool:
+        """Whether some value found no register of its class."""
+        return any(event[0] == "enqueue" and event[5] == "deferred" for event in self.events)
 
 
 def allocate_within_budget(
@@ -62,16 +69,19 @@ class _Search:
 
     def best(self) -> tuple[_Trial, str]:
         unlimited = self._try({}, self.options)
+        if unlimited.was_short:
+            others = self._trials({}, _SETTINGS[1:])
+            unlimited = min([unlimited, *others], key=attrgetter("traffic"))
         for budget in self.function.terms.budgets:
             if unlimited.units.isdisjoint(units_beyond(self.function.registers, budget.limits)):
                 return unlimited, f"enough for {budget.name}"
-            for trial in self._trials(budget.limits):
+            for trial in self._trials(budget.limits, _SETTINGS):
                 if trial.traffic <= unlimited.traffic * _TOLERANCE + budget.allowance:
                     return trial, budget.name
         return unlimited, "each budget costs too many spills"
 
-    def _trials(self, limits: dict[int, int]) -> Iterator[_Trial]:
-        for settings in _SETTINGS:
+    def _trials(self, limits: dict[int, int], ways: Sequence[dict[str, Any]]) -> Iterator[_Trial]:
+        for settings in ways:
             try:
                 yield self._try(limits, replace(self.options, **settings))
             except OutOfRegisters:

@@ -43,10 +43,10 @@ private:
 
 class Patcher {
 public:
-  Patcher(MachineFunction &MF, std::vector<MachineInstr *> Originals)
-      : MF(MF), MRI(MF.getRegInfo()), TII(*MF.getSubtarget().getInstrInfo()),
+  Patcher(MachineFunction &MF, const Stage &Where, std::vector<MachineInstr *> Originals)
+      : MF(MF), Where(Where), MRI(MF.getRegInfo()), TII(*MF.getSubtarget().getInstrInfo()),
         TRI(*MF.getSubtarget().getRegisterInfo()), Originals(std::move(Originals)) {}
-  void apply(Unpacker &In, const Stage &Where);
+  void apply(Unpacker &In);
 
 private:
   void readRegisters(Unpacker &In);
@@ -63,6 +63,7 @@ private:
   int frameIndex(int64_t Slot);
 
   MachineFunction &MF;
+  const Stage &Where;
   MachineRegisterInfo &MRI;
   const TargetInstrInfo &TII;
   const TargetRegisterInfo &TRI;
@@ -179,7 +180,9 @@ void Patcher::build(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before, 
   // The pass lists the implicit operands too, so that the checker has seen all of them.
   const MCInstrDesc &Description =
       TII.get(IsMove ? unsigned(TargetOpcode::COPY) : opcodeNamed(MF, New.Opcode));
-  MachineInstr *MI = MF.CreateMachineInstr(Description, DebugLoc(), /*NoImplicit=*/true);
+  // Only there, or logs of the one stage would no longer replay to the same line table.
+  DebugLoc Location = Where.isInserted() && !IsMove ? MBB.findDebugLoc(Before) : DebugLoc();
+  MachineInstr *MI = MF.CreateMachineInstr(Description, Location, /*NoImplicit=*/true);
   MBB.insert(Before, MI);
   MachineInstrBuilder Builder(MF, MI);
   for (const OperandValue &Op : New.Operands) {
@@ -284,6 +287,8 @@ void Patcher::edit(MachineInstr &MI, ArrayRef<OperandValue> Changes) {
         Known->second = standIn(Change.Value, RC);
       MO.setReg(Known->second);
       MO.setSubReg(Change.SubIndex);
+      if (MO.isDef() && Where.isInserted()) // the pass may have given it a reader
+        MO.setIsDead(false);
       MO.setIsUndef(Change.Flags & IsUndef && !MO.isInternalRead());
     } else if (MI.isDebugInstr()) {
       moveDebugOperandToSlot(MI, Change.Index, frameIndex(Change.Value), *Slots[Change.Value].RC,
@@ -296,7 +301,7 @@ void Patcher::edit(MachineInstr &MI, ArrayRef<OperandValue> Changes) {
     fold(MI, *Memory);
 }
 
-void Patcher::apply(Unpacker &In, const Stage &Where) {
+void Patcher::apply(Unpacker &In) {
   In.array();
   bool IsAllocated = In.next().Bool;
   readRegisters(In);
@@ -339,7 +344,7 @@ void Patcher::apply(Unpacker &In, const Stage &Where) {
 void applyPatch(MachineFunction &MF, const Stage &Where, std::vector<MachineInstr *> Originals,
                 StringRef Patch) {
   Unpacker In(Patch);
-  Patcher(MF, std::move(Originals)).apply(In, Where);
+  Patcher(MF, Where, std::move(Originals)).apply(In);
 }
 
 } // namespace passmgr

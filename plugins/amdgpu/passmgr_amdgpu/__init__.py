@@ -9,6 +9,7 @@ from passmgr_amdgpu.passes import (
     SCALAR_STAGE,
     VECTOR_STAGE,
     ExecMasks,
+    MatrixAccumulators,
     Occupancy,
     ResourceUsage,
     TuplePortions,
@@ -52,4 +53,11 @@ def passmgr_pipelines() -> list[str]:
 
 @hookimpl
 def passmgr_passes() -> list[type[FunctionPass]]:
-    return [PreRAOptimizations, ExecMasks, TuplePortions, Occupancy, ResourceUsage]
+    return [
+        MatrixAccumulators,
+        PreRAOptimizations,
+        ExecMasks,
+        TuplePortions,
+        Occupancy,
+        ResourceUsage,
+    ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Container
 from functools import lru_cache
 
 from passmgr import MachineFunction
@@ -60,7 +61,7 @@ def named_registers(function: MachineFunction) -> tuple[Counter[str], Counter[st
     return highest, Counter(bank for bank, number in held if number >= highest[bank])
 
 
-def pressure(liveness: LiveIntervals) -> Counter[str]:
+def pressure(liveness: LiveIntervals, among: Container[int] | None = None) -> Counter[str]:
     """The most registers that are live at once, constants aside: no allocation does with fewer.
 
     A value that could be in either of two banks counts only for ANY, as all others do too.
@@ -68,18 +69,15 @@ def pressure(liveness: LiveIntervals) -> Counter[str]:
     function = liveness.function
     changes: dict[str, Counter[int]] = {bank: Counter() for bank in (*BANKS, ANY)}
     for reg, instructions in liveness.mentions.items():
+        if among is not None and reg not in among:
+            continue
         definitions = [each for each in instructions if each.defines(reg)]
         if all(each.flags & (REMATERIALIZABLE | IMPLICIT_DEF) for each in definitions):
             continue
         register_class = function.registers.classes[function.classes[~reg]]
         parts = liveness.by_lanes(instructions, reg)
         for part in parts or [liveness.of_register(reg)]:
-            # A lane of the mask is 16 bits.
-            halves = (
-                part.lanes.bit_count()
-                if part.lanes > 0 and parts
-                else register_class.spill_size // 2
-            )
+            halves = lane_count(part.lanes) if parts else register_class.spill_size // 2
             for bank in {_bank_of(function.registers, register_class.id), ANY}:
                 for at, position in enumerate(part.segments):
                     changes[bank][position] += -halves if at % 2 else halves
@@ -90,6 +88,11 @@ def pressure(liveness: LiveIntervals) -> Counter[str]:
             live += steps[position]
             most[bank] = max(most[bank], (live + 1) // 2)
     return most
+
+
+def lane_count(lanes: int) -> int:
+    """Of a lane mask. Each stands for 16 bits of a register."""
+    return (lanes & (1 << 64) - 1).bit_count()
 
 
 @lru_cache(maxsize=1024)

@@ -34,7 +34,7 @@ def offer_budgets(liveness: LiveIntervals, scalar: bool, spills_per_wave: float)
     offered: list[dict[str, int]] = []
     for waves, limits, holds in budgets:
         allowance = spills_per_wave * max(waves - plain, 0)
-        if limits not in offered and (holds or allowance):
+        if limits not in offered and (holds or allowance or _is_moot(liveness, limits)):
             offered.append(limits)
             by_class = {function.registers.class_named(bank).id: n for bank, n in limits.items()}
             Editor(function).offer_budget(by_class, allowance, f"{waves} waves")

@@ -13,6 +13,17 @@ if TYPE_CHECKING:
 SCALAR_STAGE, VECTOR_STAGE = "sgpr", "vgpr"
 
 
+class MatrixAccumulators(FunctionPass):
+    """Move accumulators to AGPRs where the VGPRs cannot hold them"""
+
+    name = "amdgpu-matrix-accumulators"
+
+    def run_on_function(self, function: MachineFunction) -> bool:
+        from passmgr_amdgpu.accumulators import move_accumulators
+
+        return move_accumulators(function)
+
+
 class ExecMasks(FunctionPass):
     """Say which moves miss lanes that $exec has switched off"""
 

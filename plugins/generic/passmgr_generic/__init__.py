@@ -10,7 +10,7 @@ from passmgr import Target, hookimpl
 # allocates in rounds (AMDGPU) or not at all (NVPTX, SPIR-V, WebAssembly) is never taken by mistake.
 _ORDINARY = (
     *("aarch64_*", "arm*", "avr", "bpf*", "hexagon", "i[3-6]86", "loongarch*", "m68k"),
-    *("mips*", "msp430", "s390x", "systemz", "thumb*", "xcore", "xtensa"),
+    *("mips*", "msp430", "s390x", "sparc*", "systemz", "thumb*", "xcore", "xtensa"),
 )
 
 
