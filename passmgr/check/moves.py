@@ -18,7 +18,9 @@ class MoveRules:
         self.term_rules: Final = alignment.term_rules
         self.largest: Final = alignment.function.convention.largest
         self.tenants: Final = [0] * len(alignment.function.slot_classes)  # the last, by slot
-        self.portions: Final[dict[tuple[int, int], int]] = {}  # by slot and value; 0 is the whole
+        self.portions: Final[
+            dict[tuple[int, int], list[int]]
+        ] = {}  # by slot and value; 0 is the whole
 
     def check_move(self, move: Instruction, value: int) -> None:
         target, source = move.operands[0], move.operands[1]
@@ -55,8 +57,15 @@ class MoveRules:
 
     def _move_in(self, instruction: Instruction, value: int, slot: int, sub: int) -> bool:
         """Returns whether the slot had another tenant, or none."""
-        if self.portions.setdefault((slot, value), sub) != sub:
-            raise self._error(instruction, value, f"has two different portions in slot.{slot}")
+        # A lane would lie at another offset in each.
+        known, lanes = self.portions.setdefault((slot, value), []), self.registers.index_lanes
+        if sub not in known:
+            for other in known:
+                if lanes[other] & lanes[sub]:
+                    raise self._error(
+                        instruction, value, f"has overlapping portions in slot.{slot}"
+                    )
+            known.append(sub)
         tenant = self.tenants[slot]
         self.tenants[slot] = value
         if tenant and tenant != value and self.function.returns_twice:

@@ -52,8 +52,29 @@ def test_the_checker_rejects_a_spill_of_the_other_part():
         mi.Operand(each.kind, each.reg, toy.SECOND, each.flags, each.constraint, each.value, "")
         for each in store.operands
     )
-    with pytest.raises(CheckError, match=r"%0 has two different portions in slot\.0"):
+    with pytest.raises(CheckError, match=r"%0 is needed in slot\.0, which is overwritten"):
         check_function(function)
+
+
+def test_the_checker_rejects_a_portion_from_a_slot_that_holds_the_whole():
+    function = allocate(toy.build(HALF_USED_LATE, 4, 0))
+    reload = slot_moves(function)[1]
+    reload.operands = tuple(
+        mi.Operand(each.kind, each.reg, toy.FIRST, each.flags | mi.PORTION, -1, each.value, "")
+        for each in reload.operands
+    )
+    with pytest.raises(CheckError, match=r"portion.* slot\.0"):
+        check_function(function)
+
+
+def test_two_portions_of_a_value_may_share_a_slot_in_turn():
+    text = "%0:pair = OP\nCALL\nUSE %0.first\n%0.second = OP\nCALL\nUSE %0.second\nRET"
+    function = allocate(in_portions(toy.build(text, 4, 0)))
+    slots = [
+        each for move in slot_moves(function) for each in move.operands if each.kind == mi.SLOT
+    ]
+    assert {(each.value, each.sub) for each in slots} == {(0, toy.FIRST), (0, toy.SECOND)}
+    check_function(function)
 
 
 def test_the_checker_rejects_a_slot_that_is_too_small_for_its_portion():

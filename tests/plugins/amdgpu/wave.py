@@ -36,6 +36,7 @@ class _Wave:
         self.scalars = {self.exec_unit: FULL}  # by the first unit of a register
         self.before, self.after = {}, {}  # words, by cell and lane
         self.time = 0
+        self.before_whole_wave = None  # the lanes whose values count while all are on
 
     @property
     def active(self):
@@ -96,7 +97,9 @@ class _Wave:
         for was, now in zip(old, new, strict=True):
             if was.reg < 0 and was.reads and not was.is_def:
                 for first, second in zip(self.cells(was), self.cells(now), strict=True):
-                    for lane in self.active:
+                    for lane in (
+                        self.active if self.before_whole_wave is None else self.before_whole_wave
+                    ):
                         word = self.before.get((first, lane))
                         if word is not None and word != self.after.get((second, lane)):
                             return False
@@ -108,7 +111,7 @@ class _Wave:
             targets = self.cells(operands[0], like=operands[1])
             moved = {
                 (target, lane): self.read(words, operands[1], source, lane)
-                for target, source in zip(targets, sources, strict=True)
+                for target, source in zip(targets, sources, strict=False)
                 for lane in self.active
             }
             self.discard(operands[0], words)
@@ -173,7 +176,10 @@ class _Wave:
             self.scalars.update(zip(results[0], values, strict=False))
         elif opcode.startswith(("S_MOV_B", "EXIT_STRICT")):
             self.scalars[results[0][0]] = self.scalar(inputs[0])
+            if opcode.startswith("EXIT"):
+                self.before_whole_wave = None
         elif opcode.startswith("ENTER_STRICT"):
+            self.before_whole_wave = self.active
             self.scalars.update({results[0][0]: mask, self.exec_unit: FULL})
         elif words[0] == "S" and words[1] in _LOGIC and "SAVEEXEC" in words:
             result = _LOGIC[words[1]](self.scalar(inputs[0]), mask)
