@@ -10,9 +10,10 @@ from __future__ import annotations
 from typing import Final
 
 from passmgr.analysis.indexes import DEAD, EARLY, USE, SlotIndexes
-from passmgr.analysis.segments import covers, extend, union
+from passmgr.analysis.segments import covers, extend, intersection, union
+from passmgr.analysis.undefined import maybe_defined
 from passmgr.machine.function import PLAIN
-from passmgr.machine.instruction import DEBUG, EARLY_CLOBBER, SLOT, UNDEF, Instruction
+from passmgr.machine.instruction import DEBUG, EARLY_CLOBBER, IMPLICIT_DEF, SLOT, UNDEF, Instruction
 from passmgr.machine.target import ALL_LANES
 
 # What an instruction does to a value.
@@ -41,6 +42,10 @@ class LiveIntervals:
         self.mentions: Final[dict[int, list[Instruction]]] = {}
         self.slot_mentions: Final[dict[int, list[Instruction]]] = {}
         self.debug_values: Final[list[Instruction]] = []  # those with a virtual register
+        # A block that is left sideways has no one last definition.
+        self.skips_undefined: Final = len(function.terms.portion_classes) > 0 and not any(
+            indexes.side_exits
+        )
         # Each walk has a number, and marks blocks with it.
         self._walk = 0
         self._live_in: Final = [0] * len(function.blocks)
@@ -80,7 +85,12 @@ class LiveIntervals:
             effects = [_effect(instruction, reg) for instruction in instructions]
         else:
             effects = [self._effect_on_lanes(each, reg, lanes) for each in instructions]
-        return self._range(instructions, effects, lanes)
+        live = self._range(instructions, effects, lanes)
+        if self.skips_undefined and (
+            lanes != ALL_LANES or not _is_written_in_parts(instructions, reg)
+        ):
+            self._cut_undefined(live, instructions, effects)
+        return live
 
     def by_lanes(self, instructions: list[Instruction], reg: int) -> list[LiveRange]:
         """A range for each part that lives on its own; none if the register is one piece."""
@@ -99,11 +109,32 @@ class LiveIntervals:
             return []
         return [self.compute(instructions, reg, lanes) for lanes in parts]
 
+    def _cut_undefined(
+        self, live: LiveRange, instructions: list[Instruction], effects: list[int]
+    ) -> None:
+        definitions: list[Instruction] = []
+        is_real: list[bool] = []
+        for at in range(len(instructions)):
+            if effects[at] & (_WRITES | _LEAVES_UNDEFINED):
+                definitions.append(instructions[at])
+                is_real.append(
+                    effects[at] & _WRITES != 0 and not instructions[at].flags & IMPLICIT_DEF
+                )
+        if False in is_real or (live.live_in and live.live_in[0] == 0):
+            defined = maybe_defined(self.indexes, live.live_in, definitions, is_real)
+            starts = self.indexes.block_starts
+            live.segments[:] = intersection(live.segments, defined)
+            live.live_in[:] = [block for block in live.live_in if covers(defined, starts[block])]
+
     def _is_read_later(self, definition: Instruction, reg: int, parts: list[LiveRange]) -> bool:
+        """One that leaves lanes undefined counts as read: it ends the values before it."""
         after = self.indexes.positions[definition.id] + DEAD
         for part in parts:
             effect = self._effect_on_lanes(definition, reg, part.lanes)
-            if effect & (_WRITES | _LEAVES_UNDEFINED) and covers(part.segments, after):
+            if effect & _LEAVES_UNDEFINED or (
+                effect & _WRITES
+                and (definition.flags & IMPLICIT_DEF or covers(part.segments, after))
+            ):
                 return True
         return False
 
@@ -232,6 +263,14 @@ def _append_once(lists: dict[int, list[Instruction]], key: int, instruction: Ins
         lists[key] = [instruction]
     elif known[-1] is not instruction:
         known.append(instruction)
+
+
+def _is_written_in_parts(instructions: list[Instruction], reg: int) -> bool:
+    for instruction in instructions:
+        for operand in instruction.operands:
+            if operand.reg == reg and operand.is_def and operand.sub:
+                return True
+    return False
 
 
 def _effect(instruction: Instruction, reg: int) -> int:

@@ -57,6 +57,21 @@ def union(sets: list[list[int]]) -> list[int]:
     return merged
 
 
+def intersection(first: list[int], second: list[int]) -> list[int]:
+    shared: list[int] = []
+    first_at = second_at = 0
+    while first_at < len(first) and second_at < len(second):
+        start = max(first[first_at], second[second_at])
+        end = min(first[first_at + 1], second[second_at + 1])
+        if start < end:
+            extend(shared, start, end)
+        if first[first_at + 1] == end:
+            first_at += 2
+        else:
+            second_at += 2
+    return shared
+
+
 def next_overlap(own: list[int], other: list[int], other_at: int) -> int:
     """The index of the first segment of `other`, from `other_at` on, that meets `own`, or -1.
 

@@ -32,7 +32,7 @@ def command(
             get_logger().warning(f"the run of {path} stopped early: this is its cost so far")
     total = sum((each.score for each in scores), 0.0)
     if as_json:
-        reading.print_json({"total": total, "functions": [vars(each) for each in scores]})
+        reading.print_json({"total": total, "functions": [each.to_data() for each in scores]})
     else:
         usage = usage_table([(each.name, each.usage) for each in scores if each.usage])
         reading.print_lines([*usage, *score_table(scores), f"total {total:.2f}"])

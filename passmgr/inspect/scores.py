@@ -30,6 +30,9 @@ class FunctionScore:
         default_factory=dict
     )  # of the target's resources, if it counts any
 
+    def to_data(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "usage" or value}
+
 
 def score_replayed(recorded: RecordedFunction, function: MachineFunction) -> FunctionScore:
     with recorded.making_sense():

@@ -16,6 +16,7 @@ def rewrite(liveness: LiveIntervals) -> None:
     editor = Editor(function)
     live_ins: list[list[int]] = [[] for _ in function.blocks]
     undefined: list[tuple[Instruction, int]] = []
+    unset: list[tuple[Instruction, int]] = []
     for reg, instructions in liveness.mentions.items():
         physical = function.assignment[~reg]
         if not physical:
@@ -28,11 +29,18 @@ def rewrite(liveness: LiveIntervals) -> None:
             for block in part.live_in:
                 live_ins[block].extend([physical, part.lanes & ((1 << 64) - 1)])
             undefined.extend(_undefined_parts(liveness, reg, physical, part))
+        if liveness.skips_undefined:
+            unset.extend(_undefined_reads(liveness, reg, parts or [liveness.of_register(reg)]))
         if not parts and not _stays_in_block(instructions, reg):
             for block in liveness.of_register(reg).live_in:
                 live_ins[block].append(physical)
                 live_ins[block].append(0)
     locate_debug_values(liveness, editor)
+    for instruction, index in unset:
+        operand = instruction.operands[index]
+        editor.set_operand(
+            instruction, index, operand.with_flags(operand.flags | UNDEF), "undefined"
+        )
     for instruction, register in undefined:
         place = function.blocks[instruction.block]
         operands = [Operand.register(register, DEF)]
@@ -43,6 +51,22 @@ def rewrite(liveness: LiveIntervals) -> None:
 def _stays_in_block(instructions: list[Instruction], reg: int) -> bool:
     first = instructions[0]
     return first.block == instructions[-1].block and first.defines(reg) and not first.reads(reg)
+
+
+def _undefined_reads(
+    liveness: LiveIntervals, reg: int, parts: list[LiveRange]
+) -> list[tuple[Instruction, int]]:
+    """Operands that no value reaches. Unless they say so, LLVM takes them to read another's."""
+    index_lanes = liveness.function.registers.index_lanes
+    found: list[tuple[Instruction, int]] = []
+    for instruction in liveness.mentions[reg]:
+        position = liveness.indexes.positions[instruction.id]
+        for index, operand in enumerate(instruction.operands):
+            if operand.reg == reg and operand.reads and not operand.is_def:
+                read = [part for part in parts if part.lanes & index_lanes[operand.sub]]
+                if not any(covers(part.segments, position - 1) for part in read):
+                    found.append((instruction, index))
+    return found
 
 
 def _undefined_parts(

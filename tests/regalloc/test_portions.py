@@ -92,3 +92,28 @@ def test_random_functions_run_as_before(seed, unruly):
     allocate(function, RandomAdvisor, **options) if unruly else allocate(function, **options)
     check_function(function)
     assert first_difference(random_function(seed), function) is None
+
+
+def test_an_undefined_value_takes_no_register_until_a_real_one_may_have_joined():
+    text = """
+        bb0 -> bb1 bb2
+            %0 = IMPLICIT_DEF
+            %1 = OP
+            %2 = OP
+            USE %1, %2
+            BRANCH bb2
+        bb1 -> bb2
+            %0 = OP
+        bb2
+            USE %0
+            RET
+    """
+    function = allocate(in_portions(toy.build(text, 2, 0)))
+    check_function(function)
+    assert not {event[0] for event in function.journal} & {"split", "spill", "evict"}
+
+
+def test_a_read_that_no_value_reaches_is_marked_undefined():
+    function = allocate(in_portions(toy.build("undef %0.first:pair = OP\nUSE %0.second\nRET", 4, 0)))
+    check_function(function)
+    assert function.instructions[1].operands[0].flags & mi.UNDEF

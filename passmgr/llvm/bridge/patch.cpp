@@ -167,6 +167,8 @@ void Patcher::build(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before, 
     bool IsLoad = New.Operands[0].Kind != OpSlot;
     const OperandValue &Side = New.Operands[!IsLoad];
     int64_t Slot = New.Operands[IsLoad].Value;
+    if (!IsLoad && Side.Flags & IsUndef && Where.isInserted())
+      return; // the slot's old bits are as good
     if (!Side.SubIndex)
       return transfer(MBB, Before, RegisterOf(Side), Slot, IsLoad);
     if (Side.Value < 0)
@@ -243,6 +245,8 @@ void Patcher::insertNew(MachineBasicBlock &MBB, ArrayRef<Entry> Entries) {
 }
 
 void Patcher::fold(MachineInstr &MI, const OperandValue &Memory) {
+  if (MI.isCopy() && MI.getOperand(1).isUndef() && Where.isInserted())
+    return MI.eraseFromParent();
   if (MI.isCopy() && MI.getOperand(!Memory.Index).getReg().isVirtual()) {
     transfer(*MI.getParent(), MI, MI.getOperand(!Memory.Index).getReg(), Memory.Value,
              Memory.Index);

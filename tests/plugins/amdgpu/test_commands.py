@@ -55,7 +55,7 @@ def test_the_summary_and_the_score_give_what_llvm_emits(shell):
     assert emitted.spills > 0
     assert emitted.vgprs <= 24
     scores = json.loads(shell.passmgr("score", "k.pmlog", "--json").stdout)["functions"]
-    assert [each["usage"] for each in scores if each["name"] == "k" and each["usage"]] == [usage]
+    assert [each["usage"] for each in scores if each["name"] == "k" and "usage" in each] == [usage]
     assert "vgpr spills  occupancy" in shell.passmgr("score", "k.pmlog").stdout
     assert "2 functions through pipeline amdgpu" in shell.passmgr("run", "k.pmlog").stdout
 
