@@ -85,8 +85,7 @@ class Draft:
 
     def resolve(self, registry: Registry) -> Pipeline:
         stages = {
-            stage: tuple(_pass_spec(entry, stage, registry) for entry in self.stages[stage])
-            for stage in self._order()
+            stage: _stage_specs(self.stages[stage], stage, registry) for stage in self._order()
         }
         analyses = {}
         for entry in self.analyses.values():
@@ -108,6 +107,19 @@ def known_stages(registry: Registry) -> list[str]:
     targets: list[Target] = list(registry.provided("targets").values())
     declared = [stage for target in targets for stage in target.machine_stages]
     return list(dict.fromkeys([*IR_STAGES, DEFAULT_STAGE, *declared]))
+
+
+def _stage_specs(entries: list[Entry], stage: str, registry: Registry) -> tuple[PassSpec, ...]:
+    """A pass that was split in two brings its second half, so older pipelines still work."""
+    specs = [_pass_spec(entry, stage, registry) for entry in entries]
+    for entry, spec in list(zip(entries, specs, strict=True)):
+        if spec.pass_class.completed_by is not None:
+            second, after = spec.pass_class.completed_by
+            names = [each.name for each in specs]
+            if second not in names and after in names:
+                added = _pass_spec(Entry(Node(second, entry.node.origin)), stage, registry)
+                specs.insert(names.index(after) + 1, added)
+    return tuple(specs)
 
 
 def _pass_spec(entry: Entry, stage: str, registry: Registry) -> PassSpec:

@@ -89,6 +89,7 @@ class Pass(ABC):
     optional: ClassVar[bool] = False  # optional passes skip optnone functions
     opcodes: ClassVar[tuple[str, ...]] = ()  # further opcodes that it emits
     triggers: ClassVar[tuple[str, ...]] = ()  # an IR pass has no work in a module without these
+    completed_by: ClassVar[tuple[str, str] | None] = None  # a later pass, and the one it follows
     Options: ClassVar[type[Any]] = NoOptions
 
     options: Any  # subclasses narrow this to their own Options

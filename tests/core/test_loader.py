@@ -214,3 +214,17 @@ def test_the_schema_accepts_good_files_and_rejects_bad_ones(load):
         assert is_valid(yaml.safe_load(text))
     for old, new in [("100", "1001"), ("first", "whole"), ("threshold", "x"), ("vector", "x")]:
         assert not is_valid(yaml.safe_load(TEXT.replace(old, new)))
+
+
+@pytest.mark.parametrize(
+    ("listed", "resolved"),
+    [
+        ("half first third", "half first second third"),
+        ("half first third second", "half first third second"),
+        ("half third", "half third"),
+    ],
+)
+def test_a_pass_brings_the_one_that_completes_it(listed, resolved):
+    registry = toy.registry(toy.make("half", completed_by=("second", "first")))
+    pipeline = pipeline_from_data({"stages": {"scalar": listed.split()}}, registry)
+    assert names(pipeline) == {"scalar": resolved.split()}
