@@ -25,13 +25,13 @@ def require_provable(log: LogReader) -> None:
 def prove(recorded: RecordedFunction, stopped_early: bool) -> None:
     """Prove it where the run did, since later passes may change what it computes."""
     function = recorded.load()
-    proved = False
+    proved_at = -1  # the function's revision then
     for event in recorded.steps(function):
         if event[0] == "checked":
             with recorded.making_sense():
                 _check(function)
-            proved = True
-    if not proved:
+            proved_at = function.revision
+    if proved_at < 0:
         if function.allocates and not function.rewritten and (stopped_early or recorded.failed):
             ending = "failed" if recorded.failed else "stopped"
             raise LogError(
@@ -40,14 +40,22 @@ def prove(recorded: RecordedFunction, stopped_early: bool) -> None:
             )
         with recorded.making_sense():
             _check(function)
+    elif proved_at != function.revision:  # a later pass of the target's has edited it
+        with recorded.making_sense():
+            for proof in _target_proofs(function):
+                proof(function)
     recorded.checked_patch(function)
     function.release()
 
 
 def _check(function: MachineFunction) -> None:
+    check_stage(function, _target_proofs(function))
+
+
+def _target_proofs(function: MachineFunction) -> tuple[Callable[[MachineFunction], None], ...]:
     """Plugins are loaded only for a function that a target's passes have had a say in."""
     needs_target = function.facts or function.restrictions or function.terms.shapes
-    check_stage(function, _installed_proofs(function.registers.triple) if needs_target else ())
+    return _installed_proofs(function.registers.triple) if needs_target else ()
 
 
 @cache
