@@ -60,6 +60,7 @@ def score_function(function: MachineFunction) -> Score:
         return _score_tally(function, function.journal[-1][1], function.journal[-1][2])
     score = Score()
     written = [False] * len(function.registers.names)
+    own_slots = _own_slots(function)
     is_one_of_several = len(function.facts) > 0
     for block in function.blocks:
         instruction = block.first
@@ -67,7 +68,7 @@ def score_function(function: MachineFunction) -> Score:
             if not instruction.flags & DEBUG and (
                 not is_one_of_several or _is_of_this_stage(function, instruction)
             ):
-                _count(function, instruction, block.frequency, score, written)
+                _count(function, instruction, block.frequency, score, written, own_slots)
             instruction = instruction.next
     saved: set[int] = set()
     for reg in range(1, len(written)):
@@ -91,11 +92,14 @@ def _count(
     frequency: float,
     score: Score,
     written: list[bool],
+    own_slots: set[int],
 ) -> None:
     operands = instruction.operands
     loads = stores = loads_constant = False
     for operand in operands:
         if operand.kind == SLOT:
+            if operand.value in own_slots and not instruction.flags & COPY:
+                continue
             stores = stores or operand.is_def
             loads = loads or not operand.is_def
         elif operand.kind == CONSTANT:
@@ -107,8 +111,6 @@ def _count(
             return
         if not (loads or stores or loads_constant):
             score.copies += frequency
-    elif (loads or stores) and _has_own_slot(function, instruction):
-        return
     if loads:
         score.reloads += frequency
     if stores:
@@ -124,12 +126,15 @@ def _count(
             score.costly_remats += frequency
 
 
-def _has_own_slot(function: MachineFunction, instruction: Instruction) -> bool:
-    """Whether a pass gave it a slot before allocation, which is then no cost of allocating."""
+def _own_slots(function: MachineFunction) -> set[int]:
+    """Those that a pass gave an instruction before allocation. They are no cost of allocating."""
+    slots: set[int] = set()
     baseline = function.baseline
-    if baseline is None or not baseline.slot_count or instruction.id >= len(baseline.operands):
-        return False
-    return any(operand.kind == SLOT for operand in baseline.operands[instruction.id])
+    if baseline is not None and baseline.slot_count:
+        for index, operands in enumerate(baseline.operands):
+            if not baseline.flags[index] & COPY:
+                slots.update([operand.value for operand in operands if operand.kind == SLOT])
+    return slots
 
 
 def _physical(function: MachineFunction, operand: Operand) -> int:
