@@ -10,7 +10,9 @@ from __future__ import annotations
 from typing import Final
 
 from passmgr.regalloc.consult import Consultation, Eviction
+from passmgr.regalloc.dear_copies import is_worth_spills
 from passmgr.regalloc.interval import DONE, Interval
+from passmgr.regalloc.prices import has_dear_copies
 from passmgr.regalloc.state import Allocation
 
 _NO_LIMIT: Final = 1 << 30
@@ -40,9 +42,15 @@ class Evictor:
         return self._consultation.eviction(interval, moves, cost_limit, fixed)
 
     def choose_for_hint(self, interval: Interval, physical: int) -> Eviction | None:
-        """A copy is not worth a spill, so the advisor is asked only if the victims can move."""
+        """A copy is seldom worth a spill, so as a rule the victims must be able to move."""
         move = self._legal_move(interval, physical, True, [])
-        if move is None or not all(self._has_refuge(victim) for victim in move.victims):
+        if move is None:
+            return None
+        if has_dear_copies(interval.family):
+            stranded = [victim for victim in move.victims if not self._has_refuge(victim)]
+            if not is_worth_spills(self._allocation, interval, physical, stranded):
+                return None
+        elif not all(self._has_refuge(victim) for victim in move.victims):
             return None
         return move if self._consultation.hint_eviction(interval, move) else None
 

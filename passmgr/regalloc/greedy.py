@@ -13,6 +13,11 @@ from passmgr.core.errors import PassmgrError
 from passmgr.machine.instruction import INLINE_ASM
 from passmgr.machine.listing import format_instruction
 from passmgr.regalloc.consult import Consultation, Eviction
+from passmgr.regalloc.dear_copies import (
+    copy_through_slot,
+    is_cheaper_in_memory,
+    remaining_dear_copies,
+)
 from passmgr.regalloc.evict import Evictor
 from passmgr.regalloc.hoist import SpillHoister
 from passmgr.regalloc.interval import (
@@ -28,10 +33,11 @@ from passmgr.regalloc.last_chance import LastChance
 from passmgr.regalloc.late_fold import fold_single_uses
 from passmgr.regalloc.layout import Layout
 from passmgr.regalloc.local import split_for_wider_class, split_instructions, split_runs
-from passmgr.regalloc.prices import first_save_cost
+from passmgr.regalloc.prices import first_save_cost, has_dear_copies
 from passmgr.regalloc.queue import Queue
 from passmgr.regalloc.recolor import HintRecoloring
 from passmgr.regalloc.region import best_region, split_blocks, split_for_hint, split_region
+from passmgr.regalloc.rejoin import rejoin_pieces
 from passmgr.regalloc.repack import Repacker
 from passmgr.regalloc.spill import Spill
 from passmgr.regalloc.state import Allocation
@@ -61,6 +67,9 @@ class Greedy:
             interval = allocation.add_original(reg, instructions, self._variant.weight_bias(reg))
             self._enqueue(interval, "new")
         self._drain()
+        terms = allocation.function.terms
+        if terms.move_costs and not terms.bypasses:  # those forbid moving a value's moves
+            self._settle_dear_moves()
         for family in allocation.spilled:
             for portion in family.portions:
                 self._make_room()
@@ -79,6 +88,24 @@ class Greedy:
             if interval.instructions and not interval.physical:
                 self._place(interval)
             reg = self._queue.pop()
+
+    def _settle_dear_moves(self) -> None:
+        allocation = self._allocation
+        if self._options.hint_recoloring and remaining_dear_copies(allocation):
+            HintRecoloring(allocation).run()
+        for interval in list(allocation.intervals.values()):
+            if is_cheaper_in_memory(allocation, interval):
+                self._make_room()
+                allocation.unassign(interval, 0, "dear-copies")
+                self._spill(interval, "dear-copies")
+                self._drain()
+        for copy in remaining_dear_copies(allocation):
+            self._make_room()
+            if copy.block >= 0:
+                copy_through_slot(allocation, copy)
+        for family in allocation.spilled:
+            if has_dear_copies(family):
+                rejoin_pieces(allocation, family)
 
     def _place(self, interval: Interval) -> None:
         """Give the interval a register, or break it into pieces that will get one."""

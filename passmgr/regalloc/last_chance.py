@@ -65,8 +65,7 @@ class LastChance:
 
     def _can_move(self, interval: Interval, others: list[Interval]) -> bool:
         for other in others:
-            is_twin = other.class_id == interval.class_id and other.segments == interval.segments
-            if other in self._settled or (other.stage == DONE and is_twin):
+            if other in self._settled or (other.stage == DONE and _are_twins(interval, other)):
                 return False
         return True
 
@@ -87,3 +86,13 @@ class LastChance:
     def _move(self, interval: Interval, physical: int) -> None:
         self._trail.append((interval, interval.physical))
         self._allocation.matrix.move(interval, physical)
+
+
+def _are_twins(first: Interval, second: Interval) -> bool:
+    """Whether the two have the same choices, so that exchanging them gains nothing."""
+    return (
+        first.class_id == second.class_id
+        and first.segments == second.segments
+        and first.family.allowed == second.family.allowed
+        and first.family.shape == second.family.shape
+    )

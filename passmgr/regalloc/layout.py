@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import Final
 
+from passmgr.analysis.indexes import USE
+from passmgr.machine.target import preserves
 from passmgr.regalloc.interval import Interval
-from passmgr.regalloc.prices import Prices
+from passmgr.regalloc.prices import Prices, has_dear_copies
 from passmgr.regalloc.spans import Span, spans_of
 from passmgr.regalloc.state import Allocation
 
@@ -34,6 +36,21 @@ class Layout:
             return 0.0
         store = self.prices.store(span.frequency) if span.writes and not span.live_out else 0.0
         return span.calls_between * self.prices.reload(span.frequency) + store
+
+    def reloads_anyway(self, span: Span, use: int) -> bool:
+        """Whether a call just before this use of the span leaves no register to keep the value.
+
+        It is asked only where moves are dear: other values mostly have a callee-saved register.
+        """
+        if not span.calls_between or not use or not has_dear_copies(self.interval.family):
+            return False
+        allocation = self.allocation
+        between = [allocation.position(each) + USE for each in span.uses[use - 1 : use + 1]]
+        masks = allocation.matrix.masks_across(between)
+        for physical in allocation.orders[self.interval.class_id]:
+            if all(preserves(mask, physical) for mask in masks):
+                return False
+        return True
 
     def cost_of_spilling(self) -> float:
         """The cost if every use goes to memory."""

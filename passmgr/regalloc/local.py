@@ -30,7 +30,7 @@ def split_runs(allocation: Allocation, interval: Interval) -> list[Interval]:
             continue
         if allocation.matrix.is_unused_callee_saved(physical):
             continue
-        gaps = _gap_weights(allocation, span, physical, positions)
+        gaps = _gap_weights(allocation, span, physical, positions, interval.family.costs.reload)
         runs: list[int] = []
         gain = _find_runs(allocation, span, positions, gaps, runs)
         if gain > best_gain:
@@ -81,9 +81,9 @@ def split_for_wider_class(allocation: Allocation, interval: Interval) -> list[In
 
 
 def _gap_weights(
-    allocation: Allocation, span: Span, physical: int, positions: list[int]
+    allocation: Allocation, span: Span, physical: int, positions: list[int], unit: float
 ) -> list[float]:
-    """For each gap between two uses, the weight that it takes to have the register there."""
+    """For each gap between two uses, the weight in `unit`s that it takes to have the register."""
     matrix = allocation.matrix
     fixed = matrix.fixed_obstacles(physical)
     weights: list[float] = []
@@ -99,7 +99,7 @@ def _gap_weights(
             at = rank(held, start, 0) & ~1
             while weight < hopeless and at < len(held) and held[at] < end:
                 owner = matrix.owners[cell][at >> 1]
-                weight = UNSPILLABLE if owner.stage == DONE else max(weight, owner.weight)
+                weight = UNSPILLABLE if owner.stage == DONE else max(weight, owner.weight / unit)
                 at += 2
         weights.append(weight)
     return weights

@@ -134,12 +134,18 @@ class Placement(Graph):
     def _gain_of_head(self, span: Span, count: int) -> float:
         prices = self.layout.prices
         store = prices.store(span.frequency)
+        if count < len(span.uses) and self.layout.reloads_anyway(span, count):
+            is_changed = any(use.defines(self.layout.interval.reg) for use in span.uses[:count])
+            return prices.reload(span.frequency) - (0.0 if is_changed else store)
         if not span.uses or count < len(span.uses):
             return -store
         return prices.reload(span.frequency) - (store if span.live_out and not span.writes else 0.0)
 
     def _gain_of_tail(self, span: Span, first: int) -> float:
         prices = self.layout.prices
+        if first < len(span.uses) and self.layout.reloads_anyway(span, first):
+            is_changed = any(use.defines(self.layout.interval.reg) for use in span.uses[first:])
+            return prices.store(span.frequency) if is_changed else 0.0
         if not span.uses or first > 0:
             return -prices.reload(span.frequency)
         return prices.store(span.frequency) if span.writes else 0.0

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Final
 
-from passmgr.check.score import COPY_COST
+from passmgr.check.score import COPY_COST, RELOAD_COST, SPILL_COST
 from passmgr.machine.instruction import MAY_LOAD
+from passmgr.machine.terms import USUAL_COSTS
 from passmgr.regalloc.interval import Family
 from passmgr.regalloc.remat import is_cheap
 from passmgr.regalloc.state import Allocation
@@ -40,6 +41,14 @@ class Prices:
 
     def copy(self, frequency: float) -> float:
         return self._copy * frequency + self._size
+
+
+def has_dear_copies(family: Family) -> bool:
+    """Whether a copy costs as much as a spill and a reload, give or take a rounding error."""
+    costs = family.costs
+    if costs is USUAL_COSTS or family.moves_in_parts:
+        return False
+    return COPY_COST * costs.copy > 0.999 * (SPILL_COST * costs.spill + RELOAD_COST * costs.reload)
 
 
 def first_save_cost(allocation: Allocation) -> float:

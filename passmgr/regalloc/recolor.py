@@ -2,7 +2,7 @@
 
 An interval moves to a hinted register together with the copy-related intervals that can follow
 it, and intervals in the way step aside if they have another free register. The move stays only
-if it lowers the frequency of the copies that remain.
+if it lowers the cost of the copies that remain.
 """
 
 from __future__ import annotations
@@ -43,7 +43,7 @@ class HintRecoloring:
         for hint in interval.hints:
             if self._allocation.hinted(interval, hint) != physical:
                 cost += hint.frequency
-        return cost
+        return cost * interval.family.costs.copy
 
     def _improve(self, interval: Interval, physical: int) -> bool:
         self._trail.clear()
