@@ -11,6 +11,7 @@ stages:
     - x86-pre-tile-config
     - greedy
     - virtregrewriter
+    - x86-tile-config
     - stack-slot-coloring
     - regalloc-check
     - x86-lower-tile-copy

@@ -1,11 +1,12 @@
 """Builds tile kernels, runs them beside their scalar reference, and makes random ones."""
 
 import re
+import subprocess
 from random import Random
 from typing import NamedTuple
 
 from tests.support.command import X86, Shell
-from tests.support.tools import REPOSITORY
+from tests.support.tools import REPOSITORY, require_llvm_tool
 
 SOURCES = REPOSITORY / "tests" / "plugins" / "x86_amx"
 FLAGS = ("-mamx-tile", "-mamx-int8", "-mamx-bf16", f"-I{SOURCES}")
@@ -41,6 +42,19 @@ class Kernels:
     def with_clang(self, level: str) -> dict[str, Outcome]:
         self.shell.tool("clang", "-c", "-fPIC", level, *FLAGS, "kernels.c", "-o", "stock.o")
         return self.run("stock.o")
+
+    def alone_with_clang(self, name: str, text: str) -> Outcome | None:
+        """One kernel at -O2. None if clang refuses it, or its code faults or is wrong."""
+        self.shell.write("alone/kernel.c", text)
+        self.shell.write("alone/names.h", f"NAME({name})")
+        sources = ("alone/kernel.c", SOURCES / "compare.c", "reference.o", "emulator.o")
+        build = [require_llvm_tool("clang"), "-O2", "-fPIC", "-w", "-Ialone", *FLAGS, *sources]
+        for command in ([*build, "-o", "alone/run"], [self.shell / "alone/run"]):
+            done = subprocess.run(command, cwd=self.shell.folder, capture_output=True, timeout=60)
+            if done.returncode:
+                return None
+        outcome = Outcome(*map(int, done.stdout.split()[1:]))
+        return outcome if outcome.agrees else None
 
     def run(self, object_file: str) -> dict[str, Outcome]:
         self.shell.tool("clang", object_file, "reference.o", "compare.o", "emulator.o", "-o", "run")

@@ -5,13 +5,14 @@ from __future__ import annotations
 from importlib.resources import files
 
 from passmgr import FunctionPass, Target, hookimpl
-from passmgr_x86_amx.passes import PASSES, LowerTileCopy, PreTileConfig
+from passmgr_x86_amx.passes import PASSES, LowerTileCopy, PreTileConfig, prove_tiles
 
 
 @hookimpl
 def passmgr_targets() -> list[Target]:
     needs = (("tile", PreTileConfig.name), ("tile", LowerTileCopy.name))
-    return [Target("x86_64", ("x86_64", "amd64"), pipeline="x86_64", class_passes=needs)]
+    names = ("x86_64", "amd64")
+    return [Target("x86_64", names, pipeline="x86_64", class_passes=needs, proofs=(prove_tiles,))]
 
 
 @hookimpl

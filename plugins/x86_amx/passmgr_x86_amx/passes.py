@@ -76,11 +76,12 @@ class ClaimConfig(_TileIRPass):
 
 
 class PreTileConfig(FunctionPass):
-    """Place tile configurations, and give each shape its registers"""
+    """Place tile configurations, and tell the allocator each tile's shape"""
 
     name = "x86-pre-tile-config"
+    completed_by = ("x86-tile-config", "virtregrewriter")
     opcodes = (
-        *("LDTILECFG", "TILERELEASE", "KILL", "LEA64r", "MOV32mi", "MOV8mr"),
+        *("LDTILECFG", "TILERELEASE", "KILL", "LEA64r", "MOV32mi", "PTILEZEROV"),
         *("MOVZX32rr16", "MOVZX32rr8", "MOVZX32rr8_NOREX", *_MOVE_OPCODES),
     )
 
@@ -90,6 +91,20 @@ class PreTileConfig(FunctionPass):
         from passmgr_x86_amx.machine.configure import configure
 
         return configure(function)
+
+
+class TileConfig(FunctionPass):
+    """Write the palette, and the rows and column bytes of each assigned tile"""
+
+    name = "x86-tile-config"
+    opcodes = ("LDTILECFG", "MOV32mi", "MOV8mr")
+
+    def run_on_function(self, function: MachineFunction) -> bool:
+        if not _has_virtual_tiles(function):
+            return False
+        from passmgr_x86_amx.machine.assigned import configure_assigned
+
+        return configure_assigned(function)
 
 
 class LowerTileCopy(FunctionPass):
@@ -102,13 +117,20 @@ class LowerTileCopy(FunctionPass):
         if not _has_virtual_tiles(function):
             return False
         from passmgr_x86_amx.machine.moves import lower_moves
-        from passmgr_x86_amx.machine.proof import prove_configured
 
-        prove_configured(function)
-        return lower_moves(function)
+        changed = lower_moves(function)
+        prove_tiles(function)  # nothing after this pass would, and a mistake shows only when run
+        return changed
 
 
-PASSES = (CombineCasts, LowerType, ClaimConfig, PreTileConfig, LowerTileCopy)
+PASSES = (CombineCasts, LowerType, ClaimConfig, PreTileConfig, TileConfig, LowerTileCopy)
+
+
+def prove_tiles(function: MachineFunction) -> None:
+    if _has_virtual_tiles(function):
+        from passmgr_x86_amx.proof import tiles
+
+        tiles.prove_tiles(function)
 
 
 def _has_virtual_tiles(function: MachineFunction) -> bool:

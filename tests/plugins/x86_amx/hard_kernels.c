@@ -89,6 +89,18 @@ KERNEL(bad_shape_that_is_never_used) {
   __tile_stored(d->out[0], 64, first);
 }
 
+KERNEL(read_in_a_smaller_shape) {
+  LOADED(whole, 16, 64, d->in[0]);
+  __tile1024i corner = {3, 8, whole.tile};
+  __tile_stored(d->out[0], 64, corner);
+  __tile_stored(d->out[1], 64, whole);
+  short rows = d->m;
+  if (d->flag & 1) // so the 8 may share its register with a run-time dimension
+    rows = 8, __tile_stored(d->out[2], 64, corner);
+  LOADED(other, rows, 64, d->in[1]);
+  __tile_stored(d->out[3], 64, other);
+}
+
 KERNEL(call_with_run_time_shapes) {
   LOADED(t, d->m, d->n, d->in[0]);
   __tile_stored(d->out[callee(d->flag)], 64, t);

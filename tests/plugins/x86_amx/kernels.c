@@ -79,6 +79,22 @@ KERNEL(copy_in_an_unrolled_loop) {
   }
 }
 
+KERNEL(zeros_across_a_call) {
+  ZEROED(zeros, 16, 64);
+  __tile_stored(d->out[0], 64, zeros);
+  callee(0);
+  __tile_stored(d->out[1], 64, zeros);
+}
+
+KERNEL(loop_after_a_call) {
+  LOADED(t, 16, 64, d->in[0]);
+  callee(0);
+#pragma nounroll
+  for (int i = 0; i < d->count; i++)
+    __tile_loadd(&t, d->in[i], 64);
+  __tile_stored(d->out[0], 64, t);
+}
+
 KERNEL(early_exit) {
   if (d->flag & 1)
     callee(0);

@@ -3,11 +3,13 @@ import os
 import pytest
 
 from passmgr.log.reader import LogReader
+from tests.support import unruly_advisors
 from tests.support.command import X86, Shell
-from tests.support.tiles import FLAGS, ROUNDS, SOURCES, Kernels, random_kernels
-from tests.support.tools import require_llvm
+from tests.support.tiles import FLAGS, ROUNDS, SOURCES, Kernels, Outcome, random_kernels
+from tests.support.tools import REPOSITORY, require_llvm
 
 SEEDS = int(os.environ.get("PASSMGR_TILE_SEEDS", "0"))
+SAMPLES = REPOSITORY / "tests" / "samples"
 
 
 def kernels_in(shell, name):
@@ -40,6 +42,8 @@ def test_kernels_are_right_and_never_cost_more_than_under_clang(shell, level):
     if level == "-O2":
         assert ours["ten_accumulators"].loads < stock["ten_accumulators"].loads
         assert ours["early_exit"].configurations < stock["early_exit"].configurations
+        unrolled = "copy_in_an_unrolled_loop"
+        assert ours[unrolled].stores < stock[unrolled].stores
 
 
 def test_kernels_that_clang_cannot_compile_are_right(hard):
@@ -79,9 +83,49 @@ def test_the_log_says_why_each_configuration_stands_where_it_does(hard):
 
 @pytest.mark.parametrize(("level", "count"), [("-O0", 2), ("-O2", 25)])
 def test_random_kernels_are_right(shell, level, count):
-    outcomes = Kernels(shell, random_kernels(range(SEEDS or count))).with_passmgr(level)
+    seeds, outcomes = range(SEEDS or count), {}
+    for start in seeds[::25]:  # one command for all of them would hit the time limit
+        outcomes |= Kernels(shell, random_kernels(seeds[start : start + 25])).with_passmgr(level)
     assert len(outcomes) == (SEEDS or count)
     assert wrong(outcomes) == []
+
+
+def test_random_kernels_cost_less_than_under_clang(shell):
+    seeds = range(SEEDS or 12)
+    kernels = Kernels(shell, random_kernels(seeds))
+    pairs = []
+    for seed, (name, ours) in zip(seeds, kernels.with_passmgr("-O2").items(), strict=True):
+        if stock := kernels.alone_with_clang(name, random_kernels(range(seed, seed + 1))):
+            pairs.append((ours, stock))
+            assert ours.configurations <= stock.configurations, name
+            if ours.loads > stock.loads or ours.stores > stock.stores:
+                print(f"{name} moves more: {ours}, clang {stock}")
+    ours, stock = (Outcome(*map(sum, zip(*side, strict=True))) for side in zip(*pairs, strict=True))
+    print(f"in all: {ours}, clang {stock}")
+    if not stock.loads:
+        pytest.skip("the processor's own tile unit counts nothing")
+    assert ours.loads < stock.loads
+    assert ours.stores < stock.stores
+
+
+@pytest.mark.parametrize("advisor", ["random", "worst"])
+def test_no_advisor_makes_tile_code_wrong(shell, advisor):
+    text = (SOURCES / "hard_kernels.c").read_text()
+    text += random_kernels(range(SEEDS or 8)).partition("\n")[2]
+    options = ("--plugin", unruly_advisors.__file__, "--advisor", advisor)
+    assert wrong(Kernels(shell, text).with_passmgr("-O2", *options)) == []
+
+
+def test_a_pipeline_that_does_not_list_x86_tile_config_gets_it(hard):
+    kernels, _ = hard
+    options = ("-p", SAMPLES / "pipeline-v1-x86.yaml", *X86, "--", "-O2", *FLAGS)
+    kernels.shell.passmgr("run", "kernels.c", "-o", "listed.o", *options)
+    assert kernels.shell.same("ours.o", "listed.o")
+
+
+def test_a_log_from_before_x86_tile_config_replays_and_is_proved(shell):
+    assert "replayed 5 functions" in shell.passmgr("replay", SAMPLES / "log-v1-tiles.pmlog").stdout
+    assert "5 functions proved" in shell.passmgr("check", SAMPLES / "log-v1-tiles.pmlog").stdout
 
 
 def test_a_function_that_names_all_its_tiles_is_left_alone(shell):
@@ -115,8 +159,8 @@ def test_a_pipeline_without_the_tile_passes_emits_no_tiles(shell):
 def test_a_stride_register_is_saved_when_none_is_free(hard):
     with LogReader(hard[0].shell / "x.pmlog") as log:
         [journal] = [each.journal for each in log.functions() if each.name == "no_free_register"]
-    lowered = [event[2] for event in journal if event[0] == "insert" and event[-1] == "copy"]
-    assert lowered[:5] == ["COPY", "MOV64ri32", "TILESTORED", "TILELOADD", "COPY"]
+    lowered = [event[2] for event in journal if event[0] == "insert" and event[-1] == "reload"]
+    assert lowered[:4] == ["COPY", "MOV64ri32", "TILELOADD", "COPY"]
 
 
 def test_a_module_without_tiles_loads_none_of_their_passes(shell):
@@ -124,5 +168,10 @@ def test_a_module_without_tiles_loads_none_of_their_passes(shell):
         "run", "hello.c", *X86, "--", *FLAGS, PYTHONPROFILEIMPORTTIME="1"
     ).stderr
     assert "passmgr_x86_amx.passes" in imports
-    for module in ("passmgr.llvm.ir", "passmgr_x86_amx.ir", "passmgr_x86_amx.machine"):
+    for module in (
+        "passmgr.llvm.ir",
+        "passmgr_x86_amx.ir",
+        "passmgr_x86_amx.machine",
+        "passmgr_x86_amx.proof",
+    ):
         assert module not in imports

@@ -1,14 +1,15 @@
 """Right allocations, spoilt in one place."""
 
 import pytest
-from passmgr_x86_amx.machine.proof import prove_configured
+from passmgr_x86_amx.machine.assigned import configure_assigned
+from passmgr_x86_amx.machine.code import Code
+from passmgr_x86_amx.passes import prove_tiles
 
-from passmgr import PassmgrError
 from passmgr.check.checker import check_function
 from passmgr.check.errors import CheckError
 from passmgr.log.reader import LogReader
 from passmgr.machine.editor import Editor
-from passmgr.machine.instruction import DEF, IMPLICIT
+from passmgr.machine.instruction import DEF, Operand
 from tests.support.command import X86, Shell
 from tests.support.tiles import FLAGS
 from tests.support.tools import require_llvm
@@ -21,51 +22,234 @@ SOURCE = """
       LOADED(large, 16, 64, d->in[1]);
       __tile_stored(d->out[1], 64, large);
     }
+    void run_time(Data *d, short m, short n) {
+      LOADED(one, m, 64, d->in[0]);
+      LOADED(other, n, 64, d->in[1]);
+      __tile_stored(d->out[0], 64, one);
+      __tile_stored(d->out[1], 64, other);
+    }
+    KERNEL(call) {
+      LOADED(small, 2, 8, d->in[0]);
+      LOADED(large, 16, 64, d->in[1]);
+      callee(0);
+      __tile_stored(d->out[0], 64, small);
+      __tile_stored(d->out[1], 64, large);
+    }
+    KERNEL(two_descriptors) {
+      LOADED(first, 16, 64, d->in[0]);
+      __tile_stored(d->out[0], 64, first);
+      LOADED(second, 1 + d->out[0][5] % 16, 8, d->in[1]);
+      __tile_stored(d->out[1], 64, second);
+      __tile_stored(d->out[2], 64, first);
+    }
+    #define FIVE(X) X(0) X(1) X(2) X(3) X(4)
+    #define START(i) LOADED(t##i, 3, 8, d->in[i]);
+    #define FINISH(i) __tile_stored(d->out[i], 64, t##i);
+    KERNEL(pool) { FIVE(START) FIVE(FINISH) LOADED(u, 4, 4, d); __tile_stored(d, 64, u); }
 """
+SPOILER = """
+    import passmgr
+
+    class Spoil(passmgr.FunctionPass):
+        name = "spoil"
+
+        def run_on_function(self, function):
+            if function.name != "two_shapes":
+                return False
+            [load] = [e for e in function.blocks[0].instructions() if e.opcode == "LDTILECFG"]
+            operands = list(load.previous.operands)
+            operands[3::2] = map(passmgr.Operand.immediate, (48, 0x1003))
+            passmgr.Editor(function).insert("MOV32mi", operands, function.blocks[0], load, "test")
+            return True
+
+    @passmgr.hookimpl
+    def passmgr_passes():
+        return [Spoil]
+"""
+FILL, CHECK, END = "x86-tile-config", "regalloc-check", None
 
 
 @pytest.fixture(scope="module")
-def log_path(tmp_path_factory):
+def before(tmp_path_factory):
+    """Gives a function as it was before a pass."""
     require_llvm()
     shell = Shell(tmp_path_factory.mktemp("proof"))
     shell.passmgr("run", shell.write("x.c", SOURCE), "--record", "x.pmlog", *X86, "--", *FLAGS)
-    return shell / "x.pmlog"
 
+    def before(pass_name, name):
+        with LogReader(shell / "x.pmlog") as log:
+            [recorded] = [each for each in log.functions() if each.name == name]
+            function = recorded.load()
+            for event in recorded.steps(function):
+                if tuple(event[:2]) == ("pass", pass_name):
+                    break
+        if pass_name != FILL:
+            prove_tiles(function)
+        return function
 
-@pytest.fixture
-def function(log_path):
-    with LogReader(log_path) as log:
-        [function] = [recorded.replay() for recorded in log.functions()]
-    check_function(function)
-    prove_configured(function)
-    return function
+    return before
 
 
 def with_opcode(function, opcode):
-    return [each for each in function.blocks[0].instructions() if each.opcode == opcode]
+    steps = [each for block in function.blocks for each in block.instructions()]
+    return [each for each in steps if each.opcode == opcode]
 
 
-def test_a_register_of_another_shape_is_rejected(function):
+def replace(step, index, operand):
+    step.operands = (*step.operands[:index], operand, *step.operands[index:][1:])
+
+
+def rejects(function, problem):
+    with pytest.raises(CheckError, match=problem):
+        prove_tiles(function)
+
+
+def store_at(function, offset):
+    [store] = [e for e in with_opcode(function, "MOV32mi") if e.operands[3].value == offset]
+    return store
+
+
+def test_the_descriptor_gets_the_assigned_tiles_and_no_others(before):
+    function = before(FILL, "pool")
+    rejects(function, "byte 0 is not written")
+    configure_assigned(function)
+    words = (store_at(function, offset).operands[-1].value for offset in (48, 52))
+    rows = b"".join(word.to_bytes(4, "little") for word in words)
+    assert list(rows) == [3, 4, 3, 3, 3, 3, 0, 0]
+    assert sorted(map(len, function.restrictions.values())) == [7] * 6
+
+
+def test_a_register_of_another_shape_is_rejected(before):
+    function = before(CHECK, "two_shapes")
     small, large = with_opcode(function, "PTILELOADDV")
-    own, other = small.operands[0].reg, large.operands[0].reg
-    for step in (small, with_opcode(function, "PTILESTOREDV")[0]):
-        step.operands = tuple(o.with_register(other) if o.reg == own else o for o in step.operands)
+    replace(small, 0, large.operands[0])
+    replace(with_opcode(function, "PTILESTOREDV")[0], -1, Operand.register(large.operands[0].reg))
     with pytest.raises(CheckError, match=r"is in \$tmm1, but is restricted to \$tmm0"):
         check_function(function)
-    with pytest.raises(PassmgrError, match="needs shape 2x8, but has a register of 16x64"):
-        prove_configured(function)
+    rejects(function, "needs shape 2x8, but has a register of 16x64")
 
 
-def test_a_tile_that_is_kept_across_a_configuration_is_rejected(function):
+@pytest.mark.parametrize(
+    ("offset", "word", "problem"),
+    [
+        (0, 2, "byte 0 is not 1"),
+        (8, 256, "byte 9 is not 0"),
+        (48, 0x1003, "needs shape 2x8, but has a register of 3x8"),
+        (48, 0x1102, "impossible shape 17x64"),
+        (52, 1, "impossible shape 1x0"),
+    ],
+)
+def test_a_wrong_descriptor_is_rejected(before, offset, word, problem):
+    function = before(CHECK, "two_shapes")
+    replace(store_at(function, offset), -1, Operand.immediate(word))
+    rejects(function, problem)
+
+
+def test_another_run_time_dimension_is_rejected(before):
+    function = before(CHECK, "run_time")
+    first, second = with_opcode(function, "MOV8mr")
+    offsets = first.operands[3], second.operands[3]
+    replace(first, 3, offsets[1])
+    replace(second, 3, offsets[0])
+    rejects(function, r"needs shape %\d+x64, but has a register of %\d+x64")
+
+
+def test_a_dimension_from_another_register_is_rejected(before):
+    function = before(CHECK, "run_time")
+    store = with_opcode(function, "MOV8mr")[0]
+    replace(store, -1, store.operands[-1].with_register(function.registers.named("r15")))
+    rejects(function, "does not write a dimension")
+
+
+def test_a_dimension_that_is_computed_wrongly_is_rejected(before):
+    function = before(CHECK, "run_time")
+    scaling = next(e for e in with_opcode(function, "LEA64r") if e.operands[4].value == -16)
+    replace(scaling, 4, Operand.immediate(0))
+    function.baseline.operands[scaling.id] = (
+        *function.baseline.operands[scaling.id][:4],
+        *scaling.operands[4:],
+    )
+    rejects(function, "does not write a dimension")
+
+
+def test_a_tile_that_is_kept_across_a_configuration_is_rejected(before):
+    function = before(CHECK, "two_shapes")
     [load] = with_opcode(function, "LDTILECFG")
-    assert sum(each.flags == DEF | IMPLICIT for each in load.operands) == 8
     store = with_opcode(function, "PTILESTOREDV")[0]
     Editor(function).insert("LDTILECFG", list(load.operands), function.blocks[0], store, "test")
     with pytest.raises(CheckError, match=r"LDTILECFG.*is needed in \$tmm0, which is overwritten"):
         check_function(function)
+    rejects(function, r"reads \$tmm0, which a configuration or a call may have wiped")
 
 
-def test_a_tile_instruction_without_a_configuration_is_rejected(function):
-    Editor(function).erase(with_opcode(function, "LDTILECFG")[0], "test")
-    with pytest.raises(PassmgrError, match="may run with no tile configuration"):
-        prove_configured(function)
+@pytest.mark.parametrize("which", [0, 1], ids=["first", "after the call"])
+def test_a_missing_configuration_is_rejected(before, which):
+    function = before(CHECK, "call")
+    Editor(function).erase(with_opcode(function, "LDTILECFG")[which], "test")
+    rejects(function, "may run with no tile configuration")
+
+
+def test_a_move_between_a_call_and_its_configuration_gets_one(before):
+    function = before(FILL, "call")
+    load = with_opcode(function, "LDTILECFG")[1]
+    code = Code(function)
+    *_, (tile, slot) = (each.operands for each in code.all_steps() if code.is_tile_move(each))
+    there_and_back = [tile, slot], [Operand.slot(slot.value, DEF), Operand.register(tile.reg)]
+    for operands in there_and_back:
+        Editor(function).insert("COPY", operands, function.blocks[0], load, "test")
+    configure_assigned(function)
+    prove_tiles(function)
+    check_function(function)
+    [_, added, _] = with_opcode(function, "LDTILECFG")
+    assert added.next.next.next is load
+
+
+def test_a_reload_in_another_shape_than_its_spill_is_rejected(before):
+    function = before(END, "call")
+    small, large = with_opcode(function, "TILELOADD")
+    replace(large, 1, small.operands[1])
+    rejects(function, "loads as 16x64 what was stored as 2x8")
+
+
+def test_a_tile_that_loses_bytes_between_descriptors_is_rejected(before):
+    function = before(CHECK, "two_descriptors")
+    code = Code(function)
+    _, reload = filter(code.is_tile_move, code.all_steps())
+    narrow = with_opcode(function, "PTILELOADDV")[1].operands[0].reg
+    spare = code.editor.create_slot(code.tile_class, 0)
+    for operands in (
+        [Operand.register(narrow, DEF), reload.operands[1]],
+        [Operand.slot(spare, DEF), Operand.register(narrow)],
+    ):
+        code.editor.insert("COPY", operands, code.block(reload), reload, "test")
+    replace(reload, 1, Operand.slot(spare))
+    function.baseline.slot_count = spare + 1  # as if it too were one of the pass's
+    rejects(function, "lost some of its bytes")
+
+
+def test_a_wrong_stride_is_rejected(before):
+    function = before(END, "call")
+    replace(with_opcode(function, "TILELOADD")[0].previous, 1, Operand.immediate(32))
+    rejects(function, "does not have the stride 64")
+
+
+def test_a_stride_in_a_live_register_is_rejected(before):
+    function = before(END, "call")
+    needed = with_opcode(function, "PTILESTOREDV")[0].operands[2].reg
+    load = with_opcode(function, "TILELOADD")[0]
+    replace(load.previous, 0, Operand.register(needed, DEF))
+    replace(load, 3, Operand.register(needed))
+    rejects(function, "register whose value is still needed")
+
+
+@pytest.mark.parametrize("place", [CHECK, "x86-lower-tile-copy"])
+def test_a_run_and_its_log_are_both_held_to_the_proof(shell, place):
+    shell.write("x.c", SOURCE)
+    shell.write("spoil.py", SPOILER)
+    order = "before" if place == CHECK else "after"
+    shell.write("spoil.yaml", f"extends: x86_64\ninsert: [{{{order}: {place}, pass: spoil}}]")
+    words = ("x.c", "--record", "x.pmlog", "--plugin", "spoil.py", "-p", "spoil.yaml", *X86)
+    done = shell.attempt("run", *words, "--", *FLAGS)
+    problem = "needs shape 2x8, but has a register of 3x8"
+    assert (problem in done.stderr) == (place == CHECK)
+    assert problem in shell.attempt("check", "x.pmlog").stderr

@@ -16,6 +16,8 @@ from passmgr_x86_amx.ir.shapes import (
     Shape,
     cast_to_tile,
     cast_to_vector,
+    contradicts_definitions,
+    dimension_count,
     is_cast_to_tile,
     is_cast_to_vector,
     require_whole_tile,
@@ -47,6 +49,10 @@ class TypeLowering:
             self._lower_to_tile(cast)
         for cast in [each for each in body.instructions() if is_cast_to_vector(body, each)]:
             self._lower_to_vector(cast)
+        for call in [each for each in body.instructions() if dimension_count(body, each)]:
+            for index, tile in enumerate(body.operands(call)):
+                if body.is_tile(tile):
+                    self._reshape_if_needed(call, index, tile)
         if body.function.optnone:
             self._changed |= shorten_vector_copies(body)
         return self._changed
@@ -155,6 +161,17 @@ class TypeLowering:
         body.store(body.get("ConstNull", body.vector_type), buffer, cast)
         self._store(shape, tile, buffer, cast)
         body.replace(cast, body.load(body.type_of(cast), buffer, cast))
+
+    def _reshape_if_needed(self, call: int, index: int, tile: int) -> None:
+        """Later a constant may share a register with other values, and look like one of them."""
+        body = self._body
+        [wanted] = wanted_shapes(body, call, index)
+        if contradicts_definitions(body, tile, wanted):
+            why = "it is read in another shape than it was made in"
+            self._note(f"sent a tile through the stack: {why}", body.describe(tile))
+            buffer = body.stack_buffer(body.vector_type)
+            self._store(self._defined.of(tile), tile, buffer, call)
+            body.set_operand(call, index, self._load(wanted, buffer, call))
 
     def _load(self, shape: Shape, pointer: int, place: int) -> int:
         body = self._body

@@ -112,6 +112,21 @@ def _before(body: Body, dimension: int, edges: tuple[tuple[int, int], ...]) -> i
     return dimension
 
 
+def contradicts_definitions(body: Body, tile: int, wanted: Shape) -> bool:
+    """Whether a constant dimension of the shape is one other constant in all definitions."""
+    values = [tile]
+    for value in values:
+        if body.is_a("PHINode", value):
+            values.extend(each for each in body.operands(value) if each not in values)
+    definitions = [each for each in values if dimension_count(body, each)]
+    rows = None if wanted.rows_in_bytes else body.constant(wanted.rows)
+    for axis, size in enumerate((rows, body.constant(wanted.columns))):
+        made = {body.constant(body.operand(each, axis)) for each in definitions}
+        if size is not None and len(made) == 1 and made.isdisjoint((None, size)):
+            return True
+    return False
+
+
 class DefinedShapes:
     """The shapes that tiles were made with. Where they differ by branch, they become phis."""
 

@@ -7,7 +7,17 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from passmgr import Block, Editor, Instruction, MachineFunction, Operand, PassmgrError
-from passmgr.machine.instruction import DEBUG, DEF, IMPLICIT, INLINE_ASM, MASK, TERMINATOR
+from passmgr.machine.function import Baseline
+from passmgr.machine.instruction import (
+    COPY,
+    DEBUG,
+    DEF,
+    IMPLICIT,
+    INLINE_ASM,
+    MASK,
+    SLOT,
+    TERMINATOR,
+)
 from passmgr.machine.listing import format_instruction
 from passmgr_x86_amx.graph import Graph
 from passmgr_x86_amx.hardware import TILE_COUNT
@@ -50,6 +60,29 @@ class Code:
 
     def virtual_tiles(self, instruction: Instruction) -> list[Operand]:
         return [each for each in instruction.operands if self.is_virtual_tile(each.reg)]
+
+    def is_added(self, step: Instruction) -> bool:
+        """Whether a pass has built the instruction."""
+        return step.id >= len(self.function.snapshot_operands) and step.origin < 0
+
+    def is_placeholder(self, step: Instruction) -> bool:
+        """Whether it stands for the stores of a run-time dimension to a descriptor."""
+        return step.opcode == "KILL" and self.is_added(step) and len(step.operands) == 1
+
+    def is_tile_move(self, step: Instruction) -> bool:
+        """After allocation: whether this is a copy, spill or reload that makes code."""
+        if not step.flags & COPY:
+            return False
+        target, source = step.operands
+        return target.reg != source.reg and (target.reg in self.tiles or source.reg in self.tiles)
+
+    def load_descriptor(
+        self, slot: int, block: int, before: Instruction | None, reason: str
+    ) -> Instruction:
+        operands = [*address(slot), *self.wiping_all_tiles()]
+        return self.editor.insert(
+            "LDTILECFG", operands, self.function.blocks[block], before, reason
+        )
 
     def wiping_all_tiles(self) -> list[Operand]:
         return [Operand.register(tile, DEF | IMPLICIT) for tile in self.tiles]
@@ -108,6 +141,21 @@ def address(
 ) -> list[Operand]:
     base, none = Operand.slot(slot, flags), Operand.register(0)
     return [base, Operand.immediate(1), stride or none, Operand.immediate(offset), none]
+
+
+def require_allocated(function: MachineFunction, pass_name: str) -> Baseline:
+    if function.baseline is None or not function.rewritten:
+        raise PassmgrError(
+            f"function '{function.name}' still has virtual tiles. Put {pass_name} after"
+            " virtregrewriter."
+        )
+    return function.baseline
+
+
+def loaded_descriptor(instruction: Instruction) -> int | None:
+    """The slot, if this is an `ldtilecfg` of ours."""
+    is_ours = instruction.opcode == "LDTILECFG" and instruction.operands[0].kind == SLOT
+    return instruction.operands[0].value if is_ours else None
 
 
 def assembly_text(instruction: Instruction) -> str:

@@ -1,5 +1,5 @@
-"""Configuration before allocation. It leaves the allocator an ordinary problem: each tile may have
-only the registers of its shape, and each `ldtilecfg` overwrites all eight."""
+"""Configuration before allocation. It leaves the allocator an ordinary problem: under one
+descriptor a register has one shape, and each `ldtilecfg` overwrites all eight."""
 
 from __future__ import annotations
 
@@ -7,13 +7,19 @@ from passmgr import Instruction, MachineFunction, Operand
 from passmgr.machine.instruction import COPY, FRAME_INDEX, IMPLICIT_DEF, INLINE_ASM, RETURN, UNDEF
 from passmgr_x86_amx.hardware import CLAIM_MARK
 from passmgr_x86_amx.machine.assembly import carry_named_tiles, require_one_owner
-from passmgr_x86_amx.machine.code import Code, assembly_text, is_users_configuration
+from passmgr_x86_amx.machine.code import (
+    Code,
+    assembly_text,
+    is_users_configuration,
+    loses_configuration,
+)
 from passmgr_x86_amx.machine.descriptor import DescriptorWriter
 from passmgr_x86_amx.machine.loads import LoadPlacement
 from passmgr_x86_amx.machine.pieces import Cutter
 from passmgr_x86_amx.machine.plans import Plan, Planner
 from passmgr_x86_amx.machine.shapes import PRODUCT_TILES, ShapeFinder, is_product
-from passmgr_x86_amx.machine.shares import share_registers
+from passmgr_x86_amx.machine.shares import price_moves, share_registers
+from passmgr_x86_amx.machine.zeros import rematerialize_zeros
 
 
 def configure(function: MachineFunction) -> bool:
@@ -25,6 +31,7 @@ def configure(function: MachineFunction) -> bool:
     llvm_releases = _erase_llvms_configuration(code) and not is_claimed
     for step in code.all_steps():
         _prepare(code, step)
+    rematerialize_zeros(code)
     require_one_owner(code)
     shapes = ShapeFinder(code).run()
     plans = Planner(code, shapes).run()
@@ -33,6 +40,7 @@ def configure(function: MachineFunction) -> bool:
     loads = LoadPlacement(code, plans).run()
     anchors = [_first_of_loads_before(code, plan, loads) for plan in plans]
     share_registers(code, plans, Cutter(code, shapes, plans, loads).run())
+    price_moves(code)
     for plan, anchor in zip(plans, anchors, strict=True):
         DescriptorWriter(code, plan, anchor).run()
         _explain(code, plan, loads)
@@ -87,11 +95,27 @@ def _prepare(code: Code, step: Instruction) -> None:
     seen: set[int] = set()
     for index in PRODUCT_TILES if is_product(step) else ():
         tile = operands[index].reg
-        if tile in seen:
+        twin = _equal_tile(step, tile) if tile in seen else tile
+        if twin in seen or (twin != tile and step.mentions(twin)):
             twin = editor.create_register(code.tile_class)
             editor.insert_copy(twin, tile, code.block(step), step, "distinct-tiles")
+        if twin != tile:
             editor.set_operand(step, index, Operand.register(twin), "distinct-tiles")
-        seen.add(tile)
+        seen.add(twin)
+
+
+def _equal_tile(step: Instruction, tile: int) -> int:
+    """Another tile with this one's value, by a copy earlier in the block; or else the tile."""
+    changed: set[int] = set()
+    earlier = step.previous
+    while earlier is not None and tile not in changed and not loses_configuration(earlier):
+        if earlier.flags & COPY and earlier.mentions(tile):
+            target, source = (each.reg for each in earlier.operands)
+            if (other := source if target == tile else target) not in changed:
+                return other
+        changed.update(each.reg for each in earlier.operands if each.is_def)
+        earlier = earlier.previous
+    return tile
 
 
 def _first_of_loads_before(code: Code, plan: Plan, loads: dict[int, Plan]) -> Instruction | None:
@@ -101,7 +125,7 @@ def _first_of_loads_before(code: Code, plan: Plan, loads: dict[int, Plan]) -> In
 
 
 def _explain(code: Code, plan: Plan, loads: dict[int, Plan]) -> None:
-    shapes = [f"tmm{number}={shape}" for number, shape in sorted(plan.shapes.items())]
+    shapes = [str(shape) for shape in plan.least]
     own = [id for id, each in loads.items() if each is plan]
     text = f"tile configuration {plan.number} ({plan.reason}) is written in bb.{plan.block}"
     code.editor.note(text, {"shapes": shapes, "slot": plan.slot, "loads": own})

@@ -1,4 +1,10 @@
-"""Writes a plan's 64 bytes: the palette, and the rows and column bytes of each register.
+"""Prepares a plan's 64 bytes before allocation; `assigned.py` fills in the registers' shapes.
+
+What is left for it, all in one block:
+
+- Stores of zero to the reserved words. The first marks where the descriptor is written.
+- A placeholder `KILL` for each run-time dimension, which keeps that in a general register.
+- Each tile's scope, which is the descriptor's slot, and its `shape_number`.
 
 A descriptor may be loaded on a path that never uses one of its shapes, where that shape's
 dimensions are anything, and `ldtilecfg` faults on a bad one. So run-time dimensions are wrapped
@@ -8,23 +14,42 @@ into their range. The flags may be live, hence `lea` and byte moves for shifts a
 from __future__ import annotations
 
 from passmgr import Instruction, Operand
-from passmgr.machine.instruction import DEF, UNDEF
-from passmgr_x86_amx.hardware import ELEMENT_BYTES, MAX_ROWS, ROW_BYTES
+from passmgr.machine.instruction import DEF, IMPLICIT, UNDEF
+from passmgr_x86_amx.hardware import ELEMENT_BYTES, RESERVED_WORDS
 from passmgr_x86_amx.machine.code import Code, address
 from passmgr_x86_amx.machine.plans import Plan
 from passmgr_x86_amx.machine.shapes import Dimension, Shape
 
-SIZE = 64
-_PALETTE = 1
+FIRST_PLACEHOLDER = 100
+RADIX = 1000
 _REASON = "descriptor"
 
 
-def rows_offset(tile: int) -> int:
-    return 48 + tile
+def shape_number(plan: Plan, shape: Shape) -> int:
+    """16x64 is 16064, and a run-time dimension counts as 100 plus its placeholder's index.
+
+    An impossible shape is 0: its register stays unconfigured, and faults only if it is used.
+    """
+    if not shape.is_possible():
+        return 0
+    variables = _run_time_dimensions(plan)
+    rows, columns = (
+        FIRST_PLACEHOLDER + variables.index((each, in_bytes)) if each.reg else each.number
+        for each, in_bytes in zip(shape, (False, True), strict=True)
+    )
+    return rows * RADIX + columns
 
 
-def columns_offset(tile: int) -> int:
-    return 16 + 2 * tile
+def _run_time_dimensions(plan: Plan) -> list[tuple[Dimension, bool]]:
+    """Each with whether it counts the bytes of a row."""
+    found = [
+        (dimension, in_bytes)
+        for shape in plan.least
+        if shape.is_possible()
+        for dimension, in_bytes in zip(shape, (False, True), strict=True)
+        if dimension.reg
+    ]
+    return list(dict.fromkeys(found))
 
 
 class DescriptorWriter:
@@ -34,25 +59,10 @@ class DescriptorWriter:
         self._before = before
 
     def run(self) -> None:
-        constant = bytearray(SIZE)
-        constant[0] = _PALETTE
-        variable: dict[tuple[Dimension, bool], list[int]] = {}
-        for tile, shape in sorted(self._plan.shapes.items()):
-            if not _is_possible(shape):
-                continue  # unconfigured, so it faults only if it is used
-            offsets = rows_offset(tile), columns_offset(tile)
-            for dimension, offset, in_bytes in zip(shape, offsets, (False, True), strict=True):
-                if dimension.reg:
-                    variable.setdefault((dimension, in_bytes), []).append(offset)
-                else:
-                    constant[offset] = dimension.number
-        for offset in range(0, SIZE, 4):
-            word = int.from_bytes(constant[offset : offset + 4], "little")
-            self._store("MOV32mi", offset, Operand.immediate(word))
-        for (dimension, in_bytes), places in variable.items():
-            wrapped = self._wrapped(dimension, in_bytes)
-            for offset in places:
-                self._store("MOV8mr", offset, self._use(wrapped, "sub_8bit"))
+        for offset in RESERVED_WORDS:
+            self._emit("MOV32mi", [*address(self._plan.slot, DEF, offset), Operand.immediate(0)])
+        for dimension, in_bytes in _run_time_dimensions(self._plan):
+            self._emit("KILL", [self._use(self._wrapped(dimension, in_bytes), "", IMPLICIT)])
 
     def _wrapped(self, dimension: Dimension, in_bytes: bool) -> int:
         """(n - 1) % 16 + 1, where n counts rows, or columns of four bytes."""
@@ -83,14 +93,6 @@ class DescriptorWriter:
         sub = function.registers.index_names.index(part)
         return Operand.register(reg, flags, sub, function.classes[~reg])
 
-    def _store(self, opcode: str, offset: int, value: Operand) -> None:
-        self._emit(opcode, [*address(self._plan.slot, DEF, offset), value])
-
     def _emit(self, opcode: str, operands: list[Operand]) -> None:
         block = self._code.function.blocks[self._plan.block]
         self._code.editor.insert(opcode, operands, block, self._before, _REASON)
-
-
-def _is_possible(shape: Shape) -> bool:
-    limits = zip(shape, (MAX_ROWS, ROW_BYTES), strict=True)
-    return all(each.reg or 0 < each.number <= limit for each, limit in limits)

@@ -2,6 +2,7 @@
 
 A block expects a plan at its top if the plan may still be loaded there and may be needed from
 there. The predecessors that lack it then load it at their end, which keeps loads out of loops.
+That is not worth it if one of them runs much more often than the block.
 Everywhere else the load stands just before the instruction that needs it.
 """
 
@@ -10,7 +11,7 @@ from __future__ import annotations
 from passmgr import Instruction
 from passmgr.machine.function import PLAIN
 from passmgr.machine.instruction import TERMINATOR
-from passmgr_x86_amx.machine.code import Code, address, loses_configuration
+from passmgr_x86_amx.machine.code import Code, loses_configuration
 from passmgr_x86_amx.machine.plans import Plan
 
 _MUCH_HOTTER = 2.0
@@ -30,28 +31,23 @@ class LoadPlacement:
         loads: dict[int, Plan] = {}
         for block in self._graph.order:
             for before, plan, reason in self._loads_in(block):
-                operands = [*address(plan.slot), *self._code.wiping_all_tiles()]
-                place = self._blocks[block]
-                load = self._code.editor.insert("LDTILECFG", operands, place, before, reason)
-                loads[load.id] = plan
+                loads[self._code.load_descriptor(plan.slot, block, before, reason).id] = plan
         return loads
 
     def _choose_expectations(self) -> None:
-        start: set[Plan] = set()
-        loaded = self._code.solve_forward(start, self._still_loaded, lambda one, two: one | two)
+        """An expectation puts loads into predecessors, which their other successors may use."""
         needed = self._needed()
-        for block in sorted(self._graph.order, key=lambda each: -self._blocks[each].frequency):
-            for plan in sorted(loaded[block] & needed[block], key=lambda each: each.number):
-                if self._can_expect(block, plan):
-                    self._expected[block] = plan
-                    break
-        for block in self._graph.order:
-            limit = _MUCH_HOTTER * self._blocks[block].frequency
-            for source in self._graph.predecessors[block] if block in self._expected else ():
-                is_hot = self._blocks[source].frequency > limit
-                if is_hot and self._walk(source)[1] is not self._expected[block]:
-                    del self._expected[block]
-                    break
+        hottest = sorted(self._graph.order, key=lambda each: -self._blocks[each].frequency)
+        start: set[Plan] = set()
+        count = -1
+        while count < len(self._expected):
+            count = len(self._expected)
+            loaded = self._code.solve_forward(start, self._still_loaded, lambda one, two: one | two)
+            for block in [each for each in hottest if each not in self._expected]:
+                for plan in sorted(loaded[block] & needed[block], key=lambda each: each.number):
+                    if self._can_expect(block, plan):
+                        self._expected[block] = plan
+                        break
 
     def _can_expect(self, block: int, plan: Plan) -> bool:
         if not block or self._blocks[block].kind != PLAIN:
@@ -63,7 +59,13 @@ class LoadPlacement:
             steps = self._code.steps(source)
             if any(each.flags & TERMINATOR and loses_configuration(each) for each in steps):
                 return False
+            is_hot = self._blocks[source].frequency > _MUCH_HOTTER * self._blocks[block].frequency
+            if is_hot and (self._expected_after(source) or self._walk(source)[1]) is not plan:
+                return False
         return True
+
+    def _expected_after(self, block: int) -> Plan | None:
+        return next(filter(None, map(self._expected.get, self._graph.successors[block])), None)
 
     def _still_loaded(self, block: int, plans: set[Plan]) -> set[Plan]:
         for step in self._code.steps(block):
@@ -71,7 +73,8 @@ class LoadPlacement:
                 plans = {self._needs[step.id]}
             elif loses_configuration(step):
                 plans = set()
-        return plans
+        expected = self._expected_after(block)
+        return plans if expected is None else {expected}
 
     def _needed(self) -> dict[int, set[Plan]]:
         needed: dict[int, set[Plan]] = {block: set() for block in self._graph.order}
@@ -108,10 +111,9 @@ class LoadPlacement:
 
     def _loads_in(self, block: int) -> list[tuple[Instruction | None, Plan, str]]:
         loads, current = self._walk(block)
-        for successor in self._graph.successors[block]:
-            plan = self._expected.get(successor, current)
-            if plan is not None and plan is not current:
-                calls = any(map(loses_configuration, self._code.steps(block)))
-                reason = "after-call" if calls else "before-loop-or-join"
-                return [*loads, (self._code.first_terminator(block), plan, reason)]
-        return loads
+        plan = self._expected_after(block)
+        if plan is None or plan is current:
+            return loads
+        calls = any(map(loses_configuration, self._code.steps(block)))
+        reason = "after-call" if calls else "before-loop-or-join"
+        return [*loads, (self._code.first_terminator(block), plan, reason)]

@@ -7,7 +7,7 @@ general register, and a copy does both. That register is one that is free, or el
 from __future__ import annotations
 
 from passmgr import Block, Instruction, MachineFunction, Operand
-from passmgr.machine.instruction import COPY, DEF, SLOT
+from passmgr.machine.instruction import DEF, SLOT
 from passmgr_x86_amx.hardware import ROW_BYTES
 from passmgr_x86_amx.machine.code import Code, address
 
@@ -20,13 +20,6 @@ def lower_moves(function: MachineFunction) -> bool:
     for block in function.blocks:
         lowering.run(block)
     return function.revision != revision
-
-
-def is_tile_move(code: Code, step: Instruction) -> bool:
-    if not step.flags & COPY:
-        return False
-    target, source = step.operands
-    return target.reg != source.reg and (target.reg in code.tiles or source.reg in code.tiles)
 
 
 class _MoveLowering:
@@ -46,7 +39,7 @@ class _MoveLowering:
         live = {unit for reg in leaving for unit in self._units[reg]}
         live_out, leaver = set(live), function.side_exit(block)
         for step in reversed(self._code.steps(block.id)):
-            if is_tile_move(self._code, step):
+            if self._code.is_tile_move(step):
                 self._lower(step, live)
                 continue
             if step is leaver:

@@ -1,4 +1,4 @@
-"""Groups the tile instructions into plans. A plan is one descriptor: a shape for each register.
+"""Groups the tile instructions into plans. A plan is one descriptor, and the shapes that share it.
 
 Its descriptor is written at one point, which dominates its instructions and after which none of
 their dimensions changes. Instructions join the current plan in order, until there is no such
@@ -8,7 +8,7 @@ point or their shapes need more than eight registers.
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from passmgr import Instruction
@@ -43,7 +43,6 @@ class Plan:
     block: int  # the descriptor is written here,
     before: Instruction | None  # before this
     slot: int = -1
-    shapes: dict[int, Shape] = field(default_factory=dict)  # by tile number
 
 
 class Planner:

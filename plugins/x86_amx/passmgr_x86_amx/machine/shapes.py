@@ -40,6 +40,10 @@ class Shape(NamedTuple):
     def __str__(self) -> str:
         return f"{self.rows}x{self.columns}"
 
+    def is_possible(self) -> bool:
+        limits = zip(self, (MAX_ROWS, ROW_BYTES), strict=True)
+        return all(each.reg or 0 < each.number <= limit for each, limit in limits)
+
 
 WHOLE = Shape(Dimension(0, MAX_ROWS), Dimension(0, ROW_BYTES))
 

@@ -1,0 +1,131 @@
+"""Configuration after allocation: the palette, and the rows and column bytes of each assigned tile.
+
+It only inserts, so the checker can still lay the function over its baseline.
+
+It also mends the one thing that the allocator cannot see. A split may reload a tile between a call
+and the next `ldtilecfg`, only to store it again. The call has wiped all tiles, so none is live at
+the first such move, and the descriptor can be loaded there once more.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from passmgr import Instruction, MachineFunction, Operand
+from passmgr.machine.function import PLAIN
+from passmgr.machine.instruction import DEF, SLOT
+from passmgr_x86_amx.hardware import (
+    DESCRIPTOR_BYTES,
+    MAX_ROWS,
+    PALETTE,
+    RESERVED_WORDS,
+    ROW_BYTES,
+    shape_offsets,
+)
+from passmgr_x86_amx.machine.code import (
+    Code,
+    address,
+    loaded_descriptor,
+    loses_configuration,
+    require_allocated,
+    tiles_named_by,
+)
+from passmgr_x86_amx.machine.descriptor import FIRST_PLACEHOLDER, RADIX
+
+_REASON = "assigned-tiles"
+
+
+class _Unit(NamedTuple):
+    slots: frozenset[int]  # of the descriptors that may have been loaded last
+    is_configured: bool  # on every path
+
+
+def configure_assigned(function: MachineFunction) -> bool:
+    require_allocated(function, "x86-tile-config")
+    revision = function.revision
+    _Configuration(Code(function)).run()
+    return function.revision != revision
+
+
+class _Configuration:
+    def __init__(self, code: Code) -> None:
+        self._code = code
+        self._shapes: dict[int, dict[int, int]] = defaultdict(dict)  # by slot and tile number
+        self._strays: dict[int, dict[Instruction, int]] = {}  # by block, with the slot to load
+
+    def run(self) -> None:
+        code, function = self._code, self._code.function
+        for original, physical in zip(function.originals, function.assignment, strict=True):
+            if physical in code.tiles and original in function.terms.shapes:
+                slot, shape = function.terms.shapes[original]
+                self._shapes[slot][code.tiles.index(physical)] = shape
+        code.solve_forward(_Unit(frozenset(), False), self._through_block, _meet)
+        for slot, mark in self._unfilled().items():
+            self._fill(mark, slot)
+        for strays in self._strays.values():
+            for move, slot in strays.items():
+                code.load_descriptor(slot, move.block, move, "before-move")
+
+    def _through_block(self, block: int, entering: _Unit) -> _Unit:
+        slots, is_configured = entering
+        is_configured &= self._code.function.blocks[block].kind == PLAIN
+        strays = self._strays[block] = {}
+        for step in self._code.steps(block):
+            if (loaded := loaded_descriptor(step)) is not None:
+                slots, is_configured = frozenset([loaded]), True
+            elif loses_configuration(step):
+                is_configured = False
+            elif not is_configured and len(slots) == 1 and self._code.is_tile_move(step):
+                [strays[step]], is_configured = slots, True
+            for number in tiles_named_by(step):
+                for slot in slots:
+                    self._shapes[slot][number] = MAX_ROWS * RADIX + ROW_BYTES
+        return _Unit(slots, is_configured)
+
+    def _unfilled(self) -> dict[int, Instruction]:
+        """The first store to each descriptor that has no palette yet."""
+        steps = self._code.all_steps()
+        slots = set(map(loaded_descriptor, steps))
+        first: dict[int, Instruction] = {}
+        for step in steps:
+            if step.opcode == "MOV32mi" and step.operands[0].kind == SLOT:
+                first.setdefault(step.operands[0].value, step)
+        return {slot: step for slot, step in first.items() if slot in slots and _offset(step)}
+
+    def _fill(self, mark: Instruction, slot: int) -> None:
+        constant = bytearray(DESCRIPTOR_BYTES)
+        constant[0] = PALETTE
+        placeholders = self._placeholders(mark)
+        for tile, shape in sorted(self._shapes[slot].items()):
+            for size, offset in zip(divmod(shape, RADIX), shape_offsets(tile), strict=True):
+                if size < FIRST_PLACEHOLDER:
+                    constant[offset] = size
+                    continue
+                placeholder = placeholders[size - FIRST_PLACEHOLDER]
+                [held] = placeholder.operands
+                low = self._code.function.registers.index_names.index("sub_8bit")
+                byte = Operand.register(held.reg, 0, low, held.constraint)
+                self._store("MOV8mr", slot, offset, byte, placeholder)
+        for offset in range(0, DESCRIPTOR_BYTES, 4):
+            if offset not in RESERVED_WORDS:
+                word = int.from_bytes(constant[offset : offset + 4], "little")
+                self._store("MOV32mi", slot, offset, Operand.immediate(word), mark)
+
+    def _placeholders(self, mark: Instruction) -> list[Instruction]:
+        steps = self._code.steps(mark.block)
+        return [each for each in steps[steps.index(mark) :] if self._code.is_placeholder(each)]
+
+    def _store(
+        self, opcode: str, slot: int, offset: int, value: Operand, before: Instruction
+    ) -> None:
+        operands = [*address(slot, DEF, offset), value]
+        self._code.editor.insert(opcode, operands, self._code.block(before), before, _REASON)
+
+
+def _offset(store: Instruction) -> int:
+    return store.operands[3].value
+
+
+def _meet(first: _Unit, second: _Unit) -> _Unit:
+    return _Unit(first.slots | second.slots, first.is_configured and second.is_configured)

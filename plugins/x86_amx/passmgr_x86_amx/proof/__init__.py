@@ -1,0 +1,1 @@
+"""Proves an allocated function's tile code from its instructions alone."""

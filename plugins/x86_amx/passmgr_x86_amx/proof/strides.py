@@ -1,0 +1,78 @@
+"""An expanded move must have the stride 64, in a register that nothing else needs."""
+
+from __future__ import annotations
+
+from passmgr import Instruction, Operand
+from passmgr.machine.instruction import COPY, DEBUG, SLOT
+from passmgr_x86_amx.hardware import MAX_ROWS, ROW_BYTES
+from passmgr_x86_amx.machine.code import Code
+
+_ADDRESSES = {"TILESTORED": 0, "TILELOADD": 1}  # where each one's five operands begin
+
+
+def is_expanded_move(code: Code, step: Instruction) -> bool:
+    start = _ADDRESSES.get(step.opcode)
+    return start is not None and code.is_added(step) and step.operands[start].kind == SLOT
+
+
+def stride_problem(code: Code, move: Instruction, constants: dict[int, int]) -> str:
+    function, start = code.function, _ADDRESSES[move.opcode]
+    slot, scale, stride, offset = move.operands[start : start + 4]
+    room = function.registers.classes[function.slot_classes[slot.value]].spill_size
+    if offset.value or room < MAX_ROWS * ROW_BYTES:
+        return "does not fit its slot"
+    wrong = f"does not have the stride {ROW_BYTES}"
+    if function.baseline is not None and move.id < len(function.baseline.operands):
+        value = constants.get(function.baseline.operands[move.id][start + 2].reg, 0)
+        return "" if value * scale.value == ROW_BYTES else wrong
+    setter = move.previous
+    while setter is not None and is_expanded_move(code, setter):
+        setter = setter.previous
+    if setter is None or setter.opcode != "MOV64ri32" or not setter.defines(stride.reg):
+        return wrong
+    if setter.operands[1].value * scale.value != ROW_BYTES:
+        return wrong
+    if _restore_for(code, setter.previous) is None and _is_needed(code, setter, stride):
+        return "has its stride in a register whose value is still needed"
+    return ""
+
+
+def _past_moves(code: Code, setter: Instruction) -> Instruction | None:
+    step = setter.next
+    while step is not None and is_expanded_move(code, step):
+        step = step.next
+    return step
+
+
+def _restore_for(code: Code, save: Instruction | None) -> Instruction | None:
+    """If this saves a stride register around a move, the instruction that restores it."""
+    if save is None or not save.flags & COPY or save.next is None:
+        return None
+    restore = _past_moves(code, save.next)
+    if restore is None or restore is save.next.next or not restore.flags & COPY:
+        return None
+    (slot, saved), (restored, source) = save.operands, restore.operands
+    is_one_slot = slot.kind == source.kind == SLOT and slot.value == source.value
+    is_one_register = saved.reg == restored.reg and save.next.defines(saved.reg)
+    return restore if is_one_slot and is_one_register else None
+
+
+def _is_needed(code: Code, setter: Instruction, stride: Operand) -> bool:
+    function, block = code.function, code.block(setter)
+    units = function.registers.units
+    spoilt = set(units[stride.reg])
+    successors = [function.blocks[each] for each in block.successors]
+    leaving = [reg for each in successors for reg in (each.live_ins + each.fixed_live_ins)[::2]]
+    live_out = {unit for reg in leaving for unit in units[reg]}
+    leaver, step = function.side_exit(block), _past_moves(code, setter)
+    while step is not None and spoilt:
+        if (restore := _restore_for(code, step)) is not None:
+            step = restore
+        elif not step.flags & DEBUG:
+            if any(e.reads and not spoilt.isdisjoint(units[e.reg]) for e in step.operands):
+                return True
+            spoilt.difference_update(u for e in step.operands if e.is_def for u in units[e.reg])
+        if step is leaver and spoilt & live_out:
+            return True
+        step = step.next
+    return bool(spoilt & live_out)
