@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
+TYPE_CHECKING = False  # importing `typing` would slow every call of passmgr-cc
 if TYPE_CHECKING:
+    from typing import Any
+
     from passmgr.core.errors import PassmgrError
     from passmgr.core.hooks import InsertedStage, Target, hookimpl
     from passmgr.core.options import option
@@ -113,6 +113,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
+    from importlib import import_module
+
     for module, names in _MODULES.items():
         if name in names:
             return getattr(import_module(f"passmgr.{module}"), name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from importlib import import_module
 from typing import Annotated, Any, Final
@@ -41,6 +42,7 @@ class _ReportingGroup(TyperGroup):
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # importing makes many objects, and next to no garbage
     end_cleanly_when_terminated()
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import ClassVar
-
-from passmgr.core.diagnostics import printable
+TYPE_CHECKING = False  # importing `typing` would slow every call of passmgr-cc
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import ClassVar
 
 
 class PassmgrError(Exception):
@@ -14,6 +14,8 @@ class PassmgrError(Exception):
     exit_status: ClassVar[int] = 1
 
     def __init__(self, message: str) -> None:
+        from passmgr.core.diagnostics import printable
+
         super().__init__(printable(message))  # messages quote names from users' files
 
     @property

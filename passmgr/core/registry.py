@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import redirect_stdout
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, cast
 
+from passmgr.core import installation
 from passmgr.core.blame import describe_exception
 from passmgr.core.diagnostics import get_logger
 from passmgr.core.errors import PassmgrError, did_you_mean
-from passmgr.core.hooks import PROJECT, Target
+from passmgr.core.hooks import Target
 from passmgr.core.names import hyphenated
 from passmgr.core.passes import Analysis, ImmutablePass, Pass
 from passmgr.core.plugin import KINDS, Plugin, collect
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
 _SINGULAR = dict(zip(KINDS, ("pass", "analysis", "target", "advisor", "pipeline"), strict=True))
+
+_preloaded: dict[EntryPoint, Mapping[str, Mapping[str, Any]]] = {}
 
 
 class Registry:
@@ -35,13 +38,20 @@ class Registry:
     @classmethod
     def discover(cls, plugin_files: Iterable[str | os.PathLike[str]] = ()) -> Registry:
         """Load the installed plugins, then the given files."""
-        from importlib.metadata import entry_points
-
         registry = cls()
-        for entry in sorted(entry_points(group=PROJECT), key=lambda each: (each.name, each.value)):
+        for entry in installation.plugin_entries():
             registry._load_installed(entry)
         for file in {os.path.realpath(file): file for file in plugin_files}.values():
             registry.load_file(file)
+        return registry
+
+    @classmethod
+    def preload(cls, entries: Iterable[EntryPoint]) -> Registry:
+        """Load some installed plugins, once for all later registries of this process."""
+        registry = cls()
+        for entry in entries:
+            registry._load_installed(entry)
+            _preloaded[entry] = registry.plugins[-1].provides
         return registry
 
     def register(self, namespace: object, name: str) -> None:
@@ -136,10 +146,12 @@ class Registry:
 
     def _load_installed(self, entry: EntryPoint) -> None:
         """Nobody asked for this plugin by name, so its faults stop only those who use it."""
+        package = installation.package_of(entry)
         try:
-            plugin = Plugin(entry.name, _load(entry.load, None), entry.dist)
+            provides = _preloaded.get(entry) or _load(entry.load, None)
+            plugin = Plugin(entry.name, provides, package)
         except PassmgrError as error:
-            plugin = Plugin(entry.name, {}, entry.dist, error.message)
+            plugin = Plugin(entry.name, {}, package, error.message)
             get_logger(package=plugin.package).warning(
                 f"plugin '{entry.name}' failed to load and is left out: {error}"
             )

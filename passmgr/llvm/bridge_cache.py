@@ -6,6 +6,7 @@ import hashlib
 import os
 import shlex
 import subprocess
+from functools import cache
 from pathlib import Path
 from typing import Final
 
@@ -20,7 +21,7 @@ _SOURCE: Final = Path(__file__).with_name("bridge")
 _FLAGS: Final = ("-O1", "-shared", "-fPIC", "-w", "-Wl,-z,nodelete")
 
 
-def ensure_bridge(toolchain: Toolchain) -> Path:
+def ensure_bridge(toolchain: Toolchain, *, quietly: bool = False) -> Path:
     """The path of the bridge for this LLVM, built now if need be."""
     path = _cache_folder() / f"bridge-{toolchain.version}-{_key(toolchain)}.so"
     if os.path.exists(path):
@@ -31,6 +32,8 @@ def ensure_bridge(toolchain: Toolchain) -> Path:
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
             if not path.exists():  # whoever held the lock may have built it
+                report = get_logger().info if quietly else get_logger().warning
+                report(f"building the bridge for LLVM {toolchain.version}; this happens once")
                 _build(toolchain, path)
     except OSError as error:
         raise PassmgrError(
@@ -51,14 +54,21 @@ def _cache_folder() -> Path:
 def _key(toolchain: Toolchain) -> str:
     # Two builds of one version can differ in ABI, so the compiler's file counts too.
     clang = os.stat(toolchain.tool("clang"))
-    digest = hashlib.sha256(repr((str(toolchain.prefix), clang.st_size, _FLAGS)).encode())
-    for source in sorted([*_SOURCE.glob("*.cpp"), *_SOURCE.glob("*.h")]):
-        digest.update(source.read_bytes())
+    digest = hashlib.sha256(repr((toolchain.folder, clang.st_size, _FLAGS)).encode())
+    digest.update(source_text())
     return digest.hexdigest()[:16]
 
 
+def source_files() -> list[Path]:
+    return sorted([*_SOURCE.glob("*.cpp"), *_SOURCE.glob("*.h")])
+
+
+@cache
+def source_text() -> bytes:
+    return b"".join(source.read_bytes() for source in source_files())
+
+
 def _build(toolchain: Toolchain, path: Path) -> None:
-    get_logger().warning(f"building the bridge for LLVM {toolchain.version}; this happens once")
     llvm_flags = _output_of([toolchain.tool("llvm-config"), "--cxxflags"], toolchain)
     # As one translation unit, LLVM's headers are parsed once.
     unit = "".join(f"#include <{source.name}>\n" for source in sorted(_SOURCE.glob("*.cpp")))

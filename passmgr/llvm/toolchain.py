@@ -1,15 +1,21 @@
-"""Finds an installation of LLVM by looking at files alone, since every run starts with this."""
+"""Finds an installation of LLVM by looking at files alone.
+
+Every call of passmgr-cc starts with this, so it does without `pathlib`, `shutil` and `dataclasses`,
+which take longer to import than Python takes to start.
+"""
 
 from __future__ import annotations
 
 import os
 import re
-import shutil
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Final
 
 from passmgr.core.errors import PassmgrError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from pathlib import Path
+    from typing import Final
 
 VERSIONS: Final = (22, 21, 20, 19)  # the preferred one first
 ENVIRONMENT_VARIABLE: Final = "PASSMGR_LLVM"
@@ -25,18 +31,24 @@ _PARTS: Final = {
 }
 
 
-@dataclass(frozen=True)
 class Toolchain:
-    prefix: Path
-    version: str
-    default_triple: str
+    def __init__(self, folder: str, version: str, default_triple: str) -> None:
+        self.folder: Final = folder
+        self.version: Final = version
+        self.default_triple: Final = default_triple
+
+    @property
+    def prefix(self) -> Path:
+        from pathlib import Path
+
+        return Path(self.folder)
 
     @property
     def major(self) -> int:
         return int(self.version.partition(".")[0])
 
     def tool(self, name: str) -> str:
-        return str(self.prefix / "bin" / name)
+        return os.path.join(self.folder, "bin", name)
 
     def library(self) -> Path:
         """The shared library that has the C API."""
@@ -55,7 +67,7 @@ def find_toolchain(wanted: str | None = None) -> Toolchain:
     if not wanted:
         return _newest()
     if not re.fullmatch(r"\d+(\.\d+)*", wanted):
-        return _in_folder(Path(wanted))
+        return _in_folder(wanted)
     major = int(wanted.partition(".")[0])
     _require_supported(major, f"LLVM {major}")
     found = _of_version(major)
@@ -98,23 +110,28 @@ def _of_version(major: int) -> Toolchain | None:
     return None
 
 
-def _prefixes(major: int, *, versioned_only: bool = False) -> list[Path]:
+def _prefixes(major: int, *, versioned_only: bool = False) -> Iterator[str]:
     names = [f"llvm-config-{major}", f"clang-{major}"]
     if not versioned_only:
         names.append("llvm-config")
-    programs = filter(None, map(shutil.which, names))
-    return list(dict.fromkeys(Path(program).resolve().parent.parent for program in programs))
+    for program in filter(None, map(_on_path, names)):
+        yield os.path.dirname(os.path.dirname(os.path.realpath(program)))
 
 
-def _in_folder(folder: Path) -> Toolchain:
-    if not folder.is_dir():
+def _on_path(name: str) -> str | None:
+    places = (os.path.join(folder, name) for folder in os.get_exec_path())
+    return next((path for path in places if os.access(path, os.X_OK)), None)
+
+
+def _in_folder(folder: str) -> Toolchain:
+    if not os.path.isdir(folder):
         raise PassmgrError(
             f"there is no LLVM at '{folder}'. Give a version, such as {VERSIONS[0]},"
             " or the folder that holds bin/clang."
         )
-    prefix = folder.resolve()
-    if prefix.name == "bin":
-        prefix = prefix.parent
+    prefix = os.path.realpath(folder)
+    if os.path.basename(prefix) == "bin":
+        prefix = os.path.dirname(prefix)
     if lacking := _lacking(prefix):
         raise PassmgrError(
             f"'{folder}' is not a complete LLVM: it lacks {', '.join(lacking)}."
@@ -125,16 +142,17 @@ def _in_folder(folder: Path) -> Toolchain:
     return found
 
 
-def _lacking(prefix: Path) -> list[str]:
-    return [part for part in _PARTS if not (prefix / part).exists()]
+def _lacking(prefix: str) -> list[str]:
+    return [part for part in _PARTS if not os.path.exists(os.path.join(prefix, part))]
 
 
-def _describe(prefix: Path) -> Toolchain:
-    header = (prefix / _CONFIGURATION).read_text(encoding="utf-8", errors="replace")
-    values = dict(re.findall(r'^#define (\w+) "(.*)"', header, re.MULTILINE))
+def _describe(prefix: str) -> Toolchain:
+    path = os.path.join(prefix, _CONFIGURATION)
+    with open(path, encoding="utf-8", errors="replace") as header:
+        values = dict(re.findall(r'\n#define (\w+) "(.*)"', "\n" + header.read()))
     version = re.match(r"\d+\.\d+\.\d+", values.get("LLVM_VERSION_STRING", ""))
     if version is None:
-        raise PassmgrError(f"{prefix / _CONFIGURATION} names no version. Install LLVM again.")
+        raise PassmgrError(f"{path} names no version. Install LLVM again.")
     return Toolchain(prefix, version.group(), values.get("LLVM_DEFAULT_TARGET_TRIPLE", ""))
 
 
