@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from passmgr.core.errors import PassmgrError
+from passmgr.core.installation import own_version
 from passmgr.core.manager import PassManager
 from passmgr.log.format import Header
 from passmgr.log.writer import LogWriter
@@ -17,7 +17,7 @@ from passmgr.log.writer import LogWriter
 def header_for(manager: PassManager | None, **fields: Any) -> Header:
     """With no manager, LLVM allocates."""
     if manager is None:
-        return Header(passmgr_version=version("passmgr"), allocator="llvm", **fields)
+        return Header(passmgr_version=own_version(), allocator="llvm", **fields)
     plugins = [
         {"name": Path(plugin.name).name, "package": plugin.package, "version": plugin.version}
         for plugin in manager.context.registry.plugins
@@ -26,7 +26,7 @@ def header_for(manager: PassManager | None, **fields: Any) -> Header:
     pipeline = manager.context.pipeline.to_data()
     if target := manager.context.target:
         fields["left_to_llvm"] = list(target.left_to_llvm)
-    return Header(passmgr_version=version("passmgr"), pipeline=pipeline, plugins=plugins, **fields)
+    return Header(passmgr_version=own_version(), pipeline=pipeline, plugins=plugins, **fields)
 
 
 @contextmanager
