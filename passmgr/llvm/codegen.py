@@ -90,6 +90,8 @@ class CodeGenerator:
             *(self.toolchain.tool("clang"), f"--target={self.program.triple}"),
             *(*self.program.flags.words(), *self.diagnostic_flags, NO_DEVICE_LIBRARY),
             *("-Qunused-arguments", "-Wno-override-module", "-Wno-unknown-warning-option"),
+            # Clang would take a place in the source for one in the bitcode, and quote that.
+            *("-fno-caret-diagnostics", "-fno-show-source-location"),
             *("-fno-crash-diagnostics", f"-fplugin={ensure_bridge(self.toolchain)}"),
             *(word for option in self._llvm_options() for word in ("-mllvm", option)),
             *("-Xclang", "-disable-llvm-passes", *action.get(self.suffix, ["-S"])),

@@ -17,11 +17,18 @@ TAKES_A_VALUE: Final = frozenset(
     -ivfsoverlay -iwithprefix -iwithprefixbefore -iwithsysroot -l -meabi -mllvm -mthread-model -o
     -resource-dir -serialize-diagnostics -target -u -x -z --config --define-macro --include
     --include-directory --param --serialize-diagnostics --std --sysroot
+    -A -G -dependency-dot -dependency-file -dumpdir -e -fdebug-compilation-dir -iframework -rpath
+    -fmodules-user-build-path -module-dependency-dir -stdlib++-isystem -vfsoverlay
+    -working-directory --assert --for-linker --force-link --imacros --language --library-directory
+    --output --prefix --rtlib --stdlib --undefine-macro
     """.split()  # noqa: SIM905
 )
 
 CC1_TAKES_A_VALUE: Final = frozenset(
-    ("-include", "-include-pch", "-load", "-mllvm", "-target-cpu", "-target-feature")
+    """
+    -include -include-pch -load -mllvm -split-dwarf-file -split-dwarf-output -target-cpu
+    -target-feature
+    """.split()  # noqa: SIM905
 )
 
 _LLVM_OPTION: Final = r"(?:-mllvm|-Xclang -mllvm -Xclang) --?"
@@ -36,9 +43,9 @@ REFUSED: Final = {
     _LLVM_OPTION + r"(?:(?:start|stop)-(?:before|after)|run-pass)(?:=.*)?": (
         "it would cut LLVM's pipeline short. Use passmgr's own --stop-after, and -o FILE.mir."
     ),
-    _any_of(r"-o~.* -S -E -M -MM -\#\#\# -emit-llvm -emit-ast -fsyntax-only --analyze"): (
-        "passmgr's own -o chooses the output, by its suffix."
-    ),
+    _any_of(r"""
+        -o~.* --output~.* -S -E -M -MM -\#\#\# -emit-llvm -emit-ast -fsyntax-only --analyze
+    """): "passmgr's own -o chooses the output, by its suffix.",
     _any_of(r"""
         -gsplit-dwarf(?:=split)? -fstack-usage --?save-temps.* -ftime-trace
         -fsave-optimization-record.* -fembed-bitcode(?:=(?:all|bitcode|marker))?
@@ -47,7 +54,12 @@ REFUSED: Final = {
     r"[^-].*|-|--|": "it is not a flag. passmgr compiles one input, named before the `--`.",
 }
 
-FILES_AND_ACTION: Final = r"[^-].*|-|-c|-S|-o.*|--output=.*"
+# In a whole command line: the files, the action, and what passmgr-cc sees to by the driver's jobs.
+FILES_AND_ACTION: Final = _any_of(r"""
+    [^-].* - -c -S -o.* --output[=~].* --compile --assemble -working-directory.* -MJ.*
+    -f(?:no-)?lto(?:=.*)? -f(?:no-)?fat-lto-objects --?save-temps.* -ftime-trace
+    -g(?:no-)?split-dwarf.* -fstack-usage
+""")
 
 # The bitcode has all that these do, or they are for the linker.
 FRONT_END_ONLY: Final = _any_of(r"""
@@ -56,6 +68,9 @@ FRONT_END_ONLY: Final = _any_of(r"""
     -resource-dir.* --?serialize-diagnostics.* -pthread -pipe -trigraphs -v
     -Wp,.* -Wl,.* -Xpreprocessor~.* -Xlinker~.* -shared -static.* -rdynamic -pie -no-pie -s
     --offloadlib --rocm-.* -cl-(?:std|ext)=.* -Xclang~-finclude-default-header
+    -A.* -e~.* -rpath~.* -r -nostartfiles -nodefaultlibs -nolibc -dependency-.* -dumpdir~.*
+    --(?:assert|for-linker|force-link|imacros|language|library-directory|prefix|undefine-macro).*
+    -module-dependency-dir~.* -vfsoverlay.* -fdebug-compilation-dir~.* -no-canonical-prefixes
     -fuse-ld=.* --?coverage -ftime-trace.* --target=.* -target~.*
     -Xclang~-(?:include.*|disable-O0-optnone|disable-llvm-(?:passes|optzns)|fno-pch-timestamp)
     -f(?:no-)?(?:cs-|auto-)?profile-.* -f(?:no-)?(?:test-)?coverage.* -f(?:no-)?sanitize-.*
@@ -69,6 +84,8 @@ FRONT_END_ONLY: Final = _any_of(r"""
     -f(?:no-)?(?:lax-vector-conversions.*|operator-names|declspec|asm|enable-matrix)
     -f(?:template|constexpr|bracket)-.* -f(?:input|exec)-charset=.* -ftrivial-auto-var-init.*
     -f(?:no-)?discard-value-names -finstrument-function.* -frandom-seed=.* -fpack-struct.*
+    -f(?:no-)?record-(?:gcc-switches|command-line) -f(?:no-)?dollars-in-identifiers
+    -f(?:no-)?(?:stack-check|var-tracking.*|peel-loops)
 """)
 
 DIAGNOSTIC: Final = _any_of(r"""
@@ -102,6 +119,7 @@ _HARMLESS_F_FLAGS: Final = _any_of(r"""
     patchable-function-entry zero-call-used-regs fixed-\w+ call-saved-\w+ split-stack
     split-machine-functions standalone-debug limit-debug-info debug-(?:types-section|macro)
     debug-info-for-profiling eliminate-unused-debug-types verbose-asm global-isel
+    debug-default-version
 """)
 
 _HARMLESS_M_VALUES: Final = _any_of(r"""
@@ -119,6 +137,8 @@ HARMLESS: Final = "|".join(
         rf"-m{_HARMLESS_M_VALUES}{_VALUE}|-m(?!llvm|mlir|odule|ulti|igrate)[a-z0-9][\w.-]*",
         rf"-m(?:eabi|thread-model) \w+|{_LLVM_OPTION}{_HARMLESS_LLVM_OPTIONS}{_VALUE}",
         r"-Xclang -target-(?:cpu|feature) -Xclang [\w.+-]+",
+        # The first is only a name in the object.
+        r"-Xclang -split-dwarf-(?:file -Xclang [^@].*|output -Xclang /dev/null)",
         r"-Wa,(?:--noexecstack|-mrelax-relocations=\w+|-march=[\w.+-]+)",
     )
 )

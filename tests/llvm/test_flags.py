@@ -28,7 +28,7 @@ def test_the_last_level_and_target_win():
     [
         *("-flto", "-flto=thin", "-mllvm -regalloc=greedy", "-mllvm=--regalloc=basic"),
         *("-Xclang -mllvm -Xclang -regalloc=fast", "-mllvm -stop-after=greedy"),
-        *("-o x.o", "-S", "@flags", "other.c", "-gsplit-dwarf", "-I"),
+        *("-o x.o", "--output x.o", "-S", "@flags", "other.c", "-gsplit-dwarf", "-I"),
     ],
 )
 def test_a_flag_that_cannot_be_honoured_is_refused(text):
@@ -46,6 +46,8 @@ def test_usual_flags_are_trusted_in_a_log():
     [
         *("-fplugin=x.so", "-Xclang -load -Xclang x.so", "-mllvm -load=x.so", "-B tools", "x.c"),
         *("-fno-integrated-as", "-mllvm -info-output-file=x", "-multi-lib-config=x", "-Wa,-I,x"),
+        "-Xclang -split-dwarf-output -Xclang x",
+        "-Xclang -split-dwarf-file -Xclang @x",
         *("-o x", "@x", "-gsplit-dwarf", "-gen-reproducer", "-fbasic-block-sections=list=x"),
     ],
 )
