@@ -4,32 +4,49 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
-import subprocess
-import sys
-from typing import Final, NamedTuple
 
 from passmgr.core.errors import UsageError
 
-_WORD: Final = rb' "((?:[^"\\]|\\.)*)"'
-_JOB: Final = rb"(?ms)^(?:" + _WORD + rb")+\n"
-_CODE_GENERATION: Final = ("-emit-obj", "-S")
+_WORD = r'(?s) "([^"\\]*(?:\\.[^"\\]*)*)"'
+_JOB = r'(?ms)^(?: "[^"\\]*(?:\\.[^"\\]*)*")+\n'
+_CODE_GENERATION = ("-emit-obj", "-S")
+# With -Xclang, a user can add one of these after the driver's own action. The last one counts.
+_OTHER_ACTIONS = ("-emit-llvm", "-emit-llvm-bc", "-emit-llvm-only", "-emit-pch", "-fsyntax-only")
 
 
-class Job(NamedTuple):
+class Job:
     """One command. The compiler's own jobs end in `-o OUTPUT -x LANGUAGE INPUT`."""
 
-    words: list[str]
+    def __init__(self, words: list[str]) -> None:
+        self.words = words
 
     @property
     def is_compiler(self) -> bool:
         return self.words[1:2] == ["-cc1"]
 
     @property
+    def is_linker(self) -> bool:
+        return not self.is_compiler and any(word.startswith(("-L", "-l")) for word in self.words)
+
+    @property
+    def is_verbose(self) -> bool:
+        others = self.with_value("-target-feature", "")  # one of these is called v
+        return self.is_compiler and "-v" in others.words
+
+    @property
+    def source(self) -> str:
+        return self.words[-1]
+
+    @property
+    def output(self) -> str:
+        return self.value_of("-o") or "-"
+
+    @property
     def action(self) -> str | None:
         """The flag that makes it generate code, if it does."""
-        actions = (word for word in self.words if word in _CODE_GENERATION)
-        return next(actions, None) if self.is_compiler else None
+        actions = [word for word in self.words if word in _CODE_GENERATION + _OTHER_ACTIONS]
+        generates_code = self.is_compiler and actions and actions[-1] in _CODE_GENERATION
+        return actions[-1] if generates_code else None
 
     @property
     def defers_code_generation(self) -> bool:
@@ -39,58 +56,114 @@ class Job(NamedTuple):
         writes_code = self.action or "-emit-llvm-bc" in self.words
         return bool(writes_code) and any(word.startswith("-flto=") for word in self.words)
 
+    def without_action(self) -> list[str]:
+        return [word for word in self.words if word not in _CODE_GENERATION]
+
+    def with_value(self, flag: str, value: str) -> Job:
+        after = ["", *self.words]
+        return Job([value if after[at] == flag else word for at, word in enumerate(self.words)])
+
+    def located(self, path: str) -> str:
+        """Where a path of its words is for this process."""
+        return os.path.join(self.value_of("-working-directory") or "", path)
+
     def value_of(self, flag: str) -> str | None:
         places = [at for at, word in enumerate(self.words[:-1]) if word == flag]
         return self.words[places[-1] + 1] if places else None
 
 
-class Plan(NamedTuple):
-    jobs: list[Job]
-    messages: bytes  # the driver's own warnings
-    folder: str  # holds the jobs' temporary files; the caller removes it
+class Plan:
+    """What the driver answered for a command."""
+
+    def __init__(self, command: list[str], answer: str, folder: str) -> None:
+        self.command = command  # the driver, and the words that it was given
+        self.answer = answer
+        self.folder = folder  # holds the jobs' temporary files
+        self.jobs = [_job(line) for line in re.findall(_JOB, answer)]
+
+    @property
+    def is_verbose(self) -> bool:
+        return any(job.is_verbose for job in self.jobs)
+
+    @property
+    def messages(self) -> str:
+        """What the driver itself would have printed before its first job."""
+        lines = re.sub(_JOB, "", self.answer).splitlines(keepends=True)
+        if self.is_verbose:
+            return "".join(lines)
+        return "".join(line for line in lines if re.match(r'[^ "]+: \S*(?:warning|note): ', line))
 
 
 def ask_driver(driver: str, words: list[str]) -> Plan | None:
-    """None if clang can do it all alone: it generates no code, or has an error to report."""
+    """None if clang can do it all alone: it generates no code, or has an error to report.
+
+    The caller removes the plan's folder.
+    """
     if "-###" in words:
         return None
-    folder = os.path.join(os.environ.get("TMPDIR") or "/tmp", f"passmgr-{os.urandom(8).hex()}")
+    parent = os.environ.get("TMPDIR", "")
+    name = f"passmgr-{os.urandom(8).hex()}"
+    folder = os.path.join(parent if os.access(parent, os.W_OK) else "/tmp", name)
     os.mkdir(folder, 0o700)
     plan = None
     try:
-        plan = _plan(driver, words, folder)
+        plan = _plan([driver, *words], folder)
     finally:
         if plan is None:
-            shutil.rmtree(folder, ignore_errors=True)
+            remove_folder(folder)
     return plan
 
 
-def _plan(driver: str, words: list[str], folder: str) -> Plan | None:
+def remove_folder(folder: str) -> None:
+    try:
+        os.rmdir(folder)
+    except FileNotFoundError:
+        pass
+    except OSError:
+        import shutil
+
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _plan(command: list[str], folder: str) -> Plan | None:
     # The driver cannot see the terminal from behind the pipe.
-    is_terminal = sys.stderr.isatty() and os.environ.get("TERM", "dumb") != "dumb"
+    is_terminal = os.isatty(2) and os.environ.get("TERM", "dumb") != "dumb"
     colours = ["-fcolor-diagnostics"] if is_terminal and not os.environ.get("NO_COLOR") else []
-    answer = subprocess.run(
-        [driver, "-###", *colours, *words],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        env={**os.environ, "TMPDIR": folder},
-    )
-    if answer.returncode:
+    answer = _messages_of([command[0], *colours, "-###", *command[1:]], folder)
+    if answer is None:
         return None
-    jobs = [_job(found.group()) for found in re.finditer(_JOB, answer.stderr)]
-    if any(job.defers_code_generation for job in jobs):
+    plan = Plan(command, answer, folder)
+    if any(job.defers_code_generation for job in plan.jobs):
         raise UsageError(
             "with link-time optimisation the linker would allocate registers, not passmgr."
             " Build without -flto."
         )
-    if not any(job.action for job in jobs):
-        return None
-    lines = answer.stderr.splitlines(keepends=True)
-    if not any("-v" in job.words for job in jobs if job.is_compiler):
-        lines = [line for line in lines if re.match(rb'[^ "]+: \S*(?:warning|note): ', line)]
-    return Plan(jobs, b"".join(lines), folder)
+    return plan if any(job.action for job in plan.jobs) else None
 
 
-def _job(line: bytes) -> Job:
-    quoted = re.findall(_WORD, line, re.DOTALL)
-    return Job([os.fsdecode(re.sub(rb"(?s)\\(.)", rb"\1", word)) for word in quoted])
+def _messages_of(command: list[str], temporary_folder: str) -> str | None:
+    """A command's standard error, or None if it fails."""
+    ours, theirs = os.pipe()
+    with open(ours, "rb") as messages:
+        try:
+            process = os.posix_spawn(
+                command[0],
+                command,
+                {**os.environ, "TMPDIR": temporary_folder},
+                file_actions=[
+                    (os.POSIX_SPAWN_DUP2, theirs, 2),
+                    (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+                    (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
+                ],
+            )
+        finally:
+            os.close(theirs)
+        text = os.fsdecode(messages.read())
+    return None if os.waitpid(process, 0)[1] else text
+
+
+def _job(line: str) -> Job:
+    if "-###" in line:  # -frecord-command-line puts the command into the object
+        line = re.sub(" (?:-fcolor-diagnostics )?-###", "", line)
+    quoted = re.findall(_WORD, line)
+    return Job([re.sub(r"(?s)\\(.)", r"\1", word) if "\\" in word else word for word in quoted])

@@ -1,17 +1,18 @@
 """The stand-ins' entry points.
 
 Clang's driver says which jobs a command line means. If none of them generates code, clang itself
-takes over. Builds make many such calls, so that way imports as little as it can.
+takes over. Otherwise the server carries them out or, where there is none, this process.
 """
 
 from __future__ import annotations
 
 import os
+import signal
 import sys
 
-from passmgr.cc.jobs import ask_driver
+from passmgr.cc.jobs import Plan, ask_driver, remove_folder
 from passmgr.core.errors import PassmgrError
-from passmgr.llvm.toolchain import find_toolchain
+from passmgr.llvm.toolchain import Toolchain, find_toolchain
 
 
 def main_c() -> None:
@@ -24,6 +25,7 @@ def main_cxx() -> None:
 
 def _stand_in(name: str) -> None:
     words = sys.argv[1:]
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if it is ignored, no tool's status can be read
     try:
         toolchain = find_toolchain()
         driver = toolchain.tool(name)
@@ -31,9 +33,7 @@ def _stand_in(name: str) -> None:
         if plan is None:
             _become(driver, words)
         else:
-            from passmgr.cc.build import carry_out
-
-            sys.exit(carry_out(plan, toolchain, words))
+            _see_through(plan, toolchain)
     except (PassmgrError, OSError, KeyboardInterrupt) as error:
         from passmgr.core.failures import reporting_failures
 
@@ -41,9 +41,24 @@ def _stand_in(name: str) -> None:
             raise error from None
 
 
-def _become(driver: str, words: list[str]) -> None:
-    import signal
+def _see_through(plan: Plan, toolchain: Toolchain) -> None:
+    from passmgr.cc.client import delegate
 
+    try:
+        status = delegate(plan, toolchain)
+        if status is None:
+            from passmgr.cc.build import carry_out
+
+            sys.exit(carry_out(plan, toolchain))
+    finally:
+        remove_folder(plan.folder)
+    if status < 0:  # make looks at how its child ended
+        signal.signal(-status, signal.SIG_DFL)
+        signal.raise_signal(-status)
+    os._exit(status)  # this process has written nothing, and need not take Python apart
+
+
+def _become(driver: str, words: list[str]) -> None:
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
     os.execv(driver, [driver, *words])

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import platform
 from importlib.metadata import version
 from typing import Any
 
+from passmgr.cc import meeting
 from passmgr.cli import shared
 from passmgr.core.errors import PassmgrError
 from passmgr.llvm.bridge_cache import ensure_bridge
@@ -26,6 +28,7 @@ def command(llvm: shared.Llvm = None, as_json: shared.AsJson = False) -> None:
         },
         "llvm": None,
         "bridge": None,
+        "server": _server_state(),
     }
     try:
         toolchain = find_toolchain(llvm)
@@ -35,6 +38,17 @@ def command(llvm: shared.Llvm = None, as_json: shared.AsJson = False) -> None:
         _print(report, as_json)
         raise
     _print(report, as_json)
+
+
+def _server_state() -> str:
+    if not (seconds := meeting.idle_seconds()):
+        return f"off, by {meeting.IDLE_VARIABLE}"
+    try:
+        meeting.socket_name()
+        os.close(meeting.open_folder())
+    except OSError as error:
+        return f"cannot be used, so builds are slower: {error.filename}: {error.strerror}"
+    return f"meets its calls in {meeting.folder_path()}, and ends after {seconds} idle seconds"
 
 
 def _print(report: dict[str, Any], as_json: bool) -> None:
@@ -48,6 +62,7 @@ def _print(report: dict[str, Any], as_json: bool) -> None:
         ("core", core),
         ("LLVM in use", chosen or "none; `run` and `replay` work on logs alone, without -o"),
         ("bridge", report["bridge"] or "not built"),
+        ("cc server", report["server"]),
         *((f"LLVM {name}", folder) for name, folder in report["installed"].items()),
         *(
             (f"LLVM {major}", f"not installed: lacks {' '.join(packages)}")

@@ -2,12 +2,7 @@
 
 from __future__ import annotations
 
-import io
 import json
-import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import Enum
 from pathlib import Path
 from typing import Annotated
@@ -15,6 +10,7 @@ from typing import Annotated
 from typer import Option
 
 from passmgr.core import diagnostics
+from passmgr.core.diagnostics import plugin_output_diverted as plugin_output_diverted
 
 
 class LogFormat(str, Enum):
@@ -48,21 +44,6 @@ Verbosity = Annotated[
 
 def configure_diagnostics(verbosity: int, log_format: LogFormat) -> None:
     diagnostics.configure(verbosity, "json" if log_format is LogFormat.JSON else "text")
-
-
-@contextmanager
-def plugin_output_diverted() -> Iterator[None]:
-    """Whatever a plugin prints, from Python or from C, goes to standard error."""
-    results = os.dup(1)
-    os.dup2(2, 1)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(line_buffering=True)  # to stay in order with the diagnostics
-    try:
-        yield
-    finally:
-        sys.stdout.flush()
-        os.dup2(results, 1)
-        os.close(results)
 
 
 def print_json(data: object) -> None:

@@ -6,9 +6,12 @@ level itself and loads structlog with the first line that is really written.
 
 from __future__ import annotations
 
+import io
+import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, Literal
 
 LogFormat = Literal["text", "json"]
@@ -29,6 +32,21 @@ def configure(verbosity: int = 0, log_format: LogFormat = "text") -> None:
 def printable(text: str) -> str:
     """Spell out the characters by which somebody's text could steer a terminal."""
     return re.sub(_UNPRINTABLE, lambda match: ascii(match.group())[1:-1], text)
+
+
+@contextmanager
+def plugin_output_diverted() -> Iterator[None]:
+    """Whatever a plugin prints, from Python or from C, goes to standard error."""
+    results = os.dup(1)
+    os.dup2(2, 1)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)  # to stay in order with the diagnostics
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(results, 1)
+        os.close(results)
 
 
 class Logger:

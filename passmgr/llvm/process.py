@@ -54,7 +54,7 @@ class ToolProcess:
                 stdin=source,
                 stdout=sys.__stderr__,  # standard output is for results
                 env=environment,
-                pass_fds=[theirs.fileno()],
+                pass_fds=[theirs.fileno(), *_named_descriptors(command)],
             )
 
     def __enter__(self) -> ToolProcess:
@@ -99,3 +99,9 @@ class ToolProcess:
         except ConnectionError:
             return None
         return frame if len(length) == 4 and len(frame) == size else None
+
+
+def _named_descriptors(command: Sequence[str]) -> list[int]:
+    """Such as a shell's `<(...)`."""
+    paths = [word for word in command if os.path.dirname(word) in ("/dev/fd", "/proc/self/fd")]
+    return [int(os.path.basename(path)) for path in paths if os.path.islink(path)]

@@ -10,15 +10,23 @@ from passmgr.log.format import FunctionEntry, LogError
 from passmgr.log.reader import LogReader
 from passmgr.log.recorded import RecordedFunction
 
+RECORD_VARIABLE = "PASSMGR_RECORD_DIR"
+OBJECTS_VARIABLE = "PASSMGR_BISECT_DIR"  # passmgr-cc takes NAME.o from there, for NAME.pmlog
+
+
+def logs_in(folder: str | os.PathLike[str]) -> list[Path]:
+    files = sorted(each for each in Path(folder).rglob("*.pmlog") if not each.is_dir())
+    if not files:
+        raise LogError(f"{os.fspath(folder)} holds no .pmlog file.")
+    return files
+
 
 class LogFolder:
     """Every `.pmlog` in or below a folder. A build can have thousands, so one is open at a time."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = os.fspath(path)
-        files = sorted(each for each in Path(path).rglob("*.pmlog") if not each.is_dir())
-        if not files:
-            raise LogError(f"{self.path} holds no .pmlog file.")
+        files = logs_in(path)
         self.entries: list[FunctionEntry] = []  # here an `offset` is an index into `_places`
         self._places: list[tuple[Path, FunctionEntry]] = []
         self._problems: list[str] = []

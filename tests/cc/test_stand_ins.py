@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from tests.support.tools import require_llvm_tool, require_passmgr, require_tool
 
 MAIN = '#include <stdio.h>\nint twice(int);\nint main(void) { printf("%d\\n", twice(N)); }\n'
 TWICE = "int twice(int n) { return 2 * n; }\n"
+DATA = "int table[] = {1, 2};\nint first(void) { return table[0]; }\n"
 
 
 @pytest.fixture
@@ -55,7 +57,7 @@ def test_an_object_replays_to_the_same_bytes(cc, flags):
 
 
 def test_code_that_leaves_the_allocator_no_choice_is_clangs_own(cc):
-    Path("data.c").write_text("int table[] = {1, 2};\nint first(void) { return table[0]; }\n")
+    Path("data.c").write_text(DATA)
     flags = ("-O2", "-g", "-ffunction-sections", "-c", "data.c", "-o")
     assert cc(*flags, "ours.o").returncode == clang(*flags, "stock.o").returncode == 0
     assert Path("ours.o").read_bytes() == Path("stock.o").read_bytes()
@@ -84,12 +86,93 @@ def test_response_and_dependency_files_work(cc):
         "-c --no-such-flag twice.c",
         "-c main.c",  # an error in the source
         "-c -Wmissing-prototypes -lm twice.c",  # warnings of the compiler and of the driver
+        "-c -Ofast -fno-gcse twice.c",  # those of the driver come once
+        "-c --target=riscv64-linux-gnu twice.c",  # its job has the word -v
+        "-c -MD -MF - twice.c",
+        "-c -flto -fno-lto twice.c",
+        "twice.c -Wl,--no-such-flag",
     ],
 )
 def test_output_and_status_are_clangs(cc, words):
     ours, stock = cc(*words.split()), clang(*words.split())
     assert ours.returncode == stock.returncode
     assert (ours.stdout, ours.stderr) == (stock.stdout, stock.stderr.replace("clang-22:", "clang:"))
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "-g -gsplit-dwarf -c data.c -o out/é.o",
+        "-g -gsplit-dwarf=single -c data.c",
+        "-g -gsplit-dwarf -fno-integrated-as -c data.c",
+        "-save-temps -c data.c",
+        "-fstack-usage -MJ out/entry.json -c data.c",
+        "-frecord-command-line -c data.c --output out/data.o",
+        "--coverage -c data.c",
+        "-x c-header data.c -o out/data.pch",
+        "-Xclang -emit-llvm -c data.c",
+        "-shared -fPIC -rpath /lib -e first data.c empty.S",
+        "@utf-16",
+    ],
+)
+def test_every_file_that_a_call_writes_is_clangs_own(cc, words):
+    Path("data.c").write_text(DATA)
+    Path("empty.S").write_text('.section .note.GNU-stack,"",@progbits\n')
+    Path("utf-16").write_text("-c data.c\r\n'-DX=\\'a\\'' \"-ffunction-sections", encoding="utf-16")
+    Path("out").mkdir()
+    Path("logs").mkdir()
+    given = set(Path().rglob("*"))
+
+    def take_files():
+        files = set(Path().rglob("*")) - given - set(logs())
+        contents = {file: file.read_bytes() for file in files}
+        for file in files:
+            file.unlink()
+        return contents
+
+    driver = Path(require_llvm_tool("clang")).resolve()
+    subprocess.run([driver, "-O2", *words.split()], check=True)
+    stock = take_files()
+    assert outcome(cc("-O2", *words.split(), LC_ALL="C")) == (0, "", "")
+    assert take_files() == stock != {}
+
+
+def test_a_replay_of_split_debug_info_writes_the_object_alone(cc):
+    assert outcome(cc("-g", "-gsplit-dwarf", "-c", "twice.c")) == (0, "", "")
+    Path("twice.dwo").unlink()
+    subprocess.run([require_passmgr(), "replay", *logs(), "-o", "again.o"], check=True)
+    assert Path("again.o").read_bytes() == Path("twice.o").read_bytes()
+    assert list(Path().glob("*.dwo")) == []
+
+
+def test_verbose_shows_the_link_as_clang_does(cc):
+    def library_flags(done):
+        return [word for word in done.stderr.split() if word.startswith(("-L", "-l"))]
+
+    words = ("-v", "-DN=1", "main.c", "twice.c")
+    assert library_flags(cc(*words)) == library_flags(clang(*words)) != []
+
+
+def test_a_message_of_code_generation_quotes_no_bitcode(cc):
+    Path("w.c").write_text('void f(void) __attribute__((warning("no")));\nvoid g(void) { f(); }')
+    [message] = cc("-c", "w.c").stderr.splitlines()
+    assert message.startswith("warning: call to 'f' declared with 'warning' attribute: no")
+
+
+def test_calls_at_once_that_have_one_output_leave_one_whole_log(cc):
+    with ThreadPoolExecutor(4) as pool:
+        calls = list(pool.map(lambda _: cc("-c", "twice.c", "-o", os.devnull), range(4)))
+    assert [outcome(call) for call in calls] == [(0, "", "")] * 4
+    [log] = logs()
+    subprocess.run([require_passmgr(), "log", "verify", log], check=True)
+
+
+def test_a_call_that_compiles_nothing_imports_little(cc):
+    lines = cc("--version", PYTHONPROFILEIMPORTTIME="1").stderr.splitlines()
+    imported = [line.rpartition("|")[2].strip() for line in lines]
+    ours = set(imported[imported.index("site") :])  # an editable install imports more before
+    assert "passmgr.cc.jobs" in ours
+    assert ours.isdisjoint({"dataclasses", "pathlib", "shutil", "subprocess", "typing"})
 
 
 def test_a_failed_source_stops_the_link_but_not_the_other_sources(cc):
@@ -120,6 +203,8 @@ def test_the_cxx_stand_in_links_the_cxx_library(cc):
         (["-flto"], {}, "Build without -flto"),
         ([], {"PASSMGR_ADVISOR": "defualt"}, "Did you mean 'default'?"),
         ([], {"PASSMGR_PIPELINE": "nowhere.yaml"}, "nowhere.yaml"),
+        ([], {"PASSMGR_RECORD_DIR": "main.c"}, "PASSMGR_RECORD_DIR=main.c"),
+        ([], {"CCC_OVERRIDE_OPTIONS": "#+-O3"}, "Unset CCC_OVERRIDE_OPTIONS"),
     ],
 )
 def test_what_cannot_be_done_is_one_clear_error(cc, words, settings, message):
