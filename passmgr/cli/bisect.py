@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -15,8 +15,10 @@ if TYPE_CHECKING:
 
 
 def command(
-    good_path: Annotated[Path, typer.Argument(metavar="GOOD", help="The log that passes.")],
-    bad_path: Annotated[Path, typer.Argument(metavar="BAD", help="The log that fails.")],
+    good_path: Annotated[
+        Path, typer.Argument(metavar="GOOD", help="The log or folder that passes.")
+    ],
+    bad_path: Annotated[Path, typer.Argument(metavar="BAD", help="The log or folder that fails.")],
     words: Annotated[
         list[str],
         typer.Argument(metavar="-- COMMAND", help="The test. {} stands for the object's path."),
@@ -27,7 +29,7 @@ def command(
             *("-o", "--output"),
             metavar="OUT",
             readable=False,
-            help="Where to put each build, a .o or .s file. Default: a temporary .o file.",
+            help="Where to put each build: a .o or .s file, or a folder. Default: a temporary one.",
         ),
     ] = None,
     pipeline: reading.Pipeline = None,
@@ -40,35 +42,54 @@ def command(
 
     COMMAND finds each object at OUT, {} or $PASSMGR_OBJECT. As for `git bisect run`, it exits
     with 0 for good, 125 to skip, 1 to 127 for bad, and anything else to stop.
+
+    With two folders of logs, it first finds the object. COMMAND then gets a folder of objects, from
+    which passmgr-cc takes its outputs.
     """
     from passmgr.core.errors import UsageError
     from passmgr.driver.files import FINISHED_SUFFIXES, temporary_folder
     from passmgr.driver.request import PipelineChoice
     from passmgr.inspect.bisect import Bisection
+    from passmgr.inspect.bisect_build import BuildBisection
     from passmgr.inspect.user_command import CommandTest
     from passmgr.log.reader import LogReader
 
-    if output is not None:
+    is_build = good_path.is_dir() or bad_path.is_dir()
+    if is_build:
+        _require_folders(good_path, bad_path, output)
+    elif output is not None:
         if output.suffix not in FINISHED_SUFFIXES:
             raise UsageError(f"bisect builds a .o or a .s file, not '{output}'.")
         reading.require_output(output, good_path, bad_path)
     choice = PipelineChoice(source=pipeline, plugin_files=plugin_files or ())
-    with LogReader(good_path) as good, LogReader(bad_path) as bad, temporary_folder() as folder:
-        test = CommandTest(words, output or folder / "bisect.o")
-        with shared.plugin_output_diverted():
-            culprit = Bisection(
-                good,
-                bad,
-                test,
-                suffix=test.path.suffix,
-                choice=choice,
-                llvm=llvm,
-                trusted=trust_log,
-            ).run()
+    rules: dict[str, Any] = {"choice": choice, "llvm": llvm, "trusted": trust_log}
+    place: dict[str, str] = {}
+    with temporary_folder() as folder, shared.plugin_output_diverted():
+        if is_build:
+            test = CommandTest(words, output or folder)
+            found = BuildBisection(good_path, bad_path, test.path, test.run, **rules).run()
+            culprit = found.function
+            place = {"source": found.source, "good": str(found.good_log), "bad": str(found.bad_log)}
+        else:
+            test = CommandTest(words, output or folder / "bisect.o")
+            with LogReader(good_path) as good, LogReader(bad_path) as bad:
+                culprit = Bisection(good, bad, test, suffix=test.path.suffix, **rules).run()
     if as_json:
-        reading.print_json(culprit.to_data())
-    else:
-        reading.print_lines(_lines(culprit))
+        reading.print_json({**place, **culprit.to_data()})
+        return
+    if place:
+        reading.print_lines(["the object of {source}, in {good} and {bad}".format(**place)])
+    reading.print_lines(_lines(culprit))
+
+
+def _require_folders(good: Path, bad: Path, output: Path | None) -> None:
+    from passmgr.core.errors import UsageError
+
+    for path in (good, bad):
+        if not path.is_dir():
+            raise UsageError(f"'{path}' is no folder. Give two logs, or two folders of logs.")
+    if output is not None and output.exists() and not output.is_dir():
+        raise UsageError(f"'{output}' is no folder, and a build has many objects. Name a folder.")
 
 
 def _lines(culprit: Culprit) -> Iterator[str]:

@@ -43,6 +43,15 @@ class _NoSingleAnswer(PassmgrError):
     pass
 
 
+def require_verdict(what: str, verdict: bool | None, expected: bool) -> None:
+    if verdict is not expected:
+        did = {True: "passes", False: "fails", None: "skips"}[verdict]
+        raise PassmgrError(
+            f"the test {did} {what}, which it must {'pass' if expected else 'fail'}."
+            " Does it use what was built?"
+        )
+
+
 class Bisection:
     def __init__(
         self,
@@ -65,8 +74,8 @@ class Bisection:
         suspects = self._mixer.differing()
         if not suspects:
             raise PassmgrError(f"{self._good.path} and {self._bad.path} give the same code.")
-        self._require(self._good, self._passes([]), True)
-        self._require(self._bad, self._passes(suspects), False)
+        require_verdict(f"the object of {self._good.path}", self._passes([]), True)
+        require_verdict(f"the object of {self._bad.path}", self._passes(suspects), False)
         low, high = narrow(0, len(suspects), lambda count: self._passes(suspects[:count]))
         if high - low > 1:
             names = listed([f"'{pair.bad.name}'" for pair in suspects[low:high]], 20)
@@ -112,14 +121,6 @@ class Bisection:
     ) -> bool | None:
         self._builds += 1
         return self._test(self._mixer.build(self._suffix, set(from_bad), special or {}))
-
-    def _require(self, log: LogReader, verdict: bool | None, expected: bool) -> None:
-        if verdict is not expected:
-            did = {True: "passes", False: "fails", None: "skips"}[verdict]
-            raise PassmgrError(
-                f"the test {did} the object of {log.path}, which it must"
-                f" {'pass' if expected else 'fail'}. Does it use the object that was built?"
-            )
 
     def _reallocator(
         self, log: LogReader, stage: str, advisor_from: LogReader | None = None

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from passmgr.core.atomic import write_atomically
 from passmgr.core.errors import PassmgrError
+from passmgr.log.folder import OBJECTS_VARIABLE, RECORD_VARIABLE
 
 _SKIP = 125
 _STANDARD_ERROR = 2
@@ -18,7 +19,7 @@ _STANDARD_ERROR = 2
 
 @dataclass
 class CommandTest:
-    """The command finds the object at `path`, which is also `{}` and `$PASSMGR_OBJECT`."""
+    """The command finds the object, or a folder of them, at `path`, `{}` and `$PASSMGR_OBJECT`."""
 
     words: Sequence[str]
     path: Path
@@ -26,11 +27,17 @@ class CommandTest:
 
     def __call__(self, content: bytes) -> bool | None:
         write_atomically(self.path, content)
+        return self.run()
+
+    def run(self) -> bool | None:
         place = str(self.path.absolute())
+        settings = {"PASSMGR_OBJECT": place}
+        if self.path.is_dir():  # a build takes its objects from there, and leaves the logs alone
+            settings |= {OBJECTS_VARIABLE: place, RECORD_VARIABLE: ""}
         try:
             status = subprocess.run(
                 [word.replace("{}", place) for word in self.words],
-                env={**os.environ, "PASSMGR_OBJECT": place},
+                env=os.environ | settings,
                 stdin=subprocess.DEVNULL,
                 stdout=_STANDARD_ERROR,
                 check=False,

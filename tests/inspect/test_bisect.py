@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 
 import pytest
 
@@ -23,6 +24,7 @@ PLUGIN = """
     def passmgr_advisors():
         return [Careless]
 """
+CARELESS = ("--plugin", "careless.py", "--advisor", "careless")
 # Passes while hash2 is as in good.s.
 TEST = """
     body() { sed -n '/^hash2:/,/^.Lfunc_end/p' "$1"; }
@@ -38,8 +40,8 @@ def runs(tmp_path_factory):
     shell.write("x.c", head + "".join(f"uint64_t hash{number}{body}" for number in range(4)))
     shell.write("test.sh", TEST)
     shell.passmgr("run", "x.c", *X86, "-o", "good.s", "--record", "good.pmlog")
-    careless = ("--plugin", shell.write("careless.py", PLUGIN), "--advisor", "careless")
-    shell.passmgr("run", "good.pmlog", *careless, "--record", "bad.pmlog")
+    shell.write("careless.py", PLUGIN)
+    shell.passmgr("run", "good.pmlog", *CARELESS, "--record", "bad.pmlog")
     return shell
 
 
@@ -101,3 +103,39 @@ def test_the_search_goes_round_skipped_points():
 
     assert narrow(0, 100, passes({49, 50, 51, 75})) == (69, 70)
     assert narrow(0, 100, passes({69, 70})) == (68, 71)
+
+
+@pytest.fixture(scope="module")
+def builds(runs):
+    """Folders of logs that differ in each of three objects. x.c is the second."""
+    for folder in ("good", "bad"):
+        (runs / folder).mkdir()
+    runs.passmgr("run", "hello.c", *X86, "--record", "good/a.pmlog")
+    runs.passmgr("run", "good/a.pmlog", "--set", "greedy.folding=false", "--record", "bad/a.pmlog")
+    for folder, name in (("good", "c"), ("bad", "elsewhere")):
+        shutil.copy(runs / folder / "a.pmlog", runs / folder / f"{name}.pmlog")
+    shutil.copy(runs / "good.pmlog", runs / "good" / "b.pmlog")
+    runs.passmgr("run", "good.pmlog", *CARELESS, "-o", "b.s", "--record", "bad/b.pmlog")
+    return runs
+
+
+def test_bisect_of_two_builds_finds_the_object_and_then_the_function_and_the_answer(builds):
+    command = ("sh", "-c", "test -s {}/elsewhere.o && PASSMGR_OBJECT={}/b.s sh test.sh")
+    done = builds.passmgr("bisect", "good", "bad", "--json", "--", *command)
+    culprit = json.loads(done.stdout)
+    assert (culprit["source"], culprit["bad"], culprit["name"]) == ("x.c", "bad/b.pmlog", "hash2")
+    assert culprit["question"]["answer"] is None
+    assert culprit["builds"] == done.stderr.count("passmgr: build ")
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        ("good bad.pmlog", 2, "'bad.pmlog' is no folder"),
+        ("good bad -o good.s", 2, "'good.s' is no folder"),
+        ("good good", 1, "give the same code"),
+        ("good bad", 1, "passes the objects of bad"),
+    ],
+)
+def test_builds_that_cannot_be_bisected_are_one_error(builds, words, status, message):
+    assert message in builds.error("bisect", *words.split(), "--", "true", status=status)
