@@ -1,0 +1,137 @@
+"""Builds real projects with stock clang and with passmgr-cc, and compares the time.
+
+Each must pass its own tests, and each log must replay to the bytes that the build wrote.
+"""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import ctypes
+import os
+import resource
+import shutil
+import statistics
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.arguments import names_among, positive, work_folder
+from benchmarks.commands import BenchmarkError, run
+from benchmarks.compilers import default_passmgr
+from benchmarks.projects import PROJECTS, Project
+from benchmarks.toolchain import LLVM_VERSIONS, newest_llvm
+
+_PR_SET_CHILD_SUBREAPER = 36
+_PROBE_RUNS = 41
+
+
+@dataclass(frozen=True)
+class Cost:
+    cpu_seconds: float
+    wall_seconds: float
+
+
+def measured_build(project: Project, folder: Path, settings: dict[str, str]) -> Cost:
+    """The processor time includes the server's and all that it ran."""
+    project.unpack(folder)
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # the server becomes our child
+    _wait_for_servers()
+    before = _time_of_children()
+    finished = run(["sh", "-c", project.build], cwd=folder, env=os.environ | settings)
+    _wait_for_servers()
+    return Cost(_time_of_children() - before, finished.wall_seconds)
+
+
+def _wait_for_servers() -> None:
+    with contextlib.suppress(ChildProcessError):
+        while True:
+            os.wait()
+
+
+def _time_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def require_same_replays(passmgr: Path, logs: Path, build: Path) -> tuple[int, int]:
+    """The number of logs, and of the build's objects. Each object must be some log's replay.
+
+    `replay` itself compares with the recorded hash, which covers the objects that are gone.
+    """
+    replayed = set()
+    all_logs = sorted(logs.glob("*.pmlog"))
+    for log in all_logs:
+        run([passmgr, "replay", log, "-o", logs / "again.o"])
+        replayed.add((logs / "again.o").read_bytes())
+    objects = sorted(build.rglob("*.o"))
+    for each in objects:
+        if each.read_bytes() not in replayed:
+            raise BenchmarkError(f"no log in {logs} replays to the bytes of {each}")
+    return len(all_logs), len(objects)
+
+
+def compare(project: Project, passmgr: Path, llvm: int, folder: Path, check: bool) -> str:
+    stock = {"CC": f"clang-{llvm}", "CXX": f"clang++-{llvm}"}
+    logs, build = folder / "logs", folder / "passmgr"
+    ours = {"CC": f"{passmgr}-cc", "CXX": f"{passmgr}-c++", "PASSMGR_RECORD_DIR": str(logs)}
+    folder.mkdir()
+    theirs, mine = (
+        measured_build(project, folder / "stock", stock),
+        measured_build(project, build, ours),
+    )
+    line = (
+        f"{project.name}: processor {_ratio(mine.cpu_seconds, theirs.cpu_seconds)},"
+        f" clock {_ratio(mine.wall_seconds, theirs.wall_seconds)}"
+    )
+    if not check:
+        return line
+    run(["sh", "-c", project.test], cwd=build, env=os.environ | ours)
+    log_count, object_count = require_same_replays(passmgr, logs, build)
+    return f"{line}; its tests pass; {log_count} logs replay, to all {object_count} objects"
+
+
+def _ratio(ours: float, stock: float) -> str:
+    return f"{ours:.1f} s / {stock:.1f} s = {ours / stock:.2f}"
+
+
+def idle_call(passmgr: Path, llvm: int) -> str:
+    """What a call that compiles nothing adds, in starts of a bare Python."""
+    commands = [
+        [f"{passmgr}-cc", "--version"],
+        [f"clang-{llvm}", "--version"],
+        [str(passmgr.with_name("python3")), "-c", "pass"],
+    ]
+    rounds = [[run(each).cpu_seconds for each in commands] for _ in range(_PROBE_RUNS)]
+    ours, stock, python = (statistics.median(times) * 1000 for times in zip(*rounds, strict=True))
+    return (
+        f"--version: adds {ours - stock:.0f} ms to clang's {stock:.0f} ms, which is"
+        f" {(ours - stock) / python:.1f} times Python's start of {python:.0f} ms"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.builds", description=__doc__)
+    parser.add_argument("--passmgr", default=default_passmgr(), help="the passmgr executable")
+    parser.add_argument("--llvm", type=positive, default=newest_llvm() or LLVM_VERSIONS[0])
+    parser.add_argument("--projects", type=names_among(PROJECTS), default=list(PROJECTS))
+    parser.add_argument("--time-only", action="store_true", help="no tests and no replays")
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep the builds")
+    arguments = parser.parse_args()
+    passmgr = Path(shutil.which(arguments.passmgr) or arguments.passmgr).absolute()
+    os.environ["PASSMGR_LLVM"] = str(arguments.llvm)
+    run([passmgr, "doctor"])  # builds the bridge, which is not to be timed
+    print(idle_call(passmgr, arguments.llvm), flush=True)
+    with work_folder(arguments.keep) as folder:
+        for name in arguments.projects:
+            check = not arguments.time_only
+            print(
+                compare(PROJECTS[name], passmgr, arguments.llvm, folder / name, check), flush=True
+            )
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except BenchmarkError as error:
+        sys.exit(f"error: {error}")
