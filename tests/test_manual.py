@@ -1,15 +1,16 @@
 """The manual agrees with the product."""
 
 import re
-import shlex
 
 import pytest
 
 import passmgr
-from tests.support.command import Shell
+from tests.support.manual import Example, examples_in
+from tests.support.reader import Reader
 from tests.support.tools import REPOSITORY, require_llvm
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+PAGES_WITH_EXAMPLES = [page for page in PAGES if any(examples_in(page.read_text()))]
 
 
 def test_the_api_page_lists_every_public_name():
@@ -28,9 +29,36 @@ def test_the_readme_names_every_page():
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
 
 
-def test_the_commands_of_the_readme_work(tmp_path):
+@pytest.mark.parametrize("page", PAGES_WITH_EXAMPLES, ids=lambda page: page.name)
+def test_the_examples_work(page, tmp_path):
     require_llvm()
-    (tmp_path / "examples").symlink_to(REPOSITORY / "examples")
-    for line in re.findall(r"^passmgr (.*)", PAGES[0].read_text(), re.MULTILINE):
-        Shell(tmp_path).passmgr(*shlex.split(line, comments=True))
-    assert (tmp_path / "again.o").read_bytes() == (tmp_path / "hello.o").read_bytes()
+    text = page.read_text()
+    reader = Reader(tmp_path, with_placeholders="passmgr new-plugin" not in text)
+    for example in examples_in(text):
+        reader.follow(example)
+
+
+def test_every_form_of_example_is_found():
+    page = (
+        "text\n\n    passmgr one\n\n    a diagram\n\n"
+        "```sh\nfor n in 1; do\n  two\ndone\n# remark\nthree\n```\n"
+        "```console\n$ four\n4\n$ five\n```\n"
+        "<!-- not run: it takes an hour -->\n```sh\nsix\n```\n"
+        "```yaml\nseven: 7\n```\n"
+    )
+    assert list(examples_in(page)) == [
+        Example("sh", "passmgr one"),
+        Example("sh", "for n in 1; do\n  two\ndone"),
+        Example("sh", "three"),
+        Example("sh", "four", "4\n"),
+        Example("sh", "five", ""),
+        Example("yaml", "seven: 7\n"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "wrong", [Example("sh", "passmgr plugins --jsn"), Example("sh", "echo 1 2", "1\n...\n3\n")]
+)
+def test_an_example_that_is_out_of_date_fails(wrong, tmp_path):
+    with pytest.raises(AssertionError):
+        Reader(tmp_path, with_placeholders=False).follow(wrong)

@@ -1,0 +1,1 @@
+../plugins/aarch64/or_reductions.ll
