@@ -60,7 +60,7 @@ def _list_functions(path: Path, stage: str | None, top: int, partial: bool, as_j
     if as_json:
         shown = sorted(scores, key=lambda each: -each.score)[: top or None]
         names = demangle_all(each.name for each in shown)
-        functions = [{**vars(each), "demangled": names[each.name]} for each in shown]
+        functions = [{**each.to_data(), "demangled": names[each.name]} for each in shown]
         reading.print_json({"total": total, "functions": functions})
     else:
         summary = f"{counted(len(scores), 'function')}, total {total:.2f}. --function explains one."

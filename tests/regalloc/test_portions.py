@@ -114,6 +114,8 @@ def test_an_undefined_value_takes_no_register_until_a_real_one_may_have_joined()
 
 
 def test_a_read_that_no_value_reaches_is_marked_undefined():
-    function = allocate(in_portions(toy.build("undef %0.first:pair = OP\nUSE %0.second\nRET", 4, 0)))
+    function = allocate(
+        in_portions(toy.build("undef %0.first:pair = OP\nUSE %0.second\nRET", 4, 0))
+    )
     check_function(function)
     assert function.instructions[1].operands[0].flags & mi.UNDEF
