@@ -27,6 +27,18 @@ def test_each_edit_of_format_1_still_leads_to_the_recorded_result():
         assert len({event[0] for event in recorded.journal}) == 21
 
 
+def test_a_log_of_format_1_with_inserted_stages_and_runs_replays_and_is_proved():
+    with LogReader(SAMPLES / "log-v1-stages.pmlog") as log:
+        for recorded in log.functions():
+            prove(recorded, stopped_early=False)
+        kinds = {event[0] for recorded in log.functions() for event in recorded.journal}
+        [usage] = [
+            each.usage for each in score_log(log) if (each.name, each.stage) == ("k", "vgpr")
+        ]
+    assert kinds >= {"budget", "bypass", "limit", "portions", "prologue", "usage"}
+    assert (usage["vgprs"], usage["vgpr_spills"], usage["occupancy"]) == (16, 4, 10)
+
+
 def test_the_bundled_log_needs_no_llvm(tmp_path):
     shell, log = Shell(tmp_path), EXAMPLES / "hello.pmlog"
     assert "replayed 3 functions" in shell.passmgr("replay", log, PATH="").stdout
