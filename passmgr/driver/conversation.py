@@ -27,6 +27,10 @@ class Handover:
     def name(self) -> str:
         return str(self.fields["name"])
 
+    @property
+    def stage(self) -> str:
+        return str(self.fields["stage"])
+
     def load(self) -> MachineFunction:
         return function_from_snapshot(self.fields, self.convention)
 

@@ -13,19 +13,18 @@ from passmgr.core.manager import PassManager
 from passmgr.driver.allocation import Allocation
 from passmgr.driver.conversation import Conversation, Handover
 from passmgr.driver.files import FINISHED_SUFFIXES
+from passmgr.driver.pairing import Records
 from passmgr.driver.request import RunRequest
-from passmgr.driver.resume import resumed
+from passmgr.driver.resume import Start
 from passmgr.driver.summary import RunSummary
 from passmgr.llvm.codegen import CodeGenerator
 from passmgr.llvm.flags import ClangFlags
 from passmgr.llvm.process import ToolProcess
 from passmgr.llvm.program import MIR, Program, ir_text
 from passmgr.llvm.toolchain import Toolchain
-from passmgr.log.format import EMITTED, Note, digest
+from passmgr.log.format import EMITTED, Note
 from passmgr.log.reader import LogReader
-from passmgr.log.recorded import RecordedFunction
 from passmgr.log.writer import LogWriter
-from passmgr.machine.function import MachineFunction
 from passmgr.machine.patch import encode_patch
 
 
@@ -73,9 +72,14 @@ class Generation:
     def _allocate(
         self, conversation: Conversation, tool: ToolProcess, allocation: Allocation
     ) -> None:
-        recorded = self.old.functions() if self.old else iter(())
+        manager = allocation.manager
+        records = self.old and Records(self.old, Start(manager.context, self.request.controls))
         for handover in conversation.functions():
-            function = self._starting_point(handover, next(recorded, None), allocation)
+            if records:
+                function = records.starting_point(handover)
+            else:
+                _require_known_target(handover, manager)
+                function = handover.load()
             tool.answer(allocation.patch_for(handover.snapshot, function))
 
     def _note_emitted_usage(
@@ -100,21 +104,6 @@ class Generation:
                         details=final,
                     )
                 )
-
-    def _starting_point(
-        self, handover: Handover, recorded: RecordedFunction | None, allocation: Allocation
-    ) -> MachineFunction:
-        manager = allocation.manager
-        if self.old is None:
-            _require_known_target(handover, manager)
-        elif recorded is None or recorded.snapshot_hash != digest(handover.snapshot):
-            problem = f"{self.old.path} does not hold '{handover.name}' as LLVM hands it over"
-            if manager.starts_late:
-                raise PassmgrError(f"{problem}, so all passes must run. Leave out --start-*.")
-            get_logger().warning(f"{problem}; it is allocated afresh")
-        elif manager.starts_late:
-            return resumed(recorded, manager.context.pipeline, self.request.controls)
-        return handover.load()
 
     def _watch(self, tool: ToolProcess, summary: RunSummary) -> None:
         for snapshot, function in Conversation(tool, self.log).watched_functions():

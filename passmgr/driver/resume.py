@@ -6,25 +6,46 @@ from itertools import islice
 
 from passmgr.core.controls import RunControls
 from passmgr.core.errors import PassmgrError
-from passmgr.core.names import select
-from passmgr.core.pipeline import PassSpec, Pipeline
+from passmgr.core.names import IR_STAGES, select
+from passmgr.core.passes import Context
+from passmgr.core.pipeline import PassSpec
 from passmgr.log.recorded import RecordedFunction
 from passmgr.machine.function import MachineFunction
 
 
-def resumed(
-    recorded: RecordedFunction, pipeline: Pipeline, controls: RunControls
-) -> MachineFunction:
-    """The function as the first pass that runs should find it."""
-    function = recorded.load()
-    start = controls.start_before or controls.start_after
-    specs = pipeline.stages.get(recorded.stage, ())
-    places = select(start, [(recorded.stage, spec.name) for spec in specs]) if start else []
-    if places:
-        count = _events_before(recorded, specs[: places[0] + 1], bool(controls.start_after))
+class Start:
+    """Where a run starts: a log stands in for the stages before that, and for a part of one."""
+
+    def __init__(self, context: Context, controls: RunControls) -> None:
+        pipeline, target = context.pipeline, context.target
+        stages = [*IR_STAGES, *(target.machine_stages if target else ()), *pipeline.stages]
+        passes = [(s, spec) for s in dict.fromkeys(stages) for spec in pipeline.stages.get(s, ())]
+        self._after = controls.start_after is not None
+        self._is_late = False
+        self._stage: str | None = None
+        self._earlier_stages: list[str] = []
+        self._specs: tuple[PassSpec, ...] = ()  # of that stage, up to the one that is named
+        if name := controls.start_before or controls.start_after:
+            [place] = select(name, [(stage, spec.name) for stage, spec in passes])
+            self._is_late = self._after or place > 0
+            self._stage = passes[place][0]
+            self._earlier_stages = stages[: stages.index(self._stage)]
+            self._specs = tuple(spec for s, spec in passes[: place + 1] if s == self._stage)
+
+    def needs_record(self, stage: str) -> bool:
+        return self._is_late and (stage == self._stage or stage in self._earlier_stages)
+
+    def resume(self, recorded: RecordedFunction) -> MachineFunction:
+        """The function as the first pass that runs should find it."""
+        function = recorded.load()
+        count = 0
+        if recorded.stage == self._stage:
+            count = _events_before(recorded, self._specs, self._after)
+        elif recorded.stage in self._earlier_stages:
+            count = len(recorded.journal)
         for _ in islice(recorded.steps(function), count):
             pass
-    return function
+        return function
 
 
 def _events_before(recorded: RecordedFunction, specs: tuple[PassSpec, ...], after: bool) -> int:

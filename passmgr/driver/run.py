@@ -19,7 +19,7 @@ from passmgr.driver.generation import Generation
 from passmgr.driver.inputs import Source
 from passmgr.driver.recording import header_for, recording
 from passmgr.driver.request import RunRequest
-from passmgr.driver.resume import resumed
+from passmgr.driver.resume import Start
 from passmgr.driver.scheduling import inserted_stages, make_manager, stops_early
 from passmgr.driver.summary import RunSummary
 from passmgr.driver.triggers import always_runs, is_triggered, must_stay_text
@@ -149,9 +149,9 @@ class _Run:
         if len({entry.stage for entry in old.entries}) > 1:
             get_logger().warning("without -o, each stage is allocated alone, from its snapshot")
         allocation = Allocation(manager, self._log, self._summary, must_finish=False)
+        start = Start(manager.context, self._request.controls)
         for recorded in old.functions():
-            function = resumed(recorded, manager.context.pipeline, self._request.controls)
-            allocation.patch_for(recorded.snapshot_bytes, function)
+            allocation.patch_for(recorded.snapshot_bytes, start.resume(recorded))
 
     def _open_derived_log(self, old: LogReader, llvm_version: str) -> None:
         derived = {"command": "run", "log": Path(old.path).name}

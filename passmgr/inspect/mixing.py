@@ -54,7 +54,7 @@ class Mixer:
             generator = CodeGenerator(self._toolchain, self._program, workspace, suffix)
             with generator.running() as tool:
                 for handover in Conversation(tool).functions():
-                    pairs = waiting.get((handover.name, handover.fields["stage"]))
+                    pairs = waiting.get((handover.name, handover.stage))
                     match = pairs.pop() if pairs else None
                     tool.answer(self._patch(handover, match, match in from_bad, special))
             return generator.output.read_bytes()

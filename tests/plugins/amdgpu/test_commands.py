@@ -138,6 +138,16 @@ def test_the_commands_that_read_logs_take_its_stages(shell):
     shell.passmgr("eval", "k.pmlog", "--advisor", "release")
 
 
+@pytest.mark.parametrize("middle", ["sgpr/greedy", "sgpr/regalloc-check", "greedy,2"])
+def test_a_run_can_stop_in_any_stage_and_go_on_from_its_log(shell, middle):
+    compile_kernel(shell, "-o", "k.o", attributes=TIGHT)
+    shell.passmgr("run", "k.pmlog", "--start-after", middle, "--record", "again.pmlog")
+    assert "2 functions proved" in shell.passmgr("check", "again.pmlog").stdout
+    compile_kernel(shell, "--stop-after", middle, attributes=TIGHT)
+    assert not shell.passmgr("run", "k.pmlog", "--start-after", middle, "-o", "again.o").stderr
+    assert shell.same("k.o", "again.o")
+
+
 @pytest.mark.parametrize(
     ("options", "message", "status"),
     [
