@@ -11,7 +11,8 @@ from passmgr.core.hooks import InsertedStage
 
 FIRST_LLVM: Final = 22  # before it, a plugin cannot insert a pass
 
-_ENTRY: Final = re.compile(r"([\w-]+):([\w-]+):(\w*|\*)((?::(?:\w+-)*enable-[\w-]+)*)")
+_ENTRY: Final = re.compile(r"([\w-]+):([\w-]+):(\w*|\*)(?::[\w-]+)*")
+_SWITCH: Final = re.compile(r"(?:\w+-)*enable-[\w-]")  # how one that a log may turn off starts
 
 
 @dataclass(frozen=True)
@@ -22,13 +23,7 @@ class InsertedStages:
 
     @classmethod
     def of_log(cls, entries: list[str]) -> InsertedStages:
-        stages = []
-        for entry in entries:
-            if not (found := _ENTRY.fullmatch(entry)):
-                raise PassmgrError(f"'{entry}' does not describe a stage.")
-            name, after, registers, switches = found.groups()
-            stages.append(InsertedStage(name, after, registers, tuple(switches.split(":")[1:])))
-        return cls(tuple(stages))
+        return cls(tuple(map(_stage_of_log, entries)))
 
     def for_log(self) -> list[str]:
         return [":".join((s.name, s.after, s.registers, *s.turns_off)) for s in self.stages]
@@ -63,3 +58,11 @@ class InsertedStages:
     @property
     def _first_allocating(self) -> int:
         return next(number for number, stage in enumerate(self.stages) if stage.registers)
+
+
+def _stage_of_log(entry: str) -> InsertedStage:
+    found = _ENTRY.fullmatch(entry)
+    switches = tuple(entry.split(":")[3:])
+    if not found or not all(map(_SWITCH.match, switches)):
+        raise PassmgrError(f"'{entry[:200]}' does not describe a stage.")
+    return InsertedStage(found[1], found[2], found[3], switches)
