@@ -113,7 +113,9 @@ def _check_runs(registers: list[Any], unit_count: int) -> int:
     """Returns how many registers there are."""
     runs = [run_of(entry) for entry in registers]
     within([length for length, _ in runs], 1, MAX_REGISTERS + 1, "its runs of registers")
+    all_are(int, [step for _, step in runs], "its runs of registers")
     count = sum(length for length, _ in runs)
+    require(count <= MAX_REGISTERS, "it has too many registers")
     size = 0
     for entry, (length, step) in zip(registers, runs, strict=True):
         if length > 1:

@@ -35,3 +35,17 @@ def test_a_run_that_leaves_the_tables_is_refused(run):
     entry[3:] = run
     with pytest.raises(NONSENSE):
         check_target(fields)
+
+
+@pytest.mark.parametrize(
+    ("entries", "why"),
+    [
+        ([["odd", [0, 1], [], 1, 0.5]], "wrong type"),
+        ([["", [], [], 1 << 16, 0]] * 100, "too many registers"),
+    ],
+)
+def test_runs_make_only_whole_units_and_no_more_registers_than_llvm_can_have(entries, why):
+    fields = toy.target_fields()
+    fields["registers"] += entries
+    with pytest.raises(NONSENSE, match=why):
+        check_target(fields)
