@@ -1,4 +1,4 @@
-"""What a run or a replay did, in sum."""
+"""What a run did, in sum."""
 
 from __future__ import annotations
 
@@ -9,6 +9,16 @@ from passmgr.check.score import score_function
 from passmgr.core.manager import Timing
 from passmgr.machine.events import usage_in
 from passmgr.machine.function import MachineFunction
+
+
+@dataclass
+class _Counted:
+    """How a function counts, by the stages that it has been through."""
+
+    name: str
+    stages: set[str] = field(default_factory=set)
+    unallocated: bool = False
+    spilled: bool = False
 
 
 @dataclass
@@ -23,23 +33,21 @@ class RunSummary:
     usage: dict[str, dict[str, Any]] = field(default_factory=dict)  # by function
 
     def __post_init__(self) -> None:
-        self._last = ("", "")  # name and stage
-        self._counted = (False, False)  # whether that function counts as unallocated, as spilling
+        self._latest = _Counted("")  # not a field, since those are the summary's JSON
 
     def add(self, function: MachineFunction, *, allocated: bool) -> None:
         """A function's stages come one after another, and count as one function."""
-        was_unallocated = had_spilled = False
-        if self._last[0] == function.name and self._last[1] != function.stage:
-            was_unallocated, had_spilled = self._counted
-        else:
+        latest = self._latest
+        if not latest.stages or function.name != latest.name or function.stage in latest.stages:
+            latest = self._latest = _Counted(function.name)
             self.functions += 1
-        spilled = had_spilled
+        latest.stages.add(function.stage)
+        self.unallocated += (not allocated) - latest.unallocated
+        latest.unallocated = not allocated
         if allocated:
             score = score_function(function)
-            spilled |= score.spilled
             self.score += score.total
-        self.unallocated += (not allocated) - was_unallocated
-        self.spilling += spilled - had_spilled
-        self._last, self._counted = (function.name, function.stage), (not allocated, spilled)
+            self.spilling += score.spilled and not latest.spilled
+            latest.spilled |= score.spilled
         if usage := usage_in(function.journal):
             self.usage[function.name] = usage

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from passmgr.inspect.scores import score_replayed
-from passmgr.log.format import FunctionEntry
+from passmgr.log.format import FunctionEntry, by_function
 from passmgr.log.reader import LogReader
 from passmgr.machine.instruction import DEBUG
 
@@ -22,22 +22,25 @@ def log_stats(log: LogReader, entries: Iterable[FunctionEntry]) -> dict[str, Any
     module = log.module()
     sizes = {"log": log.size, "module": len(module.data) if module else 0}
     sizes.update(snapshots=0, events=0)
-    for entry in entries:
-        recorded = log.read(entry)
-        function = recorded.replay()
-        original = function.instructions[: len(function.snapshot_operands)]
+    for stages in by_function(entries):
+        spilled = False
+        for recorded in map(log.read, stages):
+            function = recorded.replay()
+            if recorded.offset == stages[0].offset:
+                original = function.instructions[: len(function.snapshot_operands)]
+                counts["instructions"] += sum(not each.flags & DEBUG for each in original)
+            sizes["snapshots"] += len(recorded.snapshot_bytes)
+            sizes["events"] += len(recorded.event_bytes)
+            kinds.update(event[0] for event in recorded.journal)
+            advisors.update(event[5] for event in recorded.journal if event[0] == "question")
+            if not recorded.failed:
+                score = score_replayed(recorded, function)
+                spilled |= score.spilled
+                for part in _PARTS:
+                    cost[part] += getattr(score, part)
+            function.release()
         counts["functions"] += 1
-        counts["instructions"] += sum(not each.flags & DEBUG for each in original)
-        sizes["snapshots"] += len(recorded.snapshot_bytes)
-        sizes["events"] += len(recorded.event_bytes)
-        kinds.update(event[0] for event in recorded.journal)
-        advisors.update(event[5] for event in recorded.journal if event[0] == "question")
-        if not recorded.failed:
-            score = score_replayed(recorded, function)
-            counts["functions_that_spill"] += score.spilled
-            for part in _PARTS:
-                cost[part] += getattr(score, part)
-        function.release()
+        counts["functions_that_spill"] += spilled
     return {
         **counts,
         "cost": cost,

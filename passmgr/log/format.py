@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import Any, Final
 
 from passmgr.core.errors import PassmgrError
@@ -74,10 +73,21 @@ class FunctionEntry:
     offset: int
 
 
-def function_count(entries: Sequence[FunctionEntry]) -> int:
-    """A function's stages follow each other, and count as one."""
-    further_stages = (a.name == b.name and a.stage != b.stage for a, b in pairwise(entries))
-    return len(entries) - sum(further_stages)
+def by_function(entries: Iterable[FunctionEntry]) -> Iterator[list[FunctionEntry]]:
+    """A function's stages follow each other. If one comes again, a namesake has begun."""
+    stages: dict[str, FunctionEntry] = {}
+    name = ""
+    for entry in entries:
+        if stages and (entry.name != name or entry.stage in stages):
+            yield list(stages.values())
+            stages = {}
+        name, stages[entry.stage] = entry.name, entry
+    if stages:
+        yield list(stages.values())
+
+
+def function_count(entries: Iterable[FunctionEntry]) -> int:
+    return sum(1 for _ in by_function(entries))
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import Any
 from passmgr.log import validation
 from passmgr.log.contents import Contents, read_index, scan
 from passmgr.log.damage import Damage, describe_damage
-from passmgr.log.format import EMITTED, End, FunctionEntry, LogError, Module, Note
+from passmgr.log.format import EMITTED, End, FunctionEntry, LogError, Module, Note, function_count
 from passmgr.log.framing import BadRecord, Fields, find_next_record, read_frame
 from passmgr.log.header import read_header, typed_fields
 from passmgr.log.recorded import RecordedFunction
@@ -68,7 +68,7 @@ class LogReader:
 
     def problem(self) -> str | None:
         """Why this is not the whole log of a finished run, and how much of it is whole."""
-        damages, count = self.damages(), len(self.entries)
+        damages, count = self.damages(), function_count(self.entries)
         if damages:
             more = f" (and {len(damages) - 1} more)" if len(damages) > 1 else ""
             whole = "1 function is" if count == 1 else f"{count} functions are"
