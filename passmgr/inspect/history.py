@@ -76,9 +76,21 @@ class History:
             )
             for block in self.function.blocks
             for instruction in block.instructions()
-            if not instruction.flags & mi.DEBUG
+            if not instruction.flags & mi.DEBUG and self._is_scored(instruction)
             for kind, value, weight in self._charges_of(instruction)
         ]
+
+    def _is_scored(self, instruction: Instruction) -> bool:
+        """Not if it is another stage's, or if a pass gave it its slot before allocation."""
+        function, id = self.function, instruction.id
+        if function.facts:
+            known = function.snapshot_operands
+            is_own = id >= len(known) or any(each.reg < 0 for each in known[id])
+            if not (function.allocates and is_own):
+                return False
+        before = function.baseline.operands if function.baseline else ()
+        had_slot = id < len(before) and any(each.kind == mi.SLOT for each in before[id])
+        return not had_slot or bool(instruction.flags & mi.COPY)
 
     def _charges_of(self, instruction: Instruction) -> Iterator[tuple[str, int, float]]:
         operands = instruction.operands

@@ -7,6 +7,9 @@ from passmgr.inspect.demangle import demangle_all
 from passmgr.inspect.history import History
 from passmgr.inspect.loops import find_loops
 from passmgr.log.reader import LogReader
+from passmgr.machine.editor import Editor
+from passmgr.machine.instruction import Operand
+from passmgr.machine.snapshot import function_from_snapshot
 from tests.support import logs, toy
 
 STORY = """\
@@ -108,3 +111,20 @@ def test_a_real_program_has_lines_and_names_and_its_values_add_up_to_its_score(s
     for history in histories:
         charged = sum(charge.cost for charge in history.charges if charge.value)
         assert charged + 5 * history.score.callee_saves == pytest.approx(history.score.score)
+
+
+@pytest.mark.parametrize(
+    ("fields", "copies"),
+    [({}, 2), ({"facts": {"cpu": "toy"}}, 1), ({"facts": {"cpu": "toy"}, "allocates": False}, 0)],
+)
+def test_only_what_the_score_counts_is_charged_to_values(tmp_path, fields, copies):
+    snapshot = toy.snapshot("%0 = OP\n%1 = COPY %0\n$r0 = COPY $r1\nRET", **fields)
+    function = function_from_snapshot(snapshot, toy.convention())
+    editor = Editor(function)
+    own_slot = Operand.slot(editor.create_slot(toy.GPR, 0))
+    editor.insert("USE", [own_slot], function.blocks[0], function.instructions[0], "test")
+    editor.begin_allocation()
+    with LogReader(logs.write_log(tmp_path / "a", (snapshot, function))) as log:
+        history = History(next(log.functions()))
+        assert [charge.kind for charge in history.charges] == ["copy"] * copies
+        assert sum(charge.cost for charge in history.charges) == history.score.score
