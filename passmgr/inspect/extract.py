@@ -28,7 +28,7 @@ def extract_functions(
     module = log.module() if with_module else None
     header = dataclasses.replace(log.header, derived={"command": "extract"})
     with LogWriter(path, header, keep_on_failure=False) as writer:
-        for note in log.notes():
+        for note in log.all_notes():
             if note.function in kept or module is not None:
                 writer.note(note)
         if module is not None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from typing import Any
 
 from passmgr.check.score import score_function
@@ -26,16 +26,16 @@ class FunctionScore:
     remats: float
     callee_saves: float
     spilled: bool
-    usage: dict[str, Any] = field(
-        default_factory=dict
-    )  # of the target's resources, if it counts any
+    usage: dict[str, Any]  # of the target's resources, if it counts any
 
 
 def score_replayed(recorded: RecordedFunction, function: MachineFunction) -> FunctionScore:
     with recorded.making_sense():
         score = score_function(function)
     counts = (score.reloads, score.spills, score.copies, score.remats, score.callee_saves)
-    return FunctionScore(recorded.name, recorded.stage, score.total, *counts, score.spilled)
+    return FunctionScore(
+        recorded.name, recorded.stage, score.total, *counts, score.spilled, recorded.usage
+    )
 
 
 def score_recorded(recorded: RecordedFunction) -> FunctionScore:
@@ -50,4 +50,4 @@ def score_log(log: Logs, entries: Iterable[FunctionEntry] | None = None) -> Iter
     for entry in log.entries if entries is None else entries:
         recorded = log.read(entry)
         if not recorded.failed:
-            yield replace(score_recorded(recorded), usage=recorded.usage)
+            yield score_recorded(recorded)

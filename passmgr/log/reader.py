@@ -109,17 +109,18 @@ class LogReader:
 
     def notes(self) -> Iterator[Note]:
         """What the IR passes recorded."""
-        return (note for note in self._notes() if note.stage != EMITTED)
+        return (note for note in self.all_notes() if note.stage != EMITTED)
 
     def emitted_usage(self, function: str) -> dict[str, Any]:
         """What LLVM counted when it emitted the function, if the target asked for that."""
         if self._usage is None:
             self._usage = {
-                each.function: each.details for each in self._notes() if each.stage == EMITTED
+                each.function: each.details for each in self.all_notes() if each.stage == EMITTED
             }
         return self._usage.get(function, {})
 
-    def _notes(self) -> Iterator[Note]:
+    def all_notes(self) -> Iterator[Note]:
+        """With those of the emitted usage, which hold only for the recorded allocation."""
         for offset in self._contents.records.get("note", []):
             with self._record(offset, "note") as fields:
                 note = Note(**typed_fields(fields, Note))

@@ -7,6 +7,7 @@ from benchmarks.gpu import TRIPLE
 from benchmarks.gpu_assembly import usage_by_function
 from passmgr.check.checker import check_function
 from passmgr.check.errors import CheckError
+from passmgr.inspect.explain import Explanation
 from passmgr.log.reader import LogReader
 from passmgr.machine import instruction as mi
 from tests.plugins.amdgpu.wave import first_wrong_read
@@ -158,6 +159,13 @@ def test_a_function_counts_once_for_all_its_stages_also_without_a_name(shell):
     (shell / "cut").write_bytes((shell / "k.pmlog").read_bytes()[:-1])
     with passmgr.open_log(shell / "cut") as log:
         assert "2 functions are whole" in log.problem()
+
+
+def test_llvms_final_figures_are_in_an_extract_and_in_explain(shell):
+    usage = usage_of(shell, "-o", "k.s", attributes=TIGHT)
+    shell.passmgr("log", "extract", "k.pmlog", "-f", "k", "--no-module", "-o", "small.pmlog")
+    with LogReader(shell / "small.pmlog") as log:
+        assert Explanation(log.read(log.entries[-1]), None).to_data()["usage"] == usage
 
 
 @pytest.mark.parametrize(
