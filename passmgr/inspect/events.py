@@ -143,6 +143,12 @@ def _named(function: MachineFunction, name: str, value: Any) -> Any:
         return None if value == -1 else value
     if name == "class":
         return function.registers.classes[value].name
+    if name == "classes":
+        return [_named(function, "class", each) for each in value]
+    if name == "limits":  # classes and counts in turn
+        return [
+            each if at % 2 else _named(function, "class", each) for at, each in enumerate(value)
+        ]
     if name == "operand":
         return format_operand(function, Operand.from_fields(value))
     if name == "operands":

@@ -1,6 +1,6 @@
 import passmgr
 from passmgr.log import reader
-from tests.support import logs
+from tests.support import logs, toy
 
 
 def test_events_are_typed_and_name_their_registers(tmp_path):
@@ -34,3 +34,11 @@ def test_a_function_can_be_had_after_any_event(tmp_path):
     with passmgr.open_log(logs.write_log(tmp_path / "a")) as log:
         assignments = [log.function("f").at(number).assignment for number in (3, 4, 6, 7)]
     assert assignments == [[0, 0], [logs.R2, 0], [0, 0], [0, logs.R2]]
+
+
+def test_the_classes_of_portions_and_limits_come_by_name(tmp_path):
+    snapshot, function = logs.loop()
+    function.journal[:0] = [("portions", [toy.HALF], "test"), ("limit", [toy.GPR, 3], "test")]
+    with passmgr.open_log(logs.write_log(tmp_path / "a", (snapshot, function))) as log:
+        portions, limit, *_ = log.function("f").events()
+    assert (portions.classes, limit.limits) == (["half"], ["gpr", 3])
