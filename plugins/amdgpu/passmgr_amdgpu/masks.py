@@ -36,11 +36,17 @@ def declare_bypasses(function: MachineFunction) -> None:
 def prove_declared(function: MachineFunction) -> None:
     """The checker has held the moves to the declared bypasses. These must be all there are."""
     baseline = function.baseline
-    if baseline is None:
-        return
-    blocks = [[function.instructions[id] for id in order] for order in baseline.order]
+    if baseline is None:  # then the checker's reference was the snapshot
+        operands = function.snapshot_operands
+        blocks = [
+            [each for each in block.instructions() if each.id < len(operands)]
+            for block in function.blocks
+        ]
+    else:
+        operands = baseline.operands
+        blocks = [[function.instructions[id] for id in order] for order in baseline.order]
     declared = {(each.start, each.end, each.sealed) for each in function.terms.bypasses}
-    for each in ExecMasks(function, blocks, lambda step: baseline.operands[step.id]).bypasses():
+    for each in ExecMasks(function, blocks, lambda step: operands[step.id]).bypasses():
         if (each.start.id, each.end.id, each.sealed) not in declared:
             cause = "allocation did not know of this change of $exec. Run amdgpu-exec-masks first."
             raise CheckError(function, each.start.block, each.start, 0, cause)

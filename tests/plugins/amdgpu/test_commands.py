@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from passmgr_amdgpu.passes import prove_exec_masks
 
 import passmgr
 from benchmarks.gpu import TRIPLE
@@ -166,6 +167,17 @@ def test_llvms_final_figures_are_in_an_extract_and_in_explain(shell):
     shell.passmgr("log", "extract", "k.pmlog", "-f", "k", "--no-module", "-o", "small.pmlog")
     with LogReader(shell / "small.pmlog") as log:
         assert Explanation(log.read(log.entries[-1]), None).to_data()["usage"] == usage
+
+
+def test_an_allocator_that_marks_no_baseline_must_know_of_exec_too(shell):
+    compile_kernel(shell)
+    with LogReader(shell / "k.pmlog") as log:
+        [function] = [e.replay() for e in log.functions() if (e.name, e.stage) == ("k", "vgpr")]
+    function.baseline = None
+    prove_exec_masks(function)
+    function.terms.bypasses.clear()
+    with pytest.raises(CheckError, match="Run amdgpu-exec-masks"):
+        prove_exec_masks(function)
 
 
 @pytest.mark.parametrize(
