@@ -26,7 +26,8 @@ class Gpu:
 
 
 _GPUS = {
-    r"gfx6..|gfx7..": Gpu(10, 256, 4, _GFX6_SGPRS),
+    r"gfx6..": Gpu(10, 256, 4, _GFX6_SGPRS, 1 << 15),
+    r"gfx7..": Gpu(10, 256, 4, _GFX6_SGPRS),
     r"gfx8..|gfx90[02469c]|gfx9-generic": Gpu(10, 256, 4, _GFX8_SGPRS),
     r"gfx908": Gpu(10, 256, 4, _GFX8_SGPRS, agprs="separate"),
     r"gfx90a|gfx94.|gfx9-4-generic": Gpu(8, 512, 8, _GFX8_SGPRS, agprs="shared"),

@@ -180,6 +180,15 @@ def test_an_allocator_that_marks_no_baseline_must_know_of_exec_too(shell):
         prove_exec_masks(function)
 
 
+@pytest.mark.parametrize("gpu", ["gfx600", "gfx700"])
+def test_local_memory_limits_the_waves_as_in_llvm(shell, gpu):
+    shell.write("k.cl", "kernel void k(int i) { volatile local int big[4096]; big[i] = 1; }")
+    triple = "amdgcn-amd-amdpal"  # HSA starts with gfx700
+    run = ("run", "k.cl", "--target", triple, "--mcpu", gpu, "--json")
+    emitted, own = (json.loads(shell.passmgr(*run, *more).stdout) for more in (["-o", "k.s"], []))
+    assert own["usage"]["k"]["occupancy"] == emitted["usage"]["k"]["occupancy"] < 10
+
+
 @pytest.mark.parametrize(
     ("options", "message", "status"),
     [
