@@ -33,7 +33,7 @@ def move_accumulators(function: MachineFunction) -> bool:
     revision = function.revision
     webs = [_Web(liveness, members) for members in _webs(function)]
     for web in sorted((each for each in webs if each.can_move()), key=_Web.cost):
-        if need[VGPR] > _FILL * vgprs and need[AGPR] + web.width() <= agprs:
+        if need[VGPR] > _FILL * vgprs and need[AGPR] + web.width <= agprs:
             web.move()
             need = pressure(LiveIntervals(SlotIndexes(function)))
     return function.revision != revision
@@ -72,8 +72,9 @@ def _is_vector(function: MachineFunction, *operands: Operand) -> bool:
 
 class _Web:
     def __init__(self, liveness: LiveIntervals, members: set[int]) -> None:
-        self._liveness, self._function, self._members = liveness, liveness.function, members
+        self._function, self._members = liveness.function, members
         self._editor = Editor(self._function)
+        self.width = pressure(liveness, members)[VGPR]  # now, as any move outdates the liveness
 
     def can_move(self) -> bool:
         """Not if an instruction of it must share a register with, or names, a fixed one."""
@@ -87,24 +88,17 @@ class _Web:
         """How often the copies run that the move would add."""
         return sum(self._function.blocks[each.block].frequency for each, _ in self._vgpr_operands())
 
-    def width(self) -> int:
-        return pressure(self._liveness, self._members)[VGPR]
-
     def move(self) -> None:
         for instruction, index in self._vgpr_operands():
             self._go_through_vgpr(instruction, index)
         for product in self._products():
-            block, opcode = (
-                self._function.blocks[product.block],
-                product.opcode.replace(_VGPR_FORM, ""),
-            )
+            block = self._function.blocks[product.block]
+            opcode = product.opcode.replace(_VGPR_FORM, "")
             operands = [Operand.from_fields([*each.fields()[:4], -1]) for each in product.operands]
             self._editor.insert(opcode, operands, block, product, _REASON)
             self._editor.erase(product, _REASON)
         for reg in sorted(self._members):
-            self._editor.set_class(
-                reg, self._class("areg", self._bits(Operand.register(reg))), _REASON
-            )
+            self._editor.set_class(reg, self._agpr_class(reg), _REASON)
 
     def _products(self) -> list[Instruction]:
         products = _matrix_instructions(self._function)
@@ -121,8 +115,7 @@ class _Web:
             if operand.reg in self._members
             and operand.constraint >= 0
             and not (_VGPR_FORM in each.opcode and index in (_RESULT, _ACCUMULATOR))
-            and self._class("areg", self._bits(Operand.register(operand.reg)))
-            not in classes[operand.constraint].subclasses
+            and self._agpr_class(operand.reg) not in classes[operand.constraint].subclasses
         ]
 
     def _go_through_vgpr(self, instruction: Instruction, index: int) -> None:
@@ -139,6 +132,9 @@ class _Web:
         editor.set_operand(
             instruction, index, Operand.register(vgpr, operand.flags & mi.DEF), _REASON
         )
+
+    def _agpr_class(self, reg: int) -> int:
+        return self._class("areg", self._bits(Operand.register(reg)))
 
     def _bits(self, operand: Operand) -> int:
         registers = self._function.registers
