@@ -18,9 +18,8 @@ class MoveRules:
         self.term_rules: Final = alignment.term_rules
         self.largest: Final = alignment.function.convention.largest
         self.tenants: Final = [0] * len(alignment.function.slot_classes)  # the last, by slot
-        self.portions: Final[
-            dict[tuple[int, int], list[int]]
-        ] = {}  # by slot and value; 0 is the whole
+        # By slot and value, the sub-register indexes that were moved; 0 is the whole.
+        self.portions: Final[dict[tuple[int, int], list[int]]] = {}
 
     def check_move(self, move: Instruction, value: int) -> None:
         target, source = move.operands[0], move.operands[1]
@@ -57,21 +56,23 @@ class MoveRules:
 
     def _move_in(self, instruction: Instruction, value: int, slot: int, sub: int) -> bool:
         """Returns whether the slot had another tenant, or none."""
-        # A lane would lie at another offset in each.
-        known, lanes = self.portions.setdefault((slot, value), []), self.registers.index_lanes
-        if sub not in known:
-            for other in known:
-                if lanes[other] & lanes[sub]:
-                    raise self._error(
-                        instruction, value, f"has overlapping portions in slot.{slot}"
-                    )
-            known.append(sub)
+        self._check_apart(instruction, value, slot, sub)
         tenant = self.tenants[slot]
         self.tenants[slot] = value
         if tenant and tenant != value and self.function.returns_twice:
             cause = f"shares slot.{slot} with %{~tenant} in a function that may return twice"
             raise self._error(instruction, value, cause)
         return tenant != value
+
+    def _check_apart(self, instruction: Instruction, value: int, slot: int, sub: int) -> None:
+        """A lane that two portions have in common would lie at another offset in each."""
+        known, lanes = self.portions.setdefault((slot, value), []), self.registers.index_lanes
+        if sub in known:
+            return
+        for other in known:
+            if lanes[other] & lanes[sub]:
+                raise self._error(instruction, value, f"has overlapping portions in slot.{slot}")
+        known.append(sub)
 
     def _check_side(self, move: Instruction, value: int, side: Operand, other: Operand) -> None:
         if side.kind != REGISTER:

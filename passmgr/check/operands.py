@@ -20,7 +20,7 @@ from passmgr.machine.instruction import (
     Instruction,
     Operand,
 )
-from passmgr.machine.listing import format_operand
+from passmgr.machine.listing import format_operand, register_name
 
 
 class OperandRules:
@@ -190,7 +190,7 @@ class OperandRules:
             raise self._error(instruction, 0, f"instruction {origin} cannot be rematerialised")
 
     def _name(self, reg: int) -> str:
-        return "$" + self.registers.names[reg] if reg >= 0 else f"%{~reg}"
+        return register_name(self.function, reg)
 
     def _error(self, instruction: Instruction, value: int, cause: str) -> CheckError:
         return CheckError(self.function, instruction.block, instruction, value, cause)

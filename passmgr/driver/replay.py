@@ -106,9 +106,7 @@ def _matching(
 
 
 def _patch(recorded: RecordedFunction, must_finish: bool) -> bytes:
-    function = recorded.load()
-    for _ in recorded.steps(function):
-        pass
+    function = recorded.after_events()
     if must_finish and function.allocates and not function.rewritten:
         raise PassmgrError(f"{recorded.place} still has virtual registers. Write a .mir file.")
     patch = recorded.checked_patch(function)

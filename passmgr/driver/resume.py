@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import islice
-
 from passmgr.core.controls import RunControls
 from passmgr.core.errors import PassmgrError
 from passmgr.core.names import IR_STAGES, select
@@ -37,15 +35,11 @@ class Start:
 
     def resume(self, recorded: RecordedFunction) -> MachineFunction:
         """The function as the first pass that runs should find it."""
-        function = recorded.load()
-        count = 0
         if recorded.stage == self._stage:
-            count = _events_before(recorded, self._specs, self._after)
-        elif recorded.stage in self._earlier_stages:
-            count = len(recorded.journal)
-        for _ in islice(recorded.steps(function), count):
-            pass
-        return function
+            return recorded.after_events(_events_before(recorded, self._specs, self._after))
+        return (
+            recorded.after_events() if recorded.stage in self._earlier_stages else recorded.load()
+        )
 
 
 def _events_before(recorded: RecordedFunction, specs: tuple[PassSpec, ...], after: bool) -> int:

@@ -22,10 +22,6 @@ def number(value: float) -> str:
     return f"{value:.3g}"
 
 
-def signed(value: float) -> str:
-    return ("+" if value > 0 else "") + number(value)
-
-
 def counted(count: int, noun: str) -> str:
     if count == 1:
         return f"1 {noun}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import msgpack
@@ -90,20 +91,23 @@ class RecordedFunction:
                 raise LogError(f"{problem}{self._unknown_events()}") from None
             yield event
 
+    def after_events(self, count: int | None = None) -> MachineFunction:
+        """The function after so many of its events, or all. No hash is compared."""
+        function = self.load()
+        for _ in islice(self.steps(function), count):
+            pass
+        return function
+
     def replay(self) -> MachineFunction:
         """The function after all its events, which is checked against the recorded hash."""
-        function = self.load()
-        for _ in self.steps(function):
-            pass
+        function = self.after_events()
         if not self.failed:
             self.checked_patch(function)
         return function
 
     def patch(self) -> bytes:
         """Replay the function, and give the bytes that the bridge received for it."""
-        function = self.load()
-        for _ in self.steps(function):
-            pass
+        function = self.after_events()
         patch = self.checked_patch(function)
         function.release()
         return patch
