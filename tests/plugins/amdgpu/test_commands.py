@@ -152,7 +152,9 @@ def test_a_run_can_stop_in_any_stage_and_go_on_from_its_log(shell, middle):
 
 
 def test_a_function_counts_once_for_all_its_stages_also_without_a_name(shell):
-    shell.write("k.ll", "define void @0() { ret void }\ndefine void @1() { ret void }")
+    shell.write(
+        "k.ll", "".join(f"define amdgpu_kernel void @{n}() {{ ret void }}\n" for n in (0, 1))
+    )
     run = ("run", "k.ll", "--target", TRIPLE, "--mcpu", "gfx900", "--record", "k.pmlog")
     assert "2 functions through" in shell.passmgr(*run).stdout
     with passmgr.open_log(shell / "k.pmlog") as log:
