@@ -76,21 +76,30 @@ class History:
             )
             for block in self.function.blocks
             for instruction in block.instructions()
-            if not instruction.flags & mi.DEBUG and self._is_scored(instruction)
+            if not instruction.flags & mi.DEBUG and self._is_of_this_stage(instruction)
             for kind, value, weight in self._charges_of(instruction)
         ]
 
-    def _is_scored(self, instruction: Instruction) -> bool:
-        """Not if it is another stage's, or if a pass gave it its slot before allocation."""
-        function, id = self.function, instruction.id
-        if function.facts:
-            known = function.snapshot_operands
-            is_own = id >= len(known) or any(each.reg < 0 for each in known[id])
-            if not (function.allocates and is_own):
-                return False
-        before = function.baseline.operands if function.baseline else ()
-        had_slot = id < len(before) and any(each.kind == mi.SLOT for each in before[id])
-        return not had_slot or bool(instruction.flags & mi.COPY)
+    @cached_property
+    def _own_slots(self) -> set[int]:
+        """Those that a pass gave an instruction before allocation. Only copies pay for them."""
+        baseline = self.function.baseline
+        if baseline is None:
+            return set()
+        return {
+            operand.value
+            for flags, operands in zip(baseline.flags, baseline.operands, strict=True)
+            for operand in operands
+            if operand.kind == mi.SLOT and not flags & mi.COPY
+        }
+
+    def _is_of_this_stage(self, instruction: Instruction) -> bool:
+        function, known = self.function, self.function.snapshot_operands
+        if not function.facts:  # the target has no other
+            return True
+        return function.allocates and (
+            instruction.id >= len(known) or any(each.reg < 0 for each in known[instruction.id])
+        )
 
     def _charges_of(self, instruction: Instruction) -> Iterator[tuple[str, int, float]]:
         operands = instruction.operands
@@ -101,6 +110,9 @@ class History:
             named = self._virtual_operands[instruction.id]
         owners: dict[tuple[int, bool], int] = {}
         for operand, before in zip(operands, named, strict=True):
+            is_own = operand.kind == mi.SLOT and operand.value in self._own_slots
+            if is_own and not instruction.flags & mi.COPY:
+                continue
             if operand.kind in (mi.SLOT, mi.CONSTANT):
                 owners[operand.kind, operand.is_def] = self._value(before)
         if (mi.SLOT, False) in owners:
