@@ -25,11 +25,14 @@ with atheris.instrument_imports(include=["passmgr"]):
     from passmgr.inspect.proof import prove
     from passmgr.inspect.remarks import write_remarks
     from passmgr.inspect.report import write_report
+    from passmgr.inspect.scores import score_log
     from passmgr.inspect.show import Moment
     from passmgr.inspect.stats import log_stats
     from passmgr.inspect.text import to_json
+    from passmgr.inspect.usage import usage_table
     from passmgr.inspect.verify import verify_log
-    from passmgr.log.format import digest
+    from passmgr.llvm.stages import InsertedStages
+    from passmgr.log.format import EMITTED, Note, digest
     from passmgr.log.reader import LogReader
     from passmgr.log.recorded import RecordedFunction
     from passmgr.machine.patch import encode_patch
@@ -46,6 +49,16 @@ RARE_EVENTS = [
     ["split", -1, [-1, -2], 1, "region"],
     ["affinity", -1, -2, 1.0, "why"],
     ["restrict", -1, [1], "why"],
+    ["shape", -1, 0, 1, "why"],
+    ["move_costs", 0, 1.0, 2.0, 3.0, "why"],
+    ["portions", [2], "why"],
+    ["prologue", 1, 1, "why"],
+    ["bypass", 1, 4, False, "why"],
+    ["bypass", 2, 5, True, "why"],
+    ["budget", [0, 2], 1.0, "name"],
+    ["limit", [0, 3], "why"],
+    ["usage", {"waves": 1}],
+    ["insert", 9, "COPY", [[2, 0, 1, 129, -1], [0, -1, 1, 128, -1]], 0, -1, "why"],
     ["question", "split", -1, [], True, "mine", None],
     ["set_class", -1, 1, "why"],
     ["copy", 9, -1, -2, 0, -1, "why"],
@@ -129,6 +142,8 @@ def read_in_every_way(log, sound, output):
         lambda: list(Dump(log, (), None, (), None).lines()),
         lambda: list(Dump(log, ["f"], None, (), "%0").json_pieces()),
         lambda: to_json(log_stats(log, log.entries)),
+        lambda: usage_table([(each.name, each.usage) for each in score_log(log)]),
+        lambda: (module := log.module()) and InsertedStages.of_log(module.stages),
         lambda: to_json([each.to_data() for each in diff_logs(sound, log)]),
         lambda: extract_functions(log, (), output),
         lambda: write_remarks(log, log.entries, output),
@@ -143,10 +158,29 @@ def read_in_every_way(log, sound, output):
             reading()
 
 
+def write_staged_log(path):
+    """As of a target with inserted stages: runs, facts, the stages and LLVM's final figures."""
+    snapshot, function = logs.loop()
+    snapshot.update(allocates=True, facts={"cpu": "toy"})
+    function.journal.append(("usage", {"waves": 1}))
+    with logs.start_log(path) as writer:
+        logs.add(writer, snapshot, function)
+        writer.note(Note(stage=EMITTED, pass_name="p", function="f", text="", details={"waves": 2}))
+
+    def put_in_runs(record):
+        registers = record["target"]["registers"]
+        registers[10:12] = [[*registers[10], 2, 2]]  # the two pairs
+        record["target"]["classes"][0][1][:3] = [[1, 3, 1]]
+
+    logs.edit_log(path, "target", put_in_runs)
+    logs.edit_log(path, "module", lambda record: record.update(stages=["regalloc:p:*:enable-x"]))
+
+
 def main():
     corpus = Path(sys.argv[1])
     corpus.mkdir(parents=True, exist_ok=True)
     logs.write_log(corpus / "evicts", logs.loop())
+    write_staged_log(corpus / "staged")
     sound = LogReader(logs.write_log(corpus / "keeps", logs.loop(evicts=False)))
     accept_any_result()
 
