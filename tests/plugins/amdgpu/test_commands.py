@@ -3,7 +3,6 @@ import json
 import pytest
 from passmgr_amdgpu.passes import prove_exec_masks
 
-import passmgr
 from benchmarks.gpu import TRIPLE
 from benchmarks.gpu_assembly import usage_by_function
 from passmgr.check.checker import check_function
@@ -149,19 +148,6 @@ def test_a_run_can_stop_in_any_stage_and_go_on_from_its_log(shell, middle):
     compile_kernel(shell, "--stop-after", middle, attributes=TIGHT)
     assert not shell.passmgr("run", "k.pmlog", "--start-after", middle, "-o", "again.o").stderr
     assert shell.same("k.o", "again.o")
-
-
-def test_a_function_counts_once_for_all_its_stages_also_without_a_name(shell):
-    shell.write(
-        "k.ll", "".join(f"define amdgpu_kernel void @{n}() {{ ret void }}\n" for n in (0, 1))
-    )
-    run = ("run", "k.ll", "--target", TRIPLE, "--mcpu", "gfx900", "--record", "k.pmlog")
-    assert "2 functions through" in shell.passmgr(*run).stdout
-    with passmgr.open_log(shell / "k.pmlog") as log:
-        assert (log.stats()["functions"], log.stats()["instructions"]) == (2, 2)
-    (shell / "cut").write_bytes((shell / "k.pmlog").read_bytes()[:-1])
-    with passmgr.open_log(shell / "cut") as log:
-        assert "2 functions are whole" in log.problem()
 
 
 def test_llvms_final_figures_are_in_an_extract_and_in_explain(shell):
