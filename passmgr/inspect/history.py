@@ -76,9 +76,30 @@ class History:
             )
             for block in self.function.blocks
             for instruction in block.instructions()
-            if not instruction.flags & mi.DEBUG
+            if not instruction.flags & mi.DEBUG and self._is_of_this_stage(instruction)
             for kind, value, weight in self._charges_of(instruction)
         ]
+
+    @cached_property
+    def _own_slots(self) -> set[int]:
+        """Those that a pass gave an instruction before allocation. Only copies pay for them."""
+        baseline = self.function.baseline
+        if baseline is None:
+            return set()
+        return {
+            operand.value
+            for flags, operands in zip(baseline.flags, baseline.operands, strict=True)
+            for operand in operands
+            if operand.kind == mi.SLOT and not flags & mi.COPY
+        }
+
+    def _is_of_this_stage(self, instruction: Instruction) -> bool:
+        function, known = self.function, self.function.snapshot_operands
+        if not function.facts:  # the target has no other
+            return True
+        return function.allocates and (
+            instruction.id >= len(known) or any(each.reg < 0 for each in known[instruction.id])
+        )
 
     def _charges_of(self, instruction: Instruction) -> Iterator[tuple[str, int, float]]:
         operands = instruction.operands
@@ -89,6 +110,9 @@ class History:
             named = self._virtual_operands[instruction.id]
         owners: dict[tuple[int, bool], int] = {}
         for operand, before in zip(operands, named, strict=True):
+            is_own = operand.kind == mi.SLOT and operand.value in self._own_slots
+            if is_own and not instruction.flags & mi.COPY:
+                continue
             if operand.kind in (mi.SLOT, mi.CONSTANT):
                 owners[operand.kind, operand.is_def] = self._value(before)
         if (mi.SLOT, False) in owners:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from typing import Any
 
 from passmgr.check.score import score_function
@@ -26,9 +26,7 @@ class FunctionScore:
     remats: float
     callee_saves: float
     spilled: bool
-    usage: dict[str, Any] = field(
-        default_factory=dict
-    )  # of the target's resources, if it counts any
+    usage: dict[str, Any]  # of the target's resources, if it counts any
 
     def to_data(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "usage" or value}
@@ -38,7 +36,9 @@ def score_replayed(recorded: RecordedFunction, function: MachineFunction) -> Fun
     with recorded.making_sense():
         score = score_function(function)
     counts = (score.reloads, score.spills, score.copies, score.remats, score.callee_saves)
-    return FunctionScore(recorded.name, recorded.stage, score.total, *counts, score.spilled)
+    return FunctionScore(
+        recorded.name, recorded.stage, score.total, *counts, score.spilled, recorded.usage
+    )
 
 
 def score_recorded(recorded: RecordedFunction) -> FunctionScore:
@@ -53,4 +53,4 @@ def score_log(log: Logs, entries: Iterable[FunctionEntry] | None = None) -> Iter
     for entry in log.entries if entries is None else entries:
         recorded = log.read(entry)
         if not recorded.failed:
-            yield replace(score_recorded(recorded), usage=recorded.usage)
+            yield score_recorded(recorded)

@@ -1,11 +1,13 @@
 import json
 
 import pytest
+from passmgr_amdgpu.passes import prove_exec_masks
 
 from benchmarks.gpu import TRIPLE
 from benchmarks.gpu_assembly import usage_by_function
 from passmgr.check.checker import check_function
 from passmgr.check.errors import CheckError
+from passmgr.inspect.explain import Explanation
 from passmgr.log.reader import LogReader
 from passmgr.machine import instruction as mi
 from tests.plugins.amdgpu.wave import first_wrong_read
@@ -136,6 +138,43 @@ def test_the_commands_that_read_logs_take_its_stages(shell):
     assert "2 functions proved" in shell.passmgr("check", "forked.pmlog").stdout
     shell.passmgr("diff", "k.pmlog", "forked.pmlog")
     shell.passmgr("eval", "k.pmlog", "--advisor", "release")
+
+
+@pytest.mark.parametrize("middle", ["sgpr/greedy", "sgpr/regalloc-check", "greedy,2"])
+def test_a_run_can_stop_in_any_stage_and_go_on_from_its_log(shell, middle):
+    compile_kernel(shell, "-o", "k.o", attributes=TIGHT)
+    shell.passmgr("run", "k.pmlog", "--start-after", middle, "--record", "again.pmlog")
+    assert "2 functions proved" in shell.passmgr("check", "again.pmlog").stdout
+    compile_kernel(shell, "--stop-after", middle, attributes=TIGHT)
+    assert not shell.passmgr("run", "k.pmlog", "--start-after", middle, "-o", "again.o").stderr
+    assert shell.same("k.o", "again.o")
+
+
+def test_llvms_final_figures_are_in_an_extract_and_in_explain(shell):
+    usage = usage_of(shell, "-o", "k.s", attributes=TIGHT)
+    shell.passmgr("log", "extract", "k.pmlog", "-f", "k", "--no-module", "-o", "small.pmlog")
+    with LogReader(shell / "small.pmlog") as log:
+        assert Explanation(log.read(log.entries[-1]), None).to_data()["usage"] == usage
+
+
+def test_an_allocator_that_marks_no_baseline_must_know_of_exec_too(shell):
+    compile_kernel(shell)
+    with LogReader(shell / "k.pmlog") as log:
+        [function] = [e.replay() for e in log.functions() if (e.name, e.stage) == ("k", "vgpr")]
+    function.baseline = None
+    prove_exec_masks(function)
+    function.terms.bypasses.clear()
+    with pytest.raises(CheckError, match="Run amdgpu-exec-masks"):
+        prove_exec_masks(function)
+
+
+@pytest.mark.parametrize("gpu", ["gfx600", "gfx700"])
+def test_local_memory_limits_the_waves_as_in_llvm(shell, gpu):
+    shell.write("k.cl", "kernel void k(int i) { volatile local int big[4096]; big[i] = 1; }")
+    triple = "amdgcn-amd-amdpal"  # HSA starts with gfx700
+    run = ("run", "k.cl", "--target", triple, "--mcpu", gpu, "--json")
+    emitted, own = (json.loads(shell.passmgr(*run, *more).stdout) for more in (["-o", "k.s"], []))
+    assert own["usage"]["k"]["occupancy"] == emitted["usage"]["k"]["occupancy"] < 10
 
 
 @pytest.mark.parametrize(
