@@ -92,6 +92,10 @@ class LiveIntervals:
             self._cut_undefined(live, instructions, effects)
         return live
 
+    def wanted(self, instructions: list[Instruction], reg: int) -> LiveRange:
+        """Where any of the register may be read later, whether or not it has a value."""
+        return self._range(instructions, [_effect(each, reg) for each in instructions], ALL_LANES)
+
     def by_lanes(self, instructions: list[Instruction], reg: int) -> list[LiveRange]:
         """A range for each part that lives on its own; none if the register is one piece."""
         function = self.function

@@ -118,13 +118,15 @@ def verify(path: reading.Log, as_json: reading.Json = False) -> None:
     """Check every byte and replay every function, and say what is whole."""
     from passmgr.inspect.text import counted
     from passmgr.inspect.verify import verify_log
-    from passmgr.log.format import LogError
+    from passmgr.log.format import LogError, function_count
 
     verdict = verify_log(path)
     if as_json:
         reading.print_json(verdict.to_data())
     elif verdict.problem is None:
-        reading.print_lines([f"{path} is whole: {counted(len(verdict.functions), 'function')}"])
+        reading.print_lines(
+            [f"{path} is whole: {counted(function_count(verdict.functions), 'function')}"]
+        )
     else:
         reading.print_lines(f"whole: {each.name} ({each.stage})" for each in verdict.functions)
         reading.print_lines(f"damaged: {each.message}" for each in verdict.damages)
@@ -148,6 +150,7 @@ def extract(
     """Write a log of chosen functions, or of all that are whole."""
     from passmgr.inspect.extract import extract_functions
     from passmgr.inspect.text import counted
+    from passmgr.log.format import function_count
     from passmgr.log.reader import LogReader
 
     reading.require_output(output, path)
@@ -163,7 +166,9 @@ def extract(
         reading.print_json({"log": str(output), "functions": names, "module": has_module})
     else:
         module = "the whole program (--no-module leaves it out)" if has_module else "no program"
-        reading.print_lines([f"wrote {output}: {counted(len(kept), 'function')}, and {module}"])
+        reading.print_lines(
+            [f"wrote {output}: {counted(function_count(kept), 'function')}, and {module}"]
+        )
 
 
 def _stats_lines(header: Header, figures: dict[str, Any]) -> Iterator[str]:

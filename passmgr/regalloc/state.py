@@ -70,7 +70,9 @@ class Allocation:
         if interval.parts and terms.portion_classes and family.constant is None:
             family.portions = portions_of(self.function, interval.class_id, interval.parts)
             family.moves_in_parts = len(family.portions) > 0
-        if self.bypasses.pins(interval.segments):
+        if self.bypasses.may_pin and self.bypasses.pins(
+            self.liveness.wanted(instructions, reg).segments
+        ):
             interval.stage, family.has_pinned_spills = SPILL, True
         self._measure(interval)
         return interval

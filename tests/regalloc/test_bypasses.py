@@ -1,7 +1,8 @@
 import random
+import re
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from passmgr.check.checker import check_function
@@ -75,8 +76,10 @@ def test_a_prologue_keeps_moves_behind_it():
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=100)
 @given(st.integers(0, 1_000_000))
+@example(1478)  # a value that is undefined at one end
 def test_random_functions_keep_random_bypasses(seed):
     text, *registers = random_text(seed)
+    text = re.sub(r"%\d+ = ASM_GOTO", "ASM_GOTO", text)  # see `Editor.add_bypass` in the manual
     chance, lines = random.Random(seed), []
     for line in text.splitlines():
         lines += ["OP 0"] * (line.startswith(("USE", "CMP")) and chance.random() < 0.5) + [line]

@@ -8,9 +8,9 @@ from passmgr import FunctionPass, InsertedStage, Target, hookimpl
 from passmgr_amdgpu.passes import (
     SCALAR_STAGE,
     VECTOR_STAGE,
-    ExecMasks,
+    DeclareExecMasks,
     MatrixAccumulators,
-    Occupancy,
+    OfferBudgets,
     ResourceUsage,
     TuplePortions,
     prove_exec_masks,
@@ -24,7 +24,7 @@ _STAGES = (
 )
 _USAGE_NAMES = (
     *(("NumSGPR", "sgprs"), ("NumVGPR", "vgprs"), ("NumAGPR", "agprs")),
-    *(("SGPRSpill", "sgpr_spills"), ("VGPRSpill", "vgpr_spills"), ("Occupancy", "occupancy")),
+    *(("SGPRSpill", "sgpr_spills"), ("VGPRSpill", "vgpr_spills"), ("OfferBudgets", "occupancy")),
 )
 
 
@@ -56,8 +56,8 @@ def passmgr_passes() -> list[type[FunctionPass]]:
     return [
         MatrixAccumulators,
         PreRAOptimizations,
-        ExecMasks,
+        DeclareExecMasks,
         TuplePortions,
-        Occupancy,
+        OfferBudgets,
         ResourceUsage,
     ]

@@ -24,7 +24,7 @@ class MatrixAccumulators(FunctionPass):
         return move_accumulators(function)
 
 
-class ExecMasks(FunctionPass):
+class DeclareExecMasks(FunctionPass):
     """Say which moves miss lanes that $exec has switched off"""
 
     name = "amdgpu-exec-masks"
@@ -63,7 +63,7 @@ class OccupancyOptions:
     )
 
 
-class Occupancy(FunctionPass):
+class OfferBudgets(FunctionPass):
     """Offer the allocator the budgets of registers that let more waves run"""
 
     name = "amdgpu-occupancy"
