@@ -66,6 +66,26 @@ SPOILER = """
     def passmgr_passes():
         return [Spoil]
 """
+CLOBBERER = """
+    import passmgr
+    from passmgr.machine.instruction import DEF
+
+    class Clobber(passmgr.FunctionPass):
+        name = "clobber"
+
+        def run_on_function(self, function):
+            if function.name != "NAME":
+                return False
+            block, named = function.blocks[0], function.registers.named
+            operands = [passmgr.Operand.register(named("rdi"), DEF)]
+            operands.append(passmgr.Operand.register(named("rsi")))
+            passmgr.Editor(function).insert("COPY", operands, block, block.first, "test")
+            return True
+
+    @passmgr.hookimpl
+    def passmgr_passes():
+        return [Clobber]
+"""
 FILL, CHECK, END = "x86-tile-config", "regalloc-check", None
 
 
@@ -253,3 +273,25 @@ def test_a_run_and_its_log_are_both_held_to_the_proof(shell, place):
     problem = "needs shape 2x8, but has a register of 3x8"
     assert (problem in done.stderr) == (place == CHECK)
     assert problem in shell.attempt("check", "x.pmlog").stderr
+
+
+def test_a_log_without_the_check_is_proved_though_it_has_tile_moves(shell):
+    words = (shell.write("x.c", SOURCE), "--no-check", "--record", "x.pmlog", *X86)
+    shell.passmgr("run", *words, "--", *FLAGS)
+    assert shell.passmgr("check", "x.pmlog").stdout == "x.pmlog: 5 functions proved\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "order"),
+    [("call", "before"), ("two_shapes", "after")],
+    ids=["before moves are expanded", "at the end, if there were none"],
+)
+def test_a_log_without_the_check_is_held_to_the_general_proof(shell, name, order):
+    shell.write("clobber.py", CLOBBERER.replace("NAME", name))
+    insertion = f"{{{order}: x86-lower-tile-copy, pass: clobber}}"
+    shell.write("clobber.yaml", f"extends: x86_64\ninsert: [{insertion}]")
+    words = (shell.write("x.c", SOURCE), "--no-check", "--record", "x.pmlog", *X86)
+    shell.passmgr("run", *words, "--plugin", "clobber.py", "-p", "clobber.yaml", "--", *FLAGS)
+    error = shell.error("check", "x.pmlog")
+    assert f"wrong allocation of '{name}'" in error
+    assert "$rdi" in error
