@@ -48,8 +48,9 @@ class ClangFlags:
 
     @property
     def level(self) -> str:
-        """What follows the last -O."""
-        return self.last(r"-O(\d*|[gsz]|fast)") or "1"
+        """What follows the last -O. As in clang, a bare one means 1, and none at all 0."""
+        level = self.last(r"(?:-O|--optimize=?)(\d*|[gsz]|fast)")
+        return "0" if level is None else level or "1"
 
     def last(self, pattern: str) -> str | None:
         """The first group of the pattern in the last flag that matches it."""

@@ -18,6 +18,13 @@ def test_code_generation_gets_no_flag_of_the_front_end():
     assert given.diagnostic_words() == ["-Wall"]
 
 
+@pytest.mark.parametrize(
+    ("words", "level"), [("-c x.c", "0"), ("-O", "1"), ("--optimize", "1"), ("--optimize=3", "3")]
+)
+def test_the_level_of_a_whole_command_is_clangs(words, level):
+    assert ClangFlags.of_command(words.split()).level == level
+
+
 def test_the_last_level_and_target_win():
     given = flags("-O3 --target=a -Os -target b")
     assert (given.level, given.triple, flags("").level) == ("s", "b", "2")
