@@ -142,6 +142,7 @@ def _compile(job: Job, plan: Plan, toolchain: Toolchain, flags: ClangFlags) -> i
             return failure.status
     if printed.exists():
         _print(printed)
+        printed.unlink()  # the next job may write none
     if job.output in _STANDARD_OUTPUT:
         _print(written)
     else:

@@ -137,6 +137,12 @@ def test_every_file_that_a_call_writes_is_clangs_own(cc, words):
     assert take_files() == stock != {}
 
 
+def test_dependencies_on_standard_output_are_printed_once(cc):
+    Path("empty.ll").write_text("")
+    words = ("-w", "-c", "-MD", "-MF", "-", "twice.c", "empty.ll")
+    assert outcome(cc(*words)) == outcome(clang(*words))
+
+
 def test_a_replay_of_split_debug_info_writes_the_object_alone(cc):
     assert outcome(cc("-g", "-gsplit-dwarf", "-c", "twice.c")) == (0, "", "")
     Path("twice.dwo").unlink()
