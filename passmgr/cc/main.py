@@ -49,6 +49,7 @@ def _see_through(plan: Plan, toolchain: Toolchain) -> None:
         if status is None:
             from passmgr.cc.build import carry_out
 
+            _fill_closed_streams()
             sys.exit(carry_out(plan, toolchain))
     finally:
         remove_folder(plan.folder)
@@ -56,6 +57,16 @@ def _see_through(plan: Plan, toolchain: Toolchain) -> None:
         signal.signal(-status, signal.SIG_DFL)
         signal.raise_signal(-status)
     os._exit(status)  # this process has written nothing, and need not take Python apart
+
+
+def _fill_closed_streams() -> None:
+    """With the null device, which a worker has there too. Each gets the lowest free number."""
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:
+            stream = open(os.devnull, "r+", errors="backslashreplace")  # noqa: SIM115
+            os.set_inheritable(stream.fileno(), True)
+            setattr(sys, name, stream)
+            setattr(sys, f"__{name}__", stream)
 
 
 def _become(driver: str, words: list[str]) -> None:

@@ -128,6 +128,12 @@ def test_a_worker_has_its_own_callers_folder_environment_umask_and_files(build, 
     assert len(os.listdir("../logs")) == 1
 
 
+@pytest.mark.parametrize("seconds", ["20", "0"], ids=["served", "alone"])
+def test_a_caller_may_have_closed_its_standard_streams(build, seconds):
+    build.compile("-c x.c <&- >&- 2>&-", PASSMGR_SERVER_SECONDS=seconds)
+    assert b"twice" in Path("x.o").read_bytes()
+
+
 def test_what_a_plugin_prints_stays_out_of_the_assembly(build):
     _, stdout, stderr = build.attempt("-S x.c -o -")
     assert ("twice:" in stdout, "chatter" in stdout, "chatter" in stderr) == (True, False, True)
