@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from functools import cached_property  # `re` has loaded it
 
 from passmgr.core.errors import UsageError
 
@@ -81,11 +82,11 @@ class Plan:
         self.folder = folder  # holds the jobs' temporary files
         self.jobs = [_job(line) for line in re.findall(_JOB, answer)]
 
-    @property
+    @cached_property
     def is_verbose(self) -> bool:
         return any(job.is_verbose for job in self.jobs)
 
-    @property
+    @cached_property
     def messages(self) -> str:
         """What the driver itself would have printed before its first job."""
         lines = re.sub(_JOB, "", self.answer).splitlines(keepends=True)
