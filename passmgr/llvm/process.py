@@ -31,7 +31,7 @@ class ToolFailed(PassmgrError):
 
 
 class ToolProcess:
-    """Runs while its `with` block does. `doing` completes the sentence "clang failed while"."""
+    """Runs while its `with` block does. `doing` follows "clang failed": "in code generation"."""
 
     def __init__(
         self,
