@@ -23,6 +23,7 @@ from passmgr_x86_amx.graph import Graph
 from passmgr_x86_amx.hardware import TILE_COUNT
 
 State = TypeVar("State")
+Member = TypeVar("Member")
 
 _RECONFIGURES = re.compile(r"ldtilecfg|tilerelease", re.IGNORECASE)
 _NAMES_TILE = re.compile(r"\btmm([0-7]?)", re.IGNORECASE)
@@ -116,24 +117,34 @@ class Code:
                     waiting.add(successor)
         return states
 
-    def live_tiles(self) -> tuple[dict[int, set[int]], dict[int, set[int]]]:
-        """The virtual tiles that are live into each block, and after each instruction."""
-        live_in: dict[int, set[int]] = {block: set() for block in self.graph.order}
-        after: dict[int, set[int]] = {}
-        waiting = set(live_in)
+    def solve_backward(
+        self, transfer: Callable[[int, set[Member]], set[Member]]
+    ) -> dict[int, set[Member]]:
+        """The set at the top of each block. `transfer` gets the union of its successors' sets."""
+        states: dict[int, set[Member]] = {block: set() for block in self.graph.order}
+        waiting = set(states)
         while waiting:
             block = max(waiting, key=self.graph.rank.__getitem__)
             waiting.remove(block)
-            live = {tile for each in self.graph.successors[block] for tile in live_in[each]}
+            leaving = {member for each in self.graph.successors[block] for member in states[each]}
+            if (entering := transfer(block, leaving)) != states[block]:
+                states[block] = entering
+                waiting.update(self.graph.predecessors[block])
+        return states
+
+    def live_tiles(self) -> tuple[dict[int, set[int]], dict[int, set[int]]]:
+        """The virtual tiles that are live into each block, and after each instruction."""
+        after: dict[int, set[int]] = {}
+
+        def through_block(block: int, live: set[int]) -> set[int]:
             for step in reversed(self.steps(block)):
                 after[step.id] = live
                 if operands := self.virtual_tiles(step):
                     live = live - {each.reg for each in operands if each.is_def}
                     live |= {each.reg for each in operands if each.reads}
-            if live != live_in[block]:
-                live_in[block] = live
-                waiting.update(self.graph.predecessors[block])
-        return live_in, after
+            return live
+
+        return self.solve_backward(through_block), after
 
 
 def address(

@@ -8,6 +8,8 @@ Everywhere else the load stands just before the instruction that needs it.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from passmgr import Instruction
 from passmgr.machine.function import PLAIN
 from passmgr.machine.instruction import TERMINATOR
@@ -36,7 +38,7 @@ class LoadPlacement:
 
     def _choose_expectations(self) -> None:
         """An expectation puts loads into predecessors, which their other successors may use."""
-        needed = self._needed()
+        needed = self._code.solve_backward(self._still_needed)
         hottest = sorted(self._graph.order, key=lambda each: -self._blocks[each].frequency)
         start: set[Plan] = set()
         count = -1
@@ -68,31 +70,21 @@ class LoadPlacement:
         return next(filter(None, map(self._expected.get, self._graph.successors[block])), None)
 
     def _still_loaded(self, block: int, plans: set[Plan]) -> set[Plan]:
-        for step in self._code.steps(block):
+        expected = self._expected_after(block)
+        return self._past(self._code.steps(block), plans) if expected is None else {expected}
+
+    def _still_needed(self, block: int, plans: set[Plan]) -> set[Plan]:
+        plans = self._past(reversed(self._code.steps(block)), plans)
+        return {plan for plan in plans if plan.block != block}  # its descriptor changes here
+
+    def _past(self, steps: Iterable[Instruction], plans: set[Plan]) -> set[Plan]:
+        """In either direction, a tile instruction leaves only its own plan, and a call none."""
+        for step in steps:
             if step.id in self._needs:
                 plans = {self._needs[step.id]}
             elif loses_configuration(step):
                 plans = set()
-        expected = self._expected_after(block)
-        return plans if expected is None else {expected}
-
-    def _needed(self) -> dict[int, set[Plan]]:
-        needed: dict[int, set[Plan]] = {block: set() for block in self._graph.order}
-        waiting = set(needed)
-        while waiting:
-            block = max(waiting, key=self._graph.rank.__getitem__)
-            waiting.remove(block)
-            plans = {plan for each in self._graph.successors[block] for plan in needed[each]}
-            for step in reversed(self._code.steps(block)):
-                if step.id in self._needs:
-                    plans = {self._needs[step.id]}
-                elif loses_configuration(step):
-                    plans = set()
-            plans = {plan for plan in plans if plan.block != block}  # its descriptor changes here
-            if plans != needed[block]:
-                needed[block] = plans
-                waiting.update(self._graph.predecessors[block])
-        return needed
+        return plans
 
     def _walk(self, block: int) -> tuple[list[tuple[Instruction | None, Plan, str]], Plan | None]:
         """The loads within the block, and the plan that it ends with."""
