@@ -54,9 +54,11 @@ def _erase_signals(code: Code) -> bool:
     """Those that `x86-claim-tile-config` sent to LLVM."""
     steps = code.all_steps()
     marks = [each for each in steps if assembly_text(each) == CLAIM_MARK]
-    for step in [*marks, *(each for each in steps if each.opcode == "TILEZERO")] if marks else ():
+    if not marks:
+        return False
+    for step in [*marks, *(each for each in steps if each.opcode == "TILEZERO")]:
         code.editor.erase(step, "signal")
-    return bool(marks)
+    return True
 
 
 def _erase_llvms_configuration(code: Code) -> bool:
@@ -92,8 +94,15 @@ def _prepare(code: Code, step: Instruction) -> None:
     for index, operand in enumerate(operands):  # an undefined tile too needs its own register
         if code.is_virtual_tile(operand.reg) and not operand.is_def and operand.flags & UNDEF:
             editor.set_operand(step, index, Operand.register(operand.reg), "undefined")
+    if is_product(step):
+        _make_tiles_distinct(code, step)
+
+
+def _make_tiles_distinct(code: Code, step: Instruction) -> None:
+    """A product faults if it has one register twice."""
+    editor, operands = code.editor, step.operands
     seen: set[int] = set()
-    for index in PRODUCT_TILES if is_product(step) else ():
+    for index in PRODUCT_TILES:
         tile = operands[index].reg
         twin = _equal_tile(step, tile) if tile in seen else tile
         if twin in seen or (twin != tile and step.mentions(twin)):
