@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Literal
@@ -12,12 +13,25 @@ if TYPE_CHECKING:
     from passmgr import MachineFunction
     from passmgr.llvm.ir import IRFunction
     from passmgr.machine.target import RegisterFile
+    from passmgr_x86_amx.ir.body import Body
 
 _MOVE_OPCODES = ("MOV64ri32", "TILELOADD", "TILESTORED")
 
 
 class _TileIRPass(FunctionPass):
     triggers = ("llvm.x86.t", "llvm.x86.cast.", "x86_amx")
+
+    def run_on_function(self, function: IRFunction) -> bool:
+        if "x86_amx" not in str(function):
+            return False
+        from passmgr_x86_amx.ir.body import open_body
+
+        with open_body(function) as body:
+            return self.run_on_body(body)
+
+    @abstractmethod
+    def run_on_body(self, body: Body) -> bool:
+        """Of a function that has tiles. Return whether it was changed."""
 
 
 @dataclass(frozen=True)
@@ -34,15 +48,11 @@ class CombineCasts(_TileIRPass):
     Options = CombineOptions
     options: CombineOptions
 
-    def run_on_function(self, function: IRFunction) -> bool:
-        if "x86_amx" not in str(function):
-            return False
-        from passmgr_x86_amx.ir.body import open_body
+    def run_on_body(self, body: Body) -> bool:
         from passmgr_x86_amx.ir.combine import combine_phis
 
-        with open_body(function) as body:
-            asks_target = self.options.tile_loads == "prevent"
-            return combine_phis(body, lambda type: asks_target and type == body.tile_type)
+        asks_target = self.options.tile_loads == "prevent"
+        return combine_phis(body, lambda type: asks_target and type == body.tile_type)
 
 
 class LowerType(_TileIRPass):
@@ -50,14 +60,10 @@ class LowerType(_TileIRPass):
 
     name = "x86-lower-amx-type"
 
-    def run_on_function(self, function: IRFunction) -> bool:
-        if "x86_amx" not in str(function):
-            return False
-        from passmgr_x86_amx.ir.body import open_body
+    def run_on_body(self, body: Body) -> bool:
         from passmgr_x86_amx.ir.lower import TypeLowering
 
-        with open_body(function) as body:
-            return TypeLowering(body).run()
+        return TypeLowering(body).run()
 
 
 class ClaimConfig(_TileIRPass):
@@ -65,14 +71,10 @@ class ClaimConfig(_TileIRPass):
 
     name = "x86-claim-tile-config"
 
-    def run_on_function(self, function: IRFunction) -> bool:
-        if "x86_amx" not in str(function):
-            return False
-        from passmgr_x86_amx.ir.body import open_body
+    def run_on_body(self, body: Body) -> bool:
         from passmgr_x86_amx.ir.claim import claim
 
-        with open_body(function) as body:
-            return claim(body)
+        return claim(body)
 
 
 class PreTileConfig(FunctionPass):
