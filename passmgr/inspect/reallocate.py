@@ -132,9 +132,14 @@ class Reallocator:
 
 def _with_effort(pipeline: Pipeline, most: int) -> Pipeline:
     def limited(spec: PassSpec) -> PassSpec:
-        if not isinstance(spec.options, GreedyOptions) or spec.options.effort <= most:
+        if not isinstance(spec.options, GreedyOptions):
             return spec
-        return dataclasses.replace(spec, options=dataclasses.replace(spec.options, effort=most))
+        options = dataclasses.replace(
+            spec.options,
+            effort=min(spec.options.effort, most),
+            dear_move_effort=min(spec.options.dear_move_effort, most),
+        )
+        return dataclasses.replace(spec, options=options)
 
     stages = {stage: tuple(map(limited, specs)) for stage, specs in pipeline.stages.items()}
     return dataclasses.replace(pipeline, stages=stages)

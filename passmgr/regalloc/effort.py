@@ -21,6 +21,7 @@ from passmgr.regalloc.advisor import Advisor
 from passmgr.regalloc.greedy import Greedy, OutOfRegisters
 from passmgr.regalloc.options import GreedyOptions
 from passmgr.regalloc.state import Allocation
+from passmgr.regalloc.traffic import surcharge_of
 from passmgr.regalloc.variant import Variant
 from passmgr.regalloc.views import FunctionView
 
@@ -56,6 +57,7 @@ class _Attempt:
 class _Outcome:
     attempt: _Attempt
     cost: float
+    surcharge: float  # for dear moves, which the score does not know
     spills: bool
     events: list[Event]
 
@@ -64,18 +66,22 @@ def allocate(
     liveness: LiveIntervals, bundles: EdgeBundles, options: GreedyOptions, advisors: AdvisorSource
 ) -> None:
     first = _Attempt(0, {}, (0.0, 0.0), 0)
-    if options.effort == 1:
+    function = liveness.function
+    dear_effort = (
+        options.dear_move_effort if function.terms.move_costs and not function.optnone else 1
+    )
+    if options.effort == dear_effort == 1:
         _run(liveness, bundles, options, advisors, first)
         return
-    function = liveness.function
     best = default = _try(function, bundles, options, advisors, first)
-    for number in range(1, options.effort if default.spills else 1):
+    effort = max(options.effort if default.spills else 1, dear_effort if default.surcharge else 1)
+    for number in range(1, effort):
         attempt = _next_attempt(number, best.attempt, options)
         try:
             outcome = _try(function, bundles, options, advisors, attempt)
         except OutOfRegisters:
             continue  # the default found a way, so this only loses
-        if outcome.cost < best.cost:
+        if outcome.cost + outcome.surcharge < best.cost + best.surcharge:
             best = outcome
     editor = Editor(function)
     winner = best.attempt
@@ -100,9 +106,9 @@ def _try(
 ) -> _Outcome:
     copy = function.copy()
     _run(LiveIntervals(SlotIndexes(copy)), bundles, options, advisors, attempt)
-    score = score_function(copy)
+    score, surcharge = score_function(copy), surcharge_of(copy)
     copy.release()
-    return _Outcome(attempt, score.total, score.spilled, copy.journal)
+    return _Outcome(attempt, score.total, surcharge, score.spilled, copy.journal)
 
 
 def _run(

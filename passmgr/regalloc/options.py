@@ -13,6 +13,9 @@ class GreedyOptions:
     effort: int = option(
         1, minimum=1, maximum=1024, help="Allocate a function that spills in up to this many ways."
     )
+    dear_move_effort: int = option(
+        8, minimum=1, maximum=1024, help="The least effort if values with dear moves are spilled."
+    )
     seed: int = option(0, minimum=0, help="Varies the further attempts of `effort`.")
     priority: Literal["size", "weight", "cost"] = option(
         "weight", help="What puts an interval that spans blocks early in the queue."

@@ -37,6 +37,20 @@ def traffic_of(function: MachineFunction, banks: list[int]) -> float:
     return traffic
 
 
+def surcharge_of(function: MachineFunction) -> float:
+    """What the allocator's spills and reloads cost beyond the usual, by a pass's move costs."""
+    surcharge = 0.0
+    first_own = function.baseline.slot_count if function.baseline is not None else 0
+    for instruction in function.instructions if function.terms.move_costs else []:
+        for operand in instruction.operands:
+            if operand.kind == SLOT and operand.value >= first_own and instruction.block >= 0:
+                costs = function.terms.costs_of(function.slot_classes[operand.value])
+                store, reload = SPILL_COST * (costs.spill - 1), RELOAD_COST * (costs.reload - 1)
+                frequency = function.blocks[instruction.block].frequency
+                surcharge += frequency * (store if operand.is_def else reload)
+    return surcharge
+
+
 def _units(function: MachineFunction, operand: Operand) -> list[int]:
     reg = operand.reg if operand.reg >= 0 else function.assignment[~operand.reg]
     return function.registers.units[function.registers.subregister(reg, operand.sub)]

@@ -98,6 +98,7 @@ def test_random_kernels_cost_less_than_under_clang(shell):
         if stock := kernels.alone_with_clang(name, random_kernels(range(seed, seed + 1))):
             pairs.append((ours, stock))
             assert ours.configurations <= stock.configurations, name
+            assert ours.loads + ours.stores <= stock.loads + stock.stores, name
             if ours.loads > stock.loads or ours.stores > stock.stores:
                 print(f"{name} moves more: {ours}, clang {stock}")
     ours, stock = (Outcome(*map(sum, zip(*side, strict=True))) for side in zip(*pairs, strict=True))
