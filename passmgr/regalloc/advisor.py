@@ -77,8 +77,23 @@ class Advisor(ABC):
         """Whether to try to split an interval that got no register. If not, it is spilled."""
         return True
 
+    def choose_save(
+        self, interval: IntervalView, order: Sequence[Candidate], can_split: bool
+    ) -> Candidate | None:
+        """What to do when each free register would add a save and a restore to the function.
+
+        `order[0]` is such a register, and the rest are evictions that need no save. With None the
+        interval does without: it is split if `can_split`, and otherwise spilled. If that split
+        comes to nothing, the question is asked again.
+        """
+        return order[0] if self.function.is_worth_a_save(interval, can_split) else None
+
     def finish(self) -> None:  # noqa: B027
         """Called when the function is allocated."""
+
+    def _has_own_answer(self, question: str) -> bool:
+        """If not, the question is neither asked nor recorded."""
+        return getattr(type(self), question) is not getattr(Advisor, question)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from math import isfinite
 from typing import Any, Final
 
 from passmgr.core.errors import PassmgrError
-from passmgr.regalloc.advisor import Advisor, describe_advisor, describe_failure
+from passmgr.regalloc.advisor import describe_advisor, describe_failure
 from passmgr.regalloc.errors import OutOfTime
 from passmgr.regalloc.interval import Interval
 from passmgr.regalloc.state import Allocation
@@ -35,26 +35,23 @@ class Consultation:
         self._advisor: Final = advisor
         self._name: Final[str] = advisor.name
         self._watch: Final[Watch] = advisor._watch
-        self._asks_priority: Final = _overrides(advisor, "priority")
-        self._asks_free_register: Final = _overrides(advisor, "choose_free_register")
-        self._asks_split: Final = _overrides(advisor, "should_split")
+        self._asks_priority: Final[bool] = advisor._has_own_answer("priority")
+        self._asks_free_register: Final[bool] = advisor._has_own_answer("choose_free_register")
+        self._asks_split: Final[bool] = advisor._has_own_answer("should_split")
+        self.asks_save: Final[bool] = advisor._has_own_answer("choose_save")
 
     def eviction(
         self, interval: Interval, moves: list[Eviction], cost_limit: int, fixed: list[Interval]
     ) -> Eviction | None:
-        order = tuple([self._candidate(move) for move in moves])
         names = frozenset([f"%{~each.reg}" for each in fixed])
-        question = "try_find_eviction_candidate"
-        answer = self._ask(question, interval, (order, cost_limit or None, names))
-        chosen: Eviction | None = None
-        for index in range(len(order)):
-            if order[index] is answer:
-                chosen = moves[index]
-        if chosen is None and answer is not None:
-            raise self._error(
-                question, interval, f"answered {answer!r}, not one of `order` or None"
-            )
+        further = (cost_limit or None, names)
+        chosen = self._one_or_none("try_find_eviction_candidate", interval, moves, further)
         self._record("cheaper" if cost_limit else "evict", interval, moves, chosen)
+        return chosen
+
+    def save(self, interval: Interval, moves: list[Eviction], can_split: bool) -> Eviction | None:
+        chosen = self._one_or_none("choose_save", interval, moves, (can_split,))
+        self._record("save", interval, moves, chosen)
         return chosen
 
     def hint_eviction(self, interval: Interval, move: Eviction) -> bool:
@@ -107,8 +104,22 @@ class Consultation:
 
     def finish(self) -> None:
         """The function, or one attempt at it, is allocated."""
-        if _overrides(self._advisor, "finish"):
+        if self._advisor._has_own_answer("finish"):
             self._ask("finish", None, ())
+
+    def _one_or_none(
+        self, question: str, interval: Interval, moves: list[Eviction], further: tuple[Any, ...]
+    ) -> Eviction | None:
+        order = tuple([self._candidate(move) for move in moves])
+        answer = self._ask(question, interval, (order, *further))
+        for index in range(len(order)):
+            if order[index] is answer:
+                return moves[index]
+        if answer is not None:
+            raise self._error(
+                question, interval, f"answered {answer!r}, not one of `order` or None"
+            )
+        return None
 
     def _candidate(self, move: Eviction) -> Candidate:
         views = tuple([IntervalView(self._allocation, victim) for victim in move.victims])
@@ -147,10 +158,6 @@ class Consultation:
         self._allocation.editor.record(
             ("question", topic, interval.reg, candidates, answer, self._name, None)
         )
-
-
-def _overrides(advisor: Any, method: str) -> bool:
-    return getattr(type(advisor), method) is not getattr(Advisor, method)
 
 
 def _as_finite_number(answer: Any) -> float | None:

@@ -12,6 +12,7 @@ from typing import Final
 from passmgr.regalloc.consult import Consultation, Eviction
 from passmgr.regalloc.dear_copies import is_worth_spills
 from passmgr.regalloc.interval import DONE, Interval
+from passmgr.regalloc.outlook import has_refuge
 from passmgr.regalloc.prices import has_dear_copies
 from passmgr.regalloc.state import Allocation
 
@@ -47,12 +48,25 @@ class Evictor:
         if move is None:
             return None
         if has_dear_copies(interval.family):
-            stranded = [victim for victim in move.victims if not self._has_refuge(victim)]
+            stranded = [each for each in move.victims if not has_refuge(self._allocation, each)]
             if not is_worth_spills(self._allocation, interval, physical, stranded):
                 return None
-        elif not all(self._has_refuge(victim) for victim in move.victims):
+        elif not all(has_refuge(self._allocation, victim) for victim in move.victims):
             return None
         return move if self._consultation.hint_eviction(interval, move) else None
+
+    def choose_for_save(
+        self, interval: Interval, hints: list[int], unused: int, can_split: bool
+    ) -> Eviction | None:
+        """The advisor's choice between an unused callee-saved register and the evictions."""
+        allocation = self._allocation
+        moves = [Eviction(unused, False, [])]
+        for physical in allocation.hints_first(interval, hints):
+            if not allocation.matrix.is_unused_callee_saved(physical):
+                move = self._legal_move(interval, physical, physical in hints, [])
+                if move is not None and move.victims:
+                    moves.append(move)
+        return self._consultation.save(interval, moves, can_split)
 
     def force(self, interval: Interval) -> Eviction | None:
         """The lightest legal move, for an interval that must have a register."""
@@ -72,13 +86,6 @@ class Evictor:
             victim.cascade = max(victim.cascade, interval.cascade)
             self._allocation.unassign(victim, interval.reg, reason)
         self._allocation.assign(interval, move.physical, reason)
-
-    def _has_refuge(self, victim: Interval) -> bool:
-        matrix = self._allocation.matrix
-        for physical in self._allocation.orders[victim.class_id]:
-            if matrix.is_free(victim, physical) and not matrix.is_unused_callee_saved(physical):
-                return True
-        return False
 
     def _legal_move(
         self, interval: Interval, physical: int, is_hint: bool, fixed: list[Interval]

@@ -16,6 +16,13 @@ from passmgr.regalloc.interval import ASSIGN, DONE, MEMORY, SPLIT, Interval
 from passmgr.regalloc.options import GreedyOptions
 
 _TIER: Final = 1 << 24
+_RANKS_PER_DOUBLING: Final = 1024
+
+
+def boosted(priority: float, doublings: float) -> float:
+    """The priority as if the weight were doubled so often. It stays in its part of the queue."""
+    tier, rank = divmod(priority, float(_TIER))
+    return tier * _TIER + max(0.0, min(rank + doublings * _RANKS_PER_DOUBLING, _TIER - 1.0))
 
 
 class Queue:
@@ -63,5 +70,5 @@ class Queue:
     def _rank(self, interval: Interval, bias: float) -> int:
         if self._by_weight or self._by_cost:
             measure = min(interval.weight, 1e12) if self._by_weight else interval.frequency
-            return int(1024 * (64 + log2(measure * bias + 1e-18)))
+            return int(_RANKS_PER_DOUBLING * (64 + log2(measure * bias + 1e-18)))
         return min(int(4 * interval.size * bias), _TIER - 2)

@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from passmgr.check.score import score_function
+from passmgr.regalloc.cost_features import CostRows
+from passmgr.regalloc.estimates import Estimates
 from passmgr.regalloc.features import Features
-from passmgr.regalloc.interval import DONE, ISOLATE, STAGE_NAMES, Interval
+from passmgr.regalloc.interval import DONE, ISOLATE, SPLIT, STAGE_NAMES, Interval
+from passmgr.regalloc.prices import first_save_cost
 from passmgr.regalloc.state import Allocation
 
 
@@ -128,10 +131,11 @@ class Candidate:
 class FunctionView:
     """The function that is being allocated."""
 
-    __slots__ = ("_allocation", "_features")
+    __slots__ = ("_allocation", "_estimates", "_features")
 
     def __init__(self, allocation: Allocation) -> None:
         self._allocation = allocation
+        self._estimates = Estimates(allocation)
         self._features: Features | None = None
 
     @property
@@ -161,6 +165,23 @@ class FunctionView:
                 return True
         return False
 
+    def is_worth_a_save(self, interval: IntervalView, can_split: bool) -> bool:
+        """Whether doing without a register costs it more than `greedy.csr-first-time-cost`."""
+        own, price = interval._interval, first_save_cost(self._allocation)
+        bounds = self._estimates.bounds(own)
+        if not can_split:
+            return bounds.spilled >= price
+        if bounds.in_memory < price:
+            return False
+        return own.stage > SPLIT or self._estimates.cost_of_region_split(own) >= price
+
+    def eviction_cost(self, candidate: Candidate) -> float:
+        """A quick guess at what evicting its interferences would add to the score."""
+        cost = 0.0
+        for victim in candidate._interferences:
+            cost += self._estimates.bounds(victim._interval).guess
+        return cost
+
     def score(self) -> float:
         """The function's score as it stands, which is complete in `Advisor.finish`."""
         return score_function(self._allocation.function).total
@@ -178,4 +199,17 @@ class FunctionView:
             losers = [victim._interval for victim in candidate._interferences]
             rows.append(features.row(own, candidate._physical, candidate._is_hint, losers))
         rows.append(features.row(own, 0, False, [own]))
+        return rows
+
+    def cost_features(
+        self, interval: IntervalView, order: Sequence[Candidate] = (), can_split: bool = True
+    ) -> list[tuple[float, ...]]:
+        """A row of `COST_FEATURE_NAMES` for each candidate, and a last one for taking none."""
+        own = interval._interval
+        question = CostRows(self._allocation, self._estimates, own, can_split)
+        rows: list[tuple[float, ...]] = []
+        for candidate in order:
+            losers = [victim._interval for victim in candidate._interferences]
+            rows.append(question.row(candidate._physical, losers))
+        rows.append(question.row(0, [own]))
         return rows

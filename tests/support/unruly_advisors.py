@@ -29,6 +29,9 @@ class RandomAdvisor(passmgr.Advisor):
     def choose_free_register(self, interval, order):
         return self.random.choice(order)
 
+    def choose_save(self, interval, order, can_split):
+        return self.random.choice([*order, None])
+
     def should_split(self, interval):
         return self.random.random() < 0.7
 
@@ -52,6 +55,9 @@ class WorstAdvisor(RandomAdvisor):
 
     def choose_free_register(self, interval, order):
         return order[-1]
+
+    def choose_save(self, interval, order, can_split):
+        return order[-1] if len(order) > 1 else None
 
     def should_split(self, interval):
         return True
