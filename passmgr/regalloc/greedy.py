@@ -136,7 +136,7 @@ class Greedy:
             return False
         if hints and self._try_win_hint(interval, hints[0]):
             return True
-        if self._weighs_saves and self._try_avoid_save(interval, physical):
+        if self._weighs_saves and self._try_avoid_save(interval, hints, physical):
             return True
         cost = allocation.function.convention.costs[physical]
         if cost and self._weighs_encodings and interval.stage != DONE:
@@ -181,11 +181,13 @@ class Greedy:
             and self._enqueue_all(split_for_hint(self._allocation, interval, hint), "split")
         )
 
-    def _try_avoid_save(self, interval: Interval, physical: int) -> bool:
+    def _try_avoid_save(self, interval: Interval, hints: list[int], physical: int) -> bool:
         """Split or spill the interval if that is cheaper than saving a register for it."""
         allocation = self._allocation
         if interval.stage == DONE or not allocation.matrix.is_unused_callee_saved(physical):
             return False
+        if self._consultation.asks_save:
+            return self._try_advice_on_save(interval, hints, physical)
         budget = first_save_cost(allocation)
         layout = Layout(allocation, interval)
         excess = layout.cost_in_memory() - budget
@@ -200,6 +202,26 @@ class Greedy:
             self._spill(interval, "callee-saved")
             return True
         return False
+
+    def _try_advice_on_save(self, interval: Interval, hints: list[int], physical: int) -> bool:
+        can_split = interval.stage <= ISOLATE
+        move = self._evictor.choose_for_save(interval, hints, physical, can_split)
+        if move is None and can_split:
+            if self._enqueue_all(self._split_without_save(interval), "split"):
+                return True
+            move = self._evictor.choose_for_save(interval, hints, physical, False)
+        if move is None:
+            self._spill(interval, "callee-saved")
+        elif move.victims:
+            self._evict(interval, move, "callee-saved")
+        return move is None or len(move.victims) > 0
+
+    def _split_without_save(self, interval: Interval) -> list[Interval]:
+        if interval.stage <= SPLIT and not interval.is_local and self._options.region_splitting:
+            region = best_region(Layout(self._allocation, interval), 0.0, False)
+            if region is not None:
+                return split_region(region, "callee-saved")
+        return self._split_finely(interval)
 
     def _try_repack(self, interval: Interval) -> bool:
         return self._repacker is not None and self._repacker.make_room(interval)

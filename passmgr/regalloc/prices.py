@@ -55,3 +55,9 @@ def first_save_cost(allocation: Allocation) -> float:
     """What the first user of a callee-saved register is charged. Later ones share the save."""
     cost: float = allocation.options.csr_first_time_cost * (1.0 + allocation.options.reload_cost)
     return cost
+
+
+def full_save_cost(allocation: Allocation) -> float:
+    """Of saving a callee-saved register and restoring it."""
+    cost: float = 1.0 + allocation.options.reload_cost
+    return cost
