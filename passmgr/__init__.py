@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from passmgr.machine.function import Block, MachineFunction
     from passmgr.machine.instruction import Instruction, Operand
     from passmgr.regalloc.advisor import Advisor
+    from passmgr.regalloc.cost_features import COST_FEATURE_NAMES, COST_FEATURE_VERSION
     from passmgr.regalloc.features import FEATURE_NAMES, FEATURE_VERSION
     from passmgr.regalloc.views import Candidate, FunctionView, IntervalView
 
@@ -68,11 +69,14 @@ _MODULES = {
     "machine.function": ("Block", "MachineFunction"),
     "machine.instruction": ("Instruction", "Operand"),
     "regalloc.advisor": ("Advisor",),
+    "regalloc.cost_features": ("COST_FEATURE_NAMES", "COST_FEATURE_VERSION"),
     "regalloc.features": ("FEATURE_NAMES", "FEATURE_VERSION"),
     "regalloc.views": ("Candidate", "FunctionView", "IntervalView"),
 }
 
 __all__ = [
+    "COST_FEATURE_NAMES",
+    "COST_FEATURE_VERSION",
     "FEATURE_NAMES",
     "FEATURE_VERSION",
     "Advisor",

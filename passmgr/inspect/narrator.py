@@ -21,12 +21,14 @@ _REASONS = {
     ("assign", "advised"): ", as the advisor chose",
     ("assign", "weight"): " by eviction",
     ("assign", "cheaper"): ", which has a shorter encoding",
+    ("assign", "callee-saved"): " by eviction, in place of saving a callee-saved register",
     ("assign", "forced"): ", since it cannot do without a register",
     ("assign", "last-chance"): " by last-chance recolouring",
     ("assign", "recolored"): " in the end, which removes copies",
     ("evict", "weight"): ", as the advisor chose",
     ("evict", "hint"): ", which saves a copy there",
     ("evict", "cheaper"): ", which wants its shorter encoding",
+    ("evict", "callee-saved"): ", which would otherwise save a callee-saved register",
     ("evict", "forced"): ", which cannot do without a register",
     ("evict", "last-chance"): " in last-chance recolouring",
     ("split", "region"): ", around a region where a register is to be had",
@@ -48,6 +50,7 @@ _WANTS = {
     "cheaper": "has a free register, but others have shorter encodings",
     "hint": "has a free register, but not its hinted one",
     "free": "has several free registers",
+    "save": "has a free register only at the cost of saving it",
     "split": "gets no register",
 }
 
@@ -143,9 +146,10 @@ class Narrator:
             for physical, victims, weight, *_ in sorted(moves, key=lambda m: (m[0] != answer, m[2]))
         ]
         more = f", or {len(offers) - 3} more" if len(offers) > 3 else ""
+        nothing = "to do without" if topic == "save" else "to evict nothing"
         return (
             f"{head} {_WANTS[topic]}. It could take {', or '.join(offers[:3])}{more}."
-            f" Advisor '{advisor}' chooses {self._name(answer) if answer else 'to evict nothing'}"
+            f" Advisor '{advisor}' chooses {self._name(answer) if answer else nothing}"
         )
 
     def _tell_split(self, at: int, reg: int, pieces: list[int], physical: int, reason: str) -> str:

@@ -42,13 +42,20 @@ class Script:
                     return bool(self._cues.answer)
                 return super().can_evict_hint_interference(interval, hint, *rest)
 
-            # The allocator asks these two only of an advisor that overrides them.
+            # The allocator asks these three only of an advisor that overrides them.
             if any(question[1] == "free" for question in script._given):
 
                 def choose_free_register(self, interval: Any, order: Any) -> Any:
                     if self._cues.has_answer(interval, order):
                         return self._cues.candidate(order) or order[0]
                     return super().choose_free_register(interval, order)
+
+            if any(question[1] == "save" for question in script._given):
+
+                def choose_save(self, interval: Any, order: Any, can_split: Any) -> Any:
+                    if self._cues.has_answer(interval, order):
+                        return self._cues.candidate(order)
+                    return super().choose_save(interval, order, can_split)
 
             if any(question[1] == "split" for question in script._given):
 

@@ -35,7 +35,7 @@ _CHECKS: Final = {
 
 def has_candidates(event: Sequence[Any]) -> bool:
     """Whether it is a question whose answer is one of its candidate registers, or none."""
-    return event[0] == "question" and event[1] in ("evict", "cheaper", "hint", "free")
+    return event[0] == "question" and event[1] in ("evict", "cheaper", "hint", "free", "save")
 
 
 def check_events(events: Any) -> None:
