@@ -76,3 +76,24 @@ PYMUNK = SourceArchive(
 PYCLIPPER = SourceArchive(
     "pyclipper", "1.3.0.post6", "42bff0102fa7a7f2abdd795a2594654d62b786d0c6cd67b72d469114fdeb608c"
 )
+QUICKJS = SourceArchive(
+    "quickjs", "1.19.4", "1205953abc24ff757f4a795304d5d61e4bf1e555c9ef6ec96a132d4b95535484"
+)
+ZOPFLI = SourceArchive(
+    "zopfli", "0.2.3.post1", "96484dc0f48be1c5d7ae9f38ed1ce41e3675fd506b27c11a6607f14b49101e99"
+)
+KIWISOLVER = SourceArchive(
+    "kiwisolver", "1.4.7", "9893ff81bd7107f7b685d3017cc6583daadb4fc26e4a888350df530e41980a60"
+)
+CMARKGFM = SourceArchive(
+    "cmarkgfm", "2024.11.20", "5dd01cf61975a8a57213cdef5ed870e936032f13fe93d60ddf659ffb9cf73c6a"
+)
+MARISA_TRIE = SourceArchive(
+    "marisa_trie", "1.2.1", "3a27c408e2aefc03e0f1d25b2ff2afb85aac3568f6fa2ae2a53b57a2e87ce29d"
+)
+RUAMEL_YAML = SourceArchive(
+    "ruamel.yaml.clib", "0.2.12", "6c8fbb13ec503f99a91901ab46e0b07ae7941cd527393187039aec586fdfd36f"
+)
+TINYOBJLOADER = SourceArchive(
+    "tinyobjloader", "2.0.0rc13", "409cd5f2a02d0393fc30b9aed8a440c7f68db59f650033045c2ef8b04b7ac8ea"
+)

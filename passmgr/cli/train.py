@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Option
 
 from passmgr.cli import learning, reading, shared
-from passmgr.core.errors import UsageError
+from passmgr.core.errors import UsageError, did_you_mean
 from passmgr.driver.memory import collect_garbage_seldom
 
 
@@ -26,6 +26,14 @@ def command(
     batch: Annotated[
         int, Option(min=1, max=100_000, metavar="N", help="Pairs of rollouts in a step.")
     ] = 128,
+    questions: Annotated[
+        list[str] | None,
+        Option(
+            "--question",
+            metavar="NAME",
+            help="Learn only this: evict, priority or save. Can be repeated.",
+        ),
+    ] = None,
     seed: learning.Seed = 0,
     pipeline: learning.Pipeline = None,
     plugin_files: shared.PluginFiles = None,
@@ -40,12 +48,19 @@ def command(
     from passmgr.learn.contender import contender_for
     from passmgr.learn.corpus import read_corpus
     from passmgr.learn.executors import import_extra
-    from passmgr.learn.model import to_json, to_python
+    from passmgr.learn.model import SCORERS, to_json, to_python
 
     import_extra("numpy", "learn")
     from passmgr.learn.train import Schedule, train
 
     placement = learning.placement(jobs, scheduler)
+    for name in questions or ():
+        if name not in SCORERS:
+            raise UsageError(
+                f"--question must be one of {', '.join(SCORERS)}, not '{name}'."
+                + did_you_mean(name, SCORERS)
+            )
+    asked = tuple(name for name in SCORERS if not questions or name in questions)
     if compiled and compiled.resolve() == output.resolve():
         raise UsageError("-o and --compile name the same file.")
     outputs = [output, compiled] if compiled else [output]
@@ -61,7 +76,7 @@ def command(
         for path in outputs:
             learning.require_output(path, corpus)
         base = contender_for("default", choice, corpus.triples)
-        model, comparison = train(corpus, base, Schedule(steps, batch, seed), placement)
+        model, comparison = train(corpus, base, Schedule(steps, batch, seed, asked), placement)
     write_atomically(output, to_json(model).encode())
     if compiled:
         write_atomically(compiled, to_python(model).encode())

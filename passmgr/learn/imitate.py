@@ -9,7 +9,7 @@ from typing import Any, Final
 import numpy as np
 from numpy.typing import NDArray
 
-from passmgr.learn.model import INPUTS, IS_DEFAULT
+from passmgr.learn.model import FIRST_QUESTIONS, INPUTS, IS_DEFAULT, SCORERS, scorers_of
 from passmgr.learn.training_log import read_episodes
 
 Vector = NDArray[np.float64]
@@ -20,13 +20,19 @@ _STEP: Final = 0.2
 _PULL_TO_DEFAULT: Final = 0.05
 
 
-def starting_weights(training_logs: Sequence[Path]) -> Vector:
-    """With no logs, the weights that answer as the default does."""
+def starting_weights(
+    training_logs: Sequence[Path], questions: Sequence[str] = FIRST_QUESTIONS
+) -> Vector:
+    """With no logs, they evict and order as the default does. For a save, the cheapest wins."""
     decisions = _best_decisions(training_logs)
     parts = []
-    for question, inputs in INPUTS.items():
+    for scorer in scorers_of(questions):
+        inputs = INPUTS[scorer]
+        if scorer in SCORERS["save"]:
+            parts.append(np.array([-float(name == "net_cost") for name in inputs]))
+            continue
         weights = np.array([float(name == IS_DEFAULT) for name in inputs])
-        examples = [each for each in decisions if each["question"] == question]
+        examples = [each for each in decisions if each["question"] == scorer]
         parts.append(_fit(examples, weights) if examples and weights.any() else weights)
     return np.concatenate(parts)
 

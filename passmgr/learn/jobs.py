@@ -22,12 +22,10 @@ from passmgr.core.registry import Registry
 from passmgr.learn.contender import Contender, Recipe
 from passmgr.learn.corpus import LogFile, Subject, digest_of
 from passmgr.learn.learned import LearnedAdvisor
-from passmgr.learn.model import from_vector
+from passmgr.learn.trial import Trial
 from passmgr.log.format import FunctionEntry, LogError
 from passmgr.log.reader import LogReader
 from passmgr.machine.function import MachineFunction
-
-Weights = tuple[float, ...]
 
 _JOB_BYTES: Final = 128 << 10
 _JOB_FUNCTIONS: Final = 32
@@ -45,18 +43,18 @@ class Job:
     recipe: Recipe
     log: LogFile
     entries: tuple[FunctionEntry, ...]
-    models: tuple[Weights, ...]  # for training's rollouts, one for each entry
+    models: tuple[Trial, ...]  # for training's rollouts, one for each entry
 
 
 def jobs_for(
-    contender: Contender, subjects: Sequence[Subject], models: Sequence[Weights] = ()
+    contender: Contender, subjects: Sequence[Subject], models: Sequence[Trial] = ()
 ) -> Iterator[Job]:
     """Their outcomes, one after another, are in the order of `subjects`."""
     start = 0
     for log, group in groupby(subjects, key=lambda subject: subject.log):
         for batch in _batches(group):
-            weights = tuple(models[start : start + len(batch)])
-            yield Job(contender.recipes[log.triple], log, batch, weights)
+            trials = tuple(models[start : start + len(batch)])
+            yield Job(contender.recipes[log.triple], log, batch, trials)
             start += len(batch)
 
 
@@ -72,30 +70,31 @@ def _batches(subjects: Iterator[Subject]) -> Iterator[tuple[FunctionEntry, ...]]
     yield tuple(batch)
 
 
-def run_job(job: Job) -> list[Outcome]:
+def run_job(job: Job, learned: type = LearnedAdvisor) -> list[Outcome]:
+    """`learned` is the class that follows the job's models, if it has any."""
     with _reading:
         context = _context(job.recipe, job.log.triple)
     if job.models:
-        return _roll_out(job, context)
+        return _roll_out(job, context, learned)
     with PassManager(context.pipeline, context.registry, target=context.target) as manager:
         return [_measure(manager, _load(job.log, entry), job.log) for entry in job.entries]
 
 
-def _roll_out(job: Job, context: Context) -> list[Outcome]:
+def _roll_out(job: Job, context: Context, learned: type) -> list[Outcome]:
     """Only the score of a rollout is used, so the checker is left out."""
-    advisor, pipeline = _amended(context.pipeline)
+    advisor, pipeline = _amended(context.pipeline, learned)
     controls = RunControls(leave_out=("regalloc-check",))
     outcomes = []
     with PassManager(pipeline, context.registry, controls, target=context.target) as manager:
-        for entry, weights in zip(job.entries, job.models, strict=True):
-            advisor.policy = from_vector(weights).compile()
+        for entry, trial in zip(job.entries, job.models, strict=True):
+            advisor.policy = trial.policy()
             outcomes.append(_measure(manager, _load_to_keep(job.log, entry).copy(), job.log))
     return outcomes
 
 
-def _amended(pipeline: Pipeline) -> tuple[Any, Pipeline]:
+def _amended(pipeline: Pipeline, learned: type) -> tuple[Any, Pipeline]:
     base = pipeline.advisor.advisor_class
-    advisor = type("Rollout", (LearnedAdvisor, base), {})
+    advisor = type("Rollout", (learned, base), {})
     spec = replace(pipeline.advisor, advisor_class=advisor)
     return advisor, replace(pipeline, advisor=spec, function_advisors=())
 
@@ -130,7 +129,7 @@ def _load(log: LogFile, entry: FunctionEntry) -> MachineFunction:
         return _reader(log).read(entry).load()
 
 
-_load_to_keep = lru_cache(maxsize=2048)(_load)
+_load_to_keep = lru_cache(maxsize=8192)(_load)
 
 
 @lru_cache(maxsize=32)

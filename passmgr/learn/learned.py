@@ -5,19 +5,33 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Final, cast
 
+from passmgr.learn.model import FIRST_QUESTIONS, check_cost_features
 from passmgr.regalloc.advisor import Advisor
+from passmgr.regalloc.queue import boosted
 from passmgr.regalloc.views import Candidate, IntervalView
 
 Row = tuple[float, ...]
 
-_BAND: Final = float(1 << 24)  # the queue's priority is a multiple of this, plus a rank
-_RANKS_PER_BOOST: Final = 2048.0  # as much as a fourfold weight
+_DOUBLINGS_PER_BOOST: Final = 2.0
+_SHORTLIST: Final = 2  # the evictions that are weighed against a save; more gain nothing
+_OPTIONAL: Final = {"priority": "priority", "choose_save": "save"}  # the question of each method
 
 
 class LearnedAdvisor(Advisor):
     """List it before the advisor whose answers it amends: `(LearnedAdvisor, DefaultAdvisor)`."""
 
     policy: Any  # what `Model.compile` returns, or a module that `train --compile` wrote
+
+    @classmethod
+    def do_initialization(cls, options: Any) -> Any:
+        policy = getattr(cls, "policy", None)
+        if policy is not None and "save" in getattr(policy, "QUESTIONS", ()):
+            check_cost_features(policy.COST_FEATURE_VERSION, "its compiled model")
+        return super().do_initialization(options)
+
+    def answers(self, question: str) -> bool:
+        """Whether the model has a say in `evict`, `priority` or `save`."""
+        return question in getattr(getattr(self, "policy", None), "QUESTIONS", FIRST_QUESTIONS)
 
     def try_find_eviction_candidate(
         self,
@@ -29,19 +43,31 @@ class LearnedAdvisor(Advisor):
         usual: Candidate | None = cast(Any, super()).try_find_eviction_candidate(
             interval, order, cost_per_use_limit, fixed_registers
         )
-        if cost_per_use_limit is not None:
-            return usual  # the score does not count bytes, so training cannot judge these
+        # The score does not count bytes, so training cannot judge evictions for an encoding.
+        if cost_per_use_limit is not None or not self.answers("evict"):
+            return usual
         default = len(order) if usual is None else order.index(usual)
         rows = self.function.features(interval, order)
         choice = self.choose_row(interval, order, rows, default)
         return order[choice] if choice < len(order) else None
 
     def priority(self, interval: IntervalView, default: float) -> float:
+        if not self.answers("priority"):
+            return super().priority(interval, default)
         if interval.is_local:
             return default  # the block's order colours them best
         boost = self.choose_boost(interval, self.function.features(interval)[0])
-        band, rank = divmod(default, _BAND)
-        return band * _BAND + max(0.0, min(rank + boost * _RANKS_PER_BOOST, _BAND - 1))
+        return boosted(default, boost * _DOUBLINGS_PER_BOOST)
+
+    def choose_save(
+        self, interval: IntervalView, order: Sequence[Candidate], can_split: bool
+    ) -> Candidate | None:
+        if not self.answers("save"):
+            return super().choose_save(interval, order, can_split)
+        moves = [order[0], *sorted(order[1:], key=self.function.eviction_cost)[:_SHORTLIST]]
+        rows = self.function.cost_features(interval, moves, can_split)
+        choice = self.choose_save_row(interval, moves, rows)
+        return moves[choice] if choice < len(moves) else None
 
     def choose_row(
         self, interval: IntervalView, order: Sequence[Candidate], rows: Sequence[Row], default: int
@@ -58,3 +84,22 @@ class LearnedAdvisor(Advisor):
         """How far the interval moves up the queue."""
         boost: float = self.policy.priority(row)
         return boost
+
+    def choose_save_row(
+        self, interval: IntervalView, moves: Sequence[Candidate], rows: Sequence[Row]
+    ) -> int:
+        """The row with the highest score. A tie goes to the save, and else to evicting nothing."""
+        policy = self.policy
+        best, highest = 0, policy.save(rows[0])
+        if (value := policy.do_without(rows[-1])) > highest:
+            best, highest = len(moves), value
+        for index in range(1, len(moves)):
+            if (value := policy.evict_instead(rows[index])) > highest:
+                best, highest = index, value
+        return best
+
+    def _has_own_answer(self, question: str) -> bool:
+        if question not in _OPTIONAL or self.answers(_OPTIONAL[question]):
+            return super()._has_own_answer(question)
+        owners = {cls for cls in type(self).__mro__ if question in vars(cls)}
+        return bool(owners - {Advisor, LearnedAdvisor})

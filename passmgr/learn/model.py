@@ -1,6 +1,6 @@
 """A trained policy as data, and its compilation to plain Python.
 
-A model has one linear scorer for each question that it answers. `docs/training.md` has the format.
+A model has linear scorers for the questions that it answers. `docs/training.md` has the format.
 """
 
 from __future__ import annotations
@@ -13,15 +13,24 @@ from types import ModuleType
 from typing import Any, Final
 
 from passmgr.core.errors import PassmgrError, did_you_mean
+from passmgr.regalloc.cost_features import COST_FEATURE_NAMES, COST_FEATURE_VERSION
 from passmgr.regalloc.features import FEATURE_NAMES, FEATURE_VERSION
 
 FORMAT_NAME: Final = "passmgr-model"
-FORMAT_VERSION: Final = 1
+FORMAT_VERSION: Final = 2
 IS_DEFAULT: Final = "is_default"
-INPUTS: Final[Mapping[str, tuple[str, ...]]] = {
+BIAS: Final = "bias"
+SCORERS: Final[Mapping[str, tuple[str, ...]]] = {  # by question
+    "evict": ("evict",),
+    "priority": ("priority",),
+    "save": ("save", "evict_instead", "do_without"),
+}
+INPUTS: Final[Mapping[str, tuple[str, ...]]] = {  # by scorer
     "evict": (*FEATURE_NAMES, IS_DEFAULT),
     "priority": FEATURE_NAMES,
+    **dict.fromkeys(SCORERS["save"], (*COST_FEATURE_NAMES, BIAS)),
 }
+FIRST_QUESTIONS: Final = ("evict", "priority")  # all that version 1 of the format has
 
 _MAX_BYTES: Final = 1 << 20
 _MAX_WEIGHT: Final = 1e12
@@ -29,8 +38,13 @@ _MAX_WEIGHT: Final = 1e12
 
 @dataclass(frozen=True)
 class Model:
-    weights: Mapping[str, Mapping[str, float]]  # by question and input; what is left out is 0
+    weights: Mapping[str, Mapping[str, float]]  # by scorer and input; what is left out is 0
     training: Mapping[str, Any] = field(default_factory=dict)  # how it was made, for people
+
+    @property
+    def questions(self) -> tuple[str, ...]:
+        """Those that it answers. The rest are left to the advisor that it amends."""
+        return tuple(each for each, scorers in SCORERS.items() if scorers[0] in self.weights)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Model:
@@ -42,6 +56,8 @@ class Model:
         except (ValueError, RecursionError):
             data = None
         check_format(data, FORMAT_NAME, FORMAT_VERSION, f"{path}", "a model of `passmgr train`")
+        if data["version"] > 1:
+            check_cost_features(data.get("cost_feature_version"), f"{path}")
         training = data.get("training")
         return cls(_read_weights(data, f"{path}"), training if isinstance(training, dict) else {})
 
@@ -52,13 +68,13 @@ class Model:
         return module
 
 
-def check_format(data: Any, name: str, version: int, path: str, what: str) -> None:
+def check_format(data: Any, name: str, newest: int, path: str, what: str) -> None:
     if not isinstance(data, dict) or data.get("format") != name:
         raise PassmgrError(f"{path} is not {what}.")
-    if data.get("version") != version:
+    if data.get("version") not in range(1, newest + 1):
         raise PassmgrError(
-            f"{path} has format version {data.get('version')!r}, and this passmgr reads version"
-            f" {version}."
+            f"{path} has format version {data.get('version')!r}, and this passmgr reads up to"
+            f" version {newest}."
         )
     if data.get("feature_version") != FEATURE_VERSION:
         raise PassmgrError(
@@ -67,17 +83,30 @@ def check_format(data: Any, name: str, version: int, path: str, what: str) -> No
         )
 
 
+def check_cost_features(version: object, what: str) -> None:
+    if version != COST_FEATURE_VERSION:
+        raise PassmgrError(
+            f"{what} is for version {version!r} of the cost features, and this passmgr has version"
+            f" {COST_FEATURE_VERSION}. Make it again."
+        )
+
+
 def _read_weights(data: dict[str, Any], path: str) -> dict[str, dict[str, float]]:
     weights = data.get("weights")
-    if not isinstance(weights, dict) or set(weights) != set(INPUTS):
-        raise PassmgrError(f"{path}: `weights` must have the keys {', '.join(INPUTS)}.")
-    for question, named in weights.items():
+    if not isinstance(weights, dict):
+        raise PassmgrError(f"{path}: `weights` must map the names of scorers to their weights.")
+    questions = FIRST_QUESTIONS if data["version"] == 1 else Model(weights).questions
+    if set(weights) != set(scorers_of(questions)):
+        groups = [FIRST_QUESTIONS] if data["version"] == 1 else list(SCORERS.values())
+        wanted = ", or ".join(" and ".join(group) for group in groups)
+        raise PassmgrError(f"{path}: `weights` must have the keys {wanted}.")
+    for scorer, named in weights.items():
         if not isinstance(named, dict):
-            raise PassmgrError(f"{path}: the weights of '{question}' must be numbers by name.")
+            raise PassmgrError(f"{path}: the weights of '{scorer}' must be numbers by name.")
         for name, weight in named.items():
-            if name not in INPUTS[question]:
-                hint = did_you_mean(name, INPUTS[question])
-                raise PassmgrError(f"{path}: '{question}' has no feature '{name}'.{hint}")
+            if name not in INPUTS[scorer]:
+                hint = did_you_mean(name, INPUTS[scorer])
+                raise PassmgrError(f"{path}: '{scorer}' has no feature '{name}'.{hint}")
             if type(weight) not in (int, float) or not abs(weight) <= _MAX_WEIGHT:
                 raise PassmgrError(
                     f"{path}: the weight of '{name}' must be a number within ±{_MAX_WEIGHT:g},"
@@ -86,30 +115,43 @@ def _read_weights(data: dict[str, Any], path: str) -> dict[str, dict[str, float]
     return weights
 
 
+def scorers_of(questions: Sequence[str]) -> list[str]:
+    return [scorer for question in questions for scorer in SCORERS[question]]
+
+
 def to_json(model: Model) -> str:
-    head = {"format": FORMAT_NAME, "version": FORMAT_VERSION, "feature_version": FEATURE_VERSION}
-    return (
-        json.dumps({**head, "training": model.training, "weights": model.weights}, indent=2) + "\n"
-    )
+    data = {
+        "format": FORMAT_NAME,
+        "version": FORMAT_VERSION,
+        "feature_version": FEATURE_VERSION,
+        "cost_feature_version": COST_FEATURE_VERSION,
+        "training": model.training,
+        "weights": model.weights,
+    }
+    return json.dumps(data, indent=2) + "\n"
 
 
 def to_python(model: Model) -> str:
     """A module that imports nothing."""
     lines = ['"""A model, compiled by `passmgr train --compile`. Do not edit."""', ""]
     lines.append(f"FEATURE_VERSION = {FEATURE_VERSION}")
-    for question, inputs in INPUTS.items():
-        further = ", is_default: bool" if IS_DEFAULT in inputs else ""
-        lines += ["", "", f"def {question}(row: tuple[float, ...]{further}) -> float:"]
-        lines.append("    score = 0.0")
-        for index, name in enumerate(inputs):
-            if weight := float(model.weights[question].get(name, 0.0)):
+    lines.append(f"COST_FEATURE_VERSION = {COST_FEATURE_VERSION}")
+    lines.append(f"QUESTIONS = {json.dumps(model.questions)}")
+    for scorer in scorers_of(model.questions):
+        further = ", is_default: bool" if IS_DEFAULT in INPUTS[scorer] else ""
+        lines += ["", "", f"def {scorer}(row: tuple[float, ...]{further}) -> float:"]
+        lines.append(f"    score = {float(model.weights[scorer].get(BIAS, 0.0))!r}")
+        for index, name in enumerate(INPUTS[scorer]):
+            if name != BIAS and (weight := float(model.weights[scorer].get(name, 0.0))):
                 term = name if name == IS_DEFAULT else f"row[{index}]  # {name}"
                 lines.append(f"    score += {weight!r} * {term}")
         lines.append("    return score")
     return "\n".join(lines) + "\n"
 
 
-def from_vector(vector: Sequence[float]) -> Model:
-    """The weights of all questions' `INPUTS`, one after another."""
+def from_vector(vector: Sequence[float], questions: Sequence[str] = FIRST_QUESTIONS) -> Model:
+    """The weights of the `INPUTS` of these questions' scorers, one after another."""
     numbers = iter(vector)
-    return Model({key: {name: next(numbers) for name in names} for key, names in INPUTS.items()})
+    return Model(
+        {each: {name: next(numbers) for name in INPUTS[each]} for each in scorers_of(questions)}
+    )

@@ -12,6 +12,7 @@ from typing import Any, Final
 from passmgr.core.atomic import atomic_output, cannot_write
 from passmgr.core.errors import PassmgrError
 from passmgr.learn.model import check_format
+from passmgr.regalloc.cost_features import COST_FEATURE_NAMES, COST_FEATURE_VERSION
 from passmgr.regalloc.features import FEATURE_NAMES, FEATURE_VERSION
 from passmgr.regalloc.views import FunctionView
 
@@ -30,12 +31,17 @@ class TrainingLog:
         temporary = self._cleanup.enter_context(atomic_output(path))
         self._file = self._cleanup.enter_context(temporary.open("w", encoding="ascii"))
         versions = {"version": FORMAT_VERSION, "feature_version": FEATURE_VERSION}
-        self._write({"format": FORMAT_NAME, **versions, "features": FEATURE_NAMES})
+        costs = {"cost_feature_version": COST_FEATURE_VERSION, "cost_features": COST_FEATURE_NAMES}
+        self._write({"format": FORMAT_NAME, **versions, "features": FEATURE_NAMES, **costs})
 
     def add(self, function: FunctionView, decisions: Sequence[Mapping[str, Any]]) -> None:
         """Add an allocated function, with its score."""
         names = {"function": function.name, "stage": function.stage}
-        self._write({**names, "score": function.score(), "decisions": decisions})
+        episode = {**names, "score": function.score()}
+        # Their rows have other columns, which a reader of `decisions` does not expect.
+        saves = [each for each in decisions if each.get("question") == "save"]
+        others = [each for each in decisions if each.get("question") != "save"]
+        self._write({**episode, "decisions": others, **({"saves": saves} if saves else {})})
         self._episodes += 1
 
     def close(self) -> None:

@@ -56,31 +56,50 @@ class DevelopmentAdvisor(passmgr.LearnedAdvisor, DefaultAdvisor):
         if shared.log:
             shared.log.close()
 
+    def answers(self, question: str) -> bool:
+        """Evictions and priorities are explored and logged also where no model answers them."""
+        return question != "save" or super().answers(question)
+
     def choose_row(
         self, interval: IntervalView, order: Sequence[Candidate], rows: Sequence[Row], default: int
     ) -> int:
         answer = default
-        if self.policy is not None:
+        if self._follows_model("evict"):
             answer = super().choose_row(interval, order, rows, default)
-        if self.options.explore:
-            # Seeded by the question, so that the answers that `fork` gives shift nothing.
-            random = self._random_for(f"{interval.name}/{rows[0]}")
-            if random.random() < self.options.explore:
-                answer = random.randrange(len(rows))
+        answer = self._explore(interval, rows, answer)
         registers = [candidate.register for candidate in order]
         self._note("evict", interval, rows, registers=registers, default=default, answer=answer)
         return answer
 
     def choose_boost(self, interval: IntervalView, row: Row) -> float:
-        answer = 0.0 if self.policy is None else super().choose_boost(interval, row)
+        answer = super().choose_boost(interval, row) if self._follows_model("priority") else 0.0
         if self._priorities.random() < self.options.explore:
             answer += self._priorities.uniform(-1.0, 1.0)
         self._note("priority", interval, [row], default=0.0, answer=answer)
         return answer
 
+    def choose_save_row(
+        self, interval: IntervalView, moves: Sequence[Candidate], rows: Sequence[Row]
+    ) -> int:
+        answer = self._explore(interval, rows, super().choose_save_row(interval, moves, rows))
+        registers = [candidate.register for candidate in moves]
+        self._note("save", interval, rows, registers=registers, answer=answer)
+        return answer
+
     def finish(self) -> None:
         if self.shared.log:
             self.shared.log.add(self.function, self._decisions)
+
+    def _follows_model(self, question: str) -> bool:
+        return self.policy is not None and super().answers(question)
+
+    def _explore(self, interval: IntervalView, rows: Sequence[Row], answer: int) -> int:
+        if self.options.explore:
+            # Seeded by the question, so that the answers that `fork` gives shift nothing.
+            random = self._random_for(f"{interval.name}/{rows[0]}")
+            if random.random() < self.options.explore:
+                return random.randrange(len(rows))
+        return answer
 
     def _random_for(self, purpose: str) -> Random:
         return Random(ascii((self.options.seed, self.function.name, purpose)))

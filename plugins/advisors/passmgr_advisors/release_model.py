@@ -1,68 +1,84 @@
 """A model, compiled by `passmgr train --compile`. Do not edit."""
 
 FEATURE_VERSION = 1
+COST_FEATURE_VERSION = 1
+QUESTIONS = ["save"]
 
 
-def evict(row: tuple[float, ...], is_default: bool) -> float:
-    score = 0.0
-    score += 0.2043 * row[0]  # evicts_nothing
-    score += 0.0562 * row[1]  # is_free
-    score += -0.1937 * row[2]  # is_hint
-    score += -0.0896 * row[3]  # is_unused_callee_saved
-    score += -0.1185 * row[4]  # cost_per_use
-    score += -0.1755 * row[5]  # is_heavier
-    score += -0.3352 * row[6]  # nr_interferences
-    score += 0.1785 * row[7]  # nr_urgent
-    score += -0.1413 * row[8]  # nr_broken_hints
-    score += -0.0364 * row[9]  # is_local
-    score += 0.1539 * row[10]  # nr_rematerializable
-    score += -0.1577 * row[11]  # crosses_call
-    score += 0.0615 * row[12]  # nr_defs_and_uses
-    score += -0.2742 * row[13]  # weighted_reads
-    score += -0.2561 * row[14]  # weighted_writes
-    score += 0.016 * row[15]  # weighted_read_writes
-    score += -0.1661 * row[16]  # weighted_indvars
-    score += 0.016 * row[17]  # hint_weights
-    score += -0.3896 * row[18]  # spill_cost
-    score += 0.29 * row[19]  # start_bb_freq
-    score += -0.2593 * row[20]  # end_bb_freq
-    score += -0.0228 * row[21]  # hottest_bb_freq
-    score += 0.4618 * row[22]  # liverange_size
-    score += -0.6226 * row[23]  # use_def_density
-    score += 0.0833 * row[24]  # max_stage
-    score += -0.3779 * row[25]  # min_stage
-    score += 0.0574 * row[26]  # progress
-    score += 1.6656 * is_default
+def save(row: tuple[float, ...]) -> float:
+    score = -0.0252
+    score += -1.0391 * row[2]  # net_cost
+    score += -0.0143 * row[4]  # cost_balance
+    score += 0.0013 * row[5]  # guess_balance
+    score += -0.0117 * row[6]  # spill_balance
+    score += 0.0274 * row[7]  # weight_balance
+    score += 0.0337 * row[8]  # size_balance
+    score += -0.0093 * row[19]  # hottest_block
+    score += -0.0123 * row[20]  # own_cost
+    score += 0.0398 * row[21]  # own_crosses_call
+    score += 0.0155 * row[22]  # own_has_waited
+    score += 0.0472 * row[23]  # sharers_cost
+    score += 0.0071 * row[24]  # shared_cost
+    score += 0.002 * row[25]  # successors_cost
+    score += 0.0051 * row[26]  # nr_strong_sharers
+    score += 0.004 * row[27]  # nr_rivals
+    score += 0.0124 * row[28]  # nr_strong_rivals
+    score += 0.0067 * row[29]  # nr_unused_callee_saved
     return score
 
 
-def priority(row: tuple[float, ...]) -> float:
-    score = 0.0
-    score += -0.1199 * row[0]  # evicts_nothing
-    score += -0.0199 * row[1]  # is_free
-    score += -0.1661 * row[2]  # is_hint
-    score += -0.162 * row[3]  # is_unused_callee_saved
-    score += 0.214 * row[4]  # cost_per_use
-    score += 0.0218 * row[5]  # is_heavier
-    score += 0.255 * row[6]  # nr_interferences
-    score += -0.1793 * row[7]  # nr_urgent
-    score += 0.1158 * row[8]  # nr_broken_hints
-    score += -0.2773 * row[9]  # is_local
-    score += 0.2152 * row[10]  # nr_rematerializable
-    score += 0.2253 * row[11]  # crosses_call
-    score += 0.1995 * row[12]  # nr_defs_and_uses
-    score += 0.3753 * row[13]  # weighted_reads
-    score += -0.2208 * row[14]  # weighted_writes
-    score += -0.0157 * row[15]  # weighted_read_writes
-    score += -0.2134 * row[16]  # weighted_indvars
-    score += -0.0115 * row[17]  # hint_weights
-    score += 0.2675 * row[18]  # spill_cost
-    score += -0.0102 * row[19]  # start_bb_freq
-    score += 0.1113 * row[20]  # end_bb_freq
-    score += 0.0769 * row[21]  # hottest_bb_freq
-    score += -0.1849 * row[22]  # liverange_size
-    score += 0.1887 * row[23]  # use_def_density
-    score += -0.2305 * row[24]  # max_stage
-    score += -0.0041 * row[25]  # min_stage
-    score += 0.027 * row[26]  # progress
+def evict_instead(row: tuple[float, ...]) -> float:
+    score = -0.0754
+    score += -0.998 * row[2]  # net_cost
+    score += -0.004 * row[3]  # cost
+    score += 0.0456 * row[4]  # cost_balance
+    score += -0.0366 * row[5]  # guess_balance
+    score += -0.0141 * row[6]  # spill_balance
+    score += -0.0184 * row[7]  # weight_balance
+    score += 0.0293 * row[8]  # size_balance
+    score += 0.0429 * row[9]  # copies_saved
+    score += -0.0022 * row[10]  # copies_added
+    score += -0.0196 * row[11]  # store_cost
+    score += 0.0082 * row[12]  # nr_losers
+    score += 0.0148 * row[13]  # has_refuge
+    score += -0.0225 * row[14]  # is_local
+    score += 0.0023 * row[15]  # is_rematerializable
+    score += 0.0031 * row[16]  # crosses_call
+    score += 0.0155 * row[17]  # has_waited
+    score += -0.0035 * row[18]  # is_unsplittable
+    score += -0.0021 * row[19]  # hottest_block
+    score += 0.0026 * row[20]  # own_cost
+    score += -0.0039 * row[21]  # own_crosses_call
+    score += 0.0183 * row[22]  # own_has_waited
+    score += 0.0043 * row[23]  # sharers_cost
+    score += -0.0073 * row[24]  # shared_cost
+    score += -0.0026 * row[25]  # successors_cost
+    score += 0.0269 * row[26]  # nr_strong_sharers
+    score += 0.0018 * row[27]  # nr_rivals
+    score += 0.01 * row[28]  # nr_strong_rivals
+    score += 0.0203 * row[29]  # nr_unused_callee_saved
+    return score
+
+
+def do_without(row: tuple[float, ...]) -> float:
+    score = 0.0803
+    score += -0.9953 * row[2]  # net_cost
+    score += -0.0135 * row[3]  # cost
+    score += -0.0023 * row[11]  # store_cost
+    score += -0.0158 * row[14]  # is_local
+    score += 0.0158 * row[15]  # is_rematerializable
+    score += -0.0188 * row[16]  # crosses_call
+    score += -0.0293 * row[17]  # has_waited
+    score += -0.0065 * row[18]  # is_unsplittable
+    score += 0.0148 * row[19]  # hottest_block
+    score += 0.0048 * row[20]  # own_cost
+    score += -0.0129 * row[21]  # own_crosses_call
+    score += -0.0053 * row[22]  # own_has_waited
+    score += -0.0105 * row[23]  # sharers_cost
+    score += 0.006 * row[24]  # shared_cost
+    score += -0.0018 * row[25]  # successors_cost
+    score += -0.0176 * row[26]  # nr_strong_sharers
+    score += -0.005 * row[27]  # nr_rivals
+    score += 0.0048 * row[28]  # nr_strong_rivals
+    score += 0.045 * row[29]  # nr_unused_callee_saved
     return score
