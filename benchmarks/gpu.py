@@ -10,6 +10,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 
+from passmgr_amdgpu.gpus import Occupancy
+
 from benchmarks import libclc, random_kernels
 from benchmarks.arguments import common_parser, names_among, work_folder
 from benchmarks.commands import BenchmarkError, run
@@ -34,9 +36,15 @@ class Comparison:
         )
         return ours, stock
 
-    def with_less(self, measure: str) -> list[str]:
-        """The functions in which we have less of it than stock LLVM."""
-        return [name for name in self.ours if self._difference(name, measure) < 0]
+    def with_fewer_waves(self, gpu: str) -> list[str]:
+        """LLVM gives only a kernel's occupancy. Another function's follows from its registers."""
+        model = Occupancy({"cpu": gpu})
+
+        def waves(usage: Usage) -> int:
+            registers = (usage.sgprs or 0, usage.vgprs or 0, usage.agprs or 0)
+            return usage.occupancy or model.waves_with(*registers)
+
+        return [name for name in self.ours if waves(self.ours[name]) < waves(self.stock[name])]
 
     def with_more(self, measure: str) -> list[str]:
         return [name for name in self.ours if self._difference(name, measure) > 0]
@@ -109,7 +117,7 @@ def main() -> int:
                 cells = ["{} / {}".format(*found.totals(measure)) for measure in measures]
                 print(f"| {suite} | {gpu} | {len(found.ours)} | {' | '.join(cells)} |", flush=True)
                 for what, names in {
-                    "lower occupancy": found.with_less("occupancy"),
+                    "lower occupancy": found.with_fewer_waves(gpu),
                     "more copies in a matrix loop": found.with_more("matrix_loop_copies"),
                 }.items():
                     if names:

@@ -29,6 +29,7 @@ class LiveRange:
     def __init__(self, lanes: int) -> None:
         self.lanes: Final = lanes
         self.segments: Final[list[int]] = []
+        self.held = self.segments  # where it needs a register: at most there, see `undefined.py`
         self.live_in: Final[list[int]] = []  # blocks, in order
         self.dead_definitions: Final[list[Instruction]] = []
 
@@ -69,6 +70,8 @@ class LiveIntervals:
             return self.compute(instructions, reg, ALL_LANES)
         live = LiveRange(ALL_LANES)
         live.segments.extend(union([part.segments for part in parts]))
+        if any(part.held is not part.segments for part in parts):
+            live.held = union([part.held for part in parts])
         live.live_in.extend(sorted({block for part in parts for block in part.live_in}))
         for instruction in instructions:
             if instruction.defines(reg) and not self._is_read_later(instruction, reg, parts):
@@ -91,10 +94,6 @@ class LiveIntervals:
         ):
             self._cut_undefined(live, instructions, effects)
         return live
-
-    def wanted(self, instructions: list[Instruction], reg: int) -> LiveRange:
-        """Where any of the register may be read later, whether or not it has a value."""
-        return self._range(instructions, [_effect(each, reg) for each in instructions], ALL_LANES)
 
     def by_lanes(self, instructions: list[Instruction], reg: int) -> list[LiveRange]:
         """A range for each part that lives on its own; none if the register is one piece."""
@@ -126,19 +125,13 @@ class LiveIntervals:
                 )
         if False in is_real or (live.live_in and live.live_in[0] == 0):
             defined = maybe_defined(self.indexes, live.live_in, definitions, is_real)
-            starts = self.indexes.block_starts
-            live.segments[:] = intersection(live.segments, defined)
-            live.live_in[:] = [block for block in live.live_in if covers(defined, starts[block])]
+            live.held = intersection(live.segments, defined)
 
     def _is_read_later(self, definition: Instruction, reg: int, parts: list[LiveRange]) -> bool:
-        """One that leaves lanes undefined counts as read: it ends the values before it."""
         after = self.indexes.positions[definition.id] + DEAD
         for part in parts:
             effect = self._effect_on_lanes(definition, reg, part.lanes)
-            if effect & _LEAVES_UNDEFINED or (
-                effect & _WRITES
-                and (definition.flags & IMPLICIT_DEF or covers(part.segments, after))
-            ):
+            if effect & (_WRITES | _LEAVES_UNDEFINED) and covers(part.segments, after):
                 return True
         return False
 

@@ -1,7 +1,9 @@
-"""Cuts out of a live range the stretches that no real definition reaches.
+"""Finds the stretches of a live range that a real definition may reach.
 
 An `IMPLICIT_DEF`, or an `undef` definition of other lanes, starts a value that may be any bits. In
 divergent code those are many and long, and need no register until a real value may have joined.
+Only interference skips them: a split must keep such a definition with its uses, or an older value
+would seem to reach those.
 """
 
 from __future__ import annotations

@@ -9,7 +9,9 @@ from __future__ import annotations
 from typing import Final
 
 from passmgr.check.alignment import Alignment
+from passmgr.check.definitions import Definitions
 from passmgr.check.errors import CheckError
+from passmgr.check.flow import Flow
 from passmgr.check.obligations import Obligation, OpenObligations, place_name
 from passmgr.machine.instruction import DEBUG, IMPLICIT_DEF, Instruction
 
@@ -17,8 +19,9 @@ from passmgr.machine.instruction import DEBUG, IMPLICIT_DEF, Instruction
 class BypassProof:
     """The value proof tells it what is open just after each start and just before each end."""
 
-    def __init__(self, alignment: Alignment) -> None:
+    def __init__(self, alignment: Alignment, flow: Flow) -> None:
         self._alignment: Final = alignment
+        self._flow: Final = flow
         self._function: Final = alignment.function
         bypasses = alignment.function.terms.bypasses
         self.applies: Final = len(bypasses) > 0
@@ -51,12 +54,22 @@ class BypassProof:
             placed[key] = placed.get(key, 0) | each.lanes
         for each in self._before[end.id]:
             there = placed.get((each.value, each.kind, each.holder), 0)
-            if each.lanes & live.get(each.value, 0) & ~there:
+            moved = each.lanes & live.get(each.value, 0) & ~there
+            if (
+                moved
+                and self._is_defined(each.value, moved, start)
+                and self._is_defined(each.value, moved, end)
+            ):
                 cause = (
                     f"is needed in {place_name(self._function, each.kind, each.holder)}, but gets"
                     f" there while instruction {start.id} has some lanes switched off"
                 )
                 raise CheckError(self._function, end.block, end, each.value, cause)
+
+    def _is_defined(self, value: int, lanes: int, at: Instruction) -> bool:
+        """An undefined value may be anywhere. A search that says yes cannot be used again."""
+        position = self._alignment.steps[at.block].index(at)
+        return Definitions(self._alignment, self._flow).reach(value, lanes, at.block, position)
 
     def _check_sealed(self, start: Instruction, end: Instruction) -> None:
         step = start.next

@@ -176,14 +176,29 @@ class Transfer:
         carried: list[Obligation] = []
         for obligation in written:
             is_whole = not target.sub or self.alignment.tracks_lanes(obligation.value)
-            if is_whole and target.sub == source.sub and _is_in(obligation, target):
-                self.moves.check_move(move, obligation.value)
+            if (
+                is_whole
+                and target.sub == source.sub
+                and _is_in(obligation, target)
+                and self._may_carry(move, obligation)
+            ):
                 carried.append(obligation)
                 self.open.close(obligation, self.alignment.lanes(obligation.value, target.sub))
         self._write(target, target, _OVERWRITTEN)
         for obligation in carried:
             lanes = obligation.lanes & self.alignment.lanes(obligation.value, target.sub)
             self._demand(obligation.value, lanes, source)
+
+    def _may_carry(self, move: Instruction, obligation: Obligation) -> bool:
+        """An undefined value may lie where another is moved, by a move that is not fit for it."""
+        try:
+            self.moves.check_move(move, obligation.value)
+        except CheckError:
+            value, lanes = obligation.value, obligation.lanes
+            if self.definitions.reach(value, lanes, self.block, self.position):
+                raise
+            return False
+        return True
 
     def _step_rematerialization(self, remat: Instruction) -> None:
         before, after = self.alignment.operands[remat.origin][0], remat.operands[0]

@@ -35,7 +35,7 @@ class ValueProof:
         self.flow: Final = flow
         self.transfer: Final = Transfer(alignment, flow)
         self.open: Final = self.transfer.open
-        self.bypasses: Final = BypassProof(alignment)
+        self.bypasses: Final = BypassProof(alignment, flow)
         self.backlogs: Final = [Backlog() for _ in range(flow.exit_count)]
         self.is_waiting: Final = [True] * len(flow.postorder)
 

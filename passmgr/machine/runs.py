@@ -22,7 +22,7 @@ def numbers_in(items: list[Any]) -> list[int]:
     return numbers
 
 
-def run_of(entry: list[Any]) -> tuple[int, int]:
+def run_of(entry: list[Any]) -> tuple[Any, Any]:
     """How many registers an entry of the target's table stands for, and the step of their units."""
     return (entry[3], entry[4]) if len(entry) > 3 else (1, 0)
 

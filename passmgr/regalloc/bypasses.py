@@ -22,7 +22,6 @@ class Bypasses:
         self._pinning: Final = [
             each for each in function.terms.bypasses if each.sealed or not self._is_an_edge(each)
         ]
-        self.may_pin: Final = len(self._pinning) > 0
         self._seals: Final[dict[int, Bypass]] = {}  # by each instruction within
         for bypass in self._pinning:
             instruction = function.instructions[bypass.start].next if bypass.sealed else None

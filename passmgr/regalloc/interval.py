@@ -69,7 +69,7 @@ class Interval:
         self.live = live
         self.segments = live.segments
         self.parts: list[LiveRange] = []  # by lanes, if they live apart
-        self._segments_by_lanes: dict[int, list[int]] | None = None
+        self._held_by_lanes: dict[int, list[int]] | None = None
         self.masks: list[bytes] = []  # of the calls that it lives across
         self.hints: list[Hint] = []  # the most frequent first
         self.size = 0.0  # in instructions
@@ -90,14 +90,19 @@ class Interval:
     def segments_of(self, lanes: int) -> list[int]:
         if not self.parts:
             return self.segments
-        if self._segments_by_lanes is None:
-            self._segments_by_lanes = {}
-        segments = self._segments_by_lanes.get(lanes)
-        if segments is None:
-            sets = [part.segments for part in self.parts if part.lanes & lanes]
-            segments = self._segments_by_lanes[lanes] = sets[0] if len(sets) == 1 else union(sets)
-        return segments
+        sets = [part.segments for part in self.parts if part.lanes & lanes]
+        return sets[0] if len(sets) == 1 else union(sets)
+
+    def held_by(self, lanes: int) -> list[int]:
+        """Where these lanes need their register. The interval must have parts."""
+        if self._held_by_lanes is None:
+            self._held_by_lanes = {}
+        held = self._held_by_lanes.get(lanes)
+        if held is None:
+            sets = [part.held for part in self.parts if part.lanes & lanes]
+            held = self._held_by_lanes[lanes] = sets[0] if len(sets) == 1 else union(sets)
+        return held
 
     def set_live(self, live: LiveRange, parts: list[LiveRange]) -> None:
         self.live, self.segments, self.parts = live, live.segments, parts
-        self._segments_by_lanes = None
+        self._held_by_lanes = None

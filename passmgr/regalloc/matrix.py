@@ -168,8 +168,8 @@ class Matrix:
 
     def _own(self, interval: Interval, physical: int, index: int) -> list[int]:
         if not interval.parts:
-            return interval.segments
-        return interval.segments_of(self.cells.lanes[physical][index])
+            return interval.live.held
+        return interval.held_by(self.cells.lanes[physical][index])
 
     def _clobbered(self, physical: int) -> list[int]:
         segments: list[int] = []

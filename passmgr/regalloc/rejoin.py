@@ -95,8 +95,9 @@ class _Rejoining:
     def _free_register(self) -> int:
         allocation, target = self._allocation, self._target
         matrix = allocation.matrix
-        whole = Interval(target.reg, target.class_id, target.family, LiveRange(ALL_LANES))
-        whole.segments = union(self._ways + [piece.segments for piece in self._pieces])
+        live = LiveRange(ALL_LANES)
+        live.segments.extend(union(self._ways + [piece.segments for piece in self._pieces]))
+        whole = Interval(target.reg, target.class_id, target.family, live)
         whole.masks = matrix.masks_across(whole.segments)
         held = [piece.physical for piece in self._pieces]
         # Another register than a partner's would only trade the reload for a copy.

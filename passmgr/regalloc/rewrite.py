@@ -26,13 +26,13 @@ def rewrite(liveness: LiveIntervals) -> None:
             )
         parts = liveness.by_lanes(instructions, reg)
         for part in parts:
-            for block in part.live_in:
+            for block in _entered(liveness, part):
                 live_ins[block].extend([physical, part.lanes & ((1 << 64) - 1)])
             undefined.extend(_undefined_parts(liveness, reg, physical, part))
         if liveness.skips_undefined:
             unset.extend(_undefined_reads(liveness, reg, parts or [liveness.of_register(reg)]))
         if not parts and not _stays_in_block(instructions, reg):
-            for block in liveness.of_register(reg).live_in:
+            for block in _entered(liveness, liveness.of_register(reg)):
                 live_ins[block].append(physical)
                 live_ins[block].append(0)
     locate_debug_values(liveness, editor)
@@ -46,6 +46,12 @@ def rewrite(liveness: LiveIntervals) -> None:
         operands = [Operand.register(register, DEF)]
         editor.insert("IMPLICIT_DEF", operands, place, instruction.next, "undefined-lanes")
     editor.rewrite(live_ins)
+
+
+def _entered(liveness: LiveIntervals, live: LiveRange) -> list[int]:
+    if live.held is live.segments:
+        return live.live_in
+    return [each for each in live.live_in if covers(live.held, liveness.indexes.block_starts[each])]
 
 
 def _stays_in_block(instructions: list[Instruction], reg: int) -> bool:
@@ -64,7 +70,7 @@ def _undefined_reads(
         for index, operand in enumerate(instruction.operands):
             if operand.reg == reg and operand.reads and not operand.is_def:
                 read = [part for part in parts if part.lanes & index_lanes[operand.sub]]
-                if not any(covers(part.segments, position - 1) for part in read):
+                if not any(covers(part.held, position - 1) for part in read):
                     found.append((instruction, index))
     return found
 
@@ -85,7 +91,7 @@ def _undefined_parts(
                 written |= registers.index_lanes[operand.sub]
                 discards = discards or operand.flags & UNDEF != 0
         position = liveness.indexes.positions[instruction.id] + USE
-        if not discards or written & part.lanes or not covers(part.segments, position):
+        if not discards or written & part.lanes or not covers(part.held, position + 1):
             continue
         missing = part.lanes
         parts = registers.subregisters(physical)

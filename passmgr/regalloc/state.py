@@ -70,9 +70,7 @@ class Allocation:
         if interval.parts and terms.portion_classes and family.constant is None:
             family.portions = portions_of(self.function, interval.class_id, interval.parts)
             family.moves_in_parts = len(family.portions) > 0
-        if self.bypasses.may_pin and self.bypasses.pins(
-            self.liveness.wanted(instructions, reg).segments
-        ):
+        if self.bypasses.pins(interval.segments):
             interval.stage, family.has_pinned_spills = SPILL, True
         self._measure(interval)
         return interval
@@ -217,7 +215,7 @@ class Allocation:
     def _measure(self, interval: Interval) -> None:
         """Set all that follows from the interval's instructions and segments."""
         segments, instructions = interval.segments, interval.instructions
-        interval.masks = self.matrix.masks_across(segments)
+        interval.masks = self.matrix.masks_across(interval.live.held)
         interval.hints = collect_hints(self.function, interval)
         interval.is_local = not interval.live.live_in and (
             not instructions or instructions[0].block == instructions[-1].block

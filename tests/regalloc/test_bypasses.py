@@ -77,6 +77,7 @@ def test_a_prologue_keeps_moves_behind_it():
 @settings(derandomize=True, database=None, deadline=None, max_examples=100)
 @given(st.integers(0, 1_000_000))
 @example(1478)  # a value that is undefined at one end
+@example(262145)
 def test_random_functions_keep_random_bypasses(seed):
     text, *registers = random_text(seed)
     text = re.sub(r"%\d+ = ASM_GOTO", "ASM_GOTO", text)  # see `Editor.add_bypass` in the manual

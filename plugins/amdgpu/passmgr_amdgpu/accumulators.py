@@ -22,7 +22,7 @@ _FILL = 0.85  # of the VGPRs; wide tuples do not pack any tighter
 
 
 def move_accumulators(function: MachineFunction) -> bool:
-    if Occupancy(function).gpu.agprs != "shared" or not _matrix_instructions(function):
+    if Occupancy(function.facts).gpu.agprs != "shared" or not _matrix_instructions(function):
         return False
     registers, orders = function.registers, function.convention.orders
     vgprs, agprs = (len(orders[registers.class_named(bank).id]) for bank in (VGPR, AGPR))

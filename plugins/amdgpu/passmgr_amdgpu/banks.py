@@ -29,7 +29,7 @@ def _places(registers: RegisterFile) -> dict[int, tuple[str, int]]:
 
 def portion_classes(function: MachineFunction) -> list[int]:
     """Those that LLVM can spill. Where tuples must start at an even register, so must portions."""
-    from_gfx90a = Occupancy(function).gpu.agprs == "shared"
+    from_gfx90a = Occupancy(function.facts).gpu.agprs == "shared"
     suffix = "_align2" if from_gfx90a else ""
     names = ["sreg_32_xm0_xexec", "sreg_64_xexec", "sgpr_128", "sgpr_256", VGPR, "av_32"]
     names += [f"{kind}_{bits}{suffix}" for bits in (64, 128) for kind in ("vreg", "av")]
@@ -79,7 +79,7 @@ def pressure(liveness: LiveIntervals, among: Container[int] | None = None) -> Co
         for part in parts or [liveness.of_register(reg)]:
             halves = lane_count(part.lanes) if parts else register_class.spill_size // 2
             for bank in {_bank_of(function.registers, register_class.id), ANY}:
-                for at, position in enumerate(part.segments):
+                for at, position in enumerate(part.held):
                     changes[bank][position] += -halves if at % 2 else halves
     most: Counter[str] = Counter()
     for bank, steps in changes.items():

@@ -16,7 +16,7 @@ _SPECIAL_SGPRS = (6, 4)  # VCC and XNACK_MASK count too, and FLAT_SCRATCH if the
 
 def offer_budgets(liveness: LiveIntervals, scalar: bool, spills_per_wave: float) -> None:
     function = liveness.function
-    occupancy = Occupancy(function)
+    occupancy = Occupancy(function.facts)
     fixed, held = named_registers(function)
     need = pressure(liveness)
     choices = _scalar_limits if scalar else _vector_limits
@@ -56,6 +56,8 @@ def _vector_limits(
     total = occupancy.vgprs_for(waves)
     if occupancy.gpu.agprs != "shared":
         vgprs = min(total, _BANK_SIZE) - held[VGPR]
+        if occupancy.gpu.agprs and need[AGPR] and waves > 1:
+            yield {VGPR: vgprs - 1, AGPR: total}  # LLVM may take one more, to copy AGPRs through
         yield {VGPR: vgprs, AGPR: total} if occupancy.gpu.agprs else {VGPR: vgprs}
         return
     # The AGPRs start at a multiple of four after the VGPRs. Give the slack to one, or the other.

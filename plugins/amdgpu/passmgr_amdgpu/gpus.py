@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from passmgr import MachineFunction, PassmgrError
+from passmgr import PassmgrError
 
 _SIMDS = 4  # that share one local memory
 
@@ -39,10 +39,10 @@ _GPUS = {
 
 
 class Occupancy:
-    """Of one function on its GPU."""
+    """Of the function with these facts, on its GPU."""
 
-    def __init__(self, function: MachineFunction) -> None:
-        facts = self._facts = function.facts
+    def __init__(self, facts: dict[str, str]) -> None:
+        self._facts = facts
         self.gpu = _gpu_named(facts.get("cpu", ""))
         self._lanes = 64
         if not self.gpu.sgpr_steps and "+wavefrontsize64" not in facts.get("features", ""):

@@ -16,7 +16,7 @@ _SPECIAL_SGPRS = 4  # VCC and XNACK_MASK, up to gfx9
 
 def usage_of(function: MachineFunction) -> dict[str, int]:
     highest, held = named_registers(function)
-    occupancy = Occupancy(function)
+    occupancy = Occupancy(function.facts)
     sgprs, vgprs, agprs = (highest[bank] + held[bank] for bank in (SGPR, VGPR, AGPR))
     sgprs += _SPECIAL_SGPRS if occupancy.gpu.sgpr_steps else 2
     scalar_spills = vector_spills = 0

@@ -15,8 +15,8 @@ def compare(name, sources, folder):
     return gpu.compare([require_passmgr()], require_llvm(22), name, sources, folder)
 
 
-def assert_no_worse(found):
-    assert found.with_less("occupancy") == []
+def assert_no_worse(found, name):
+    assert found.with_fewer_waves(name) == []
     for measure in ("spills", "matrix_loop_copies"):
         ours, stock = found.totals(measure)
         assert ours <= stock, measure
@@ -40,7 +40,7 @@ def test_the_kernels_are_no_worse_than_with_stock_llvm(name, tmp_path):
     found = compare(name, gpu.kernel_files(name), tmp_path)
     assert sum(usage.occupancy is not None for usage in found.stock.values()) >= 14
     assert found.totals("spills")[0] > 100
-    assert_no_worse(found)
+    assert_no_worse(found, name)
     spill_free = [each for each in found.stock if not found.stock[each].spills]
     assert not set(found.with_more("matrix_loop_copies")) & set(spill_free)
     assert_lanes_keep_their_values(tmp_path / f"general-{name}-ours.pmlog", at_least=1)
@@ -51,7 +51,19 @@ def test_a_hundred_functions_of_libclc_are_no_worse(tmp_path):
     module = libclc.sample(require_llvm(22), 100, 0, tmp_path, longest=150)
     found = compare("gfx90a", [module], tmp_path)
     assert len(found.ours) >= 100
-    assert_no_worse(found)
+    assert_no_worse(found, "gfx90a")
+
+
+@pytest.mark.parametrize(
+    ("name", "seed"),
+    [
+        ("gfx908", 40),  # fills its budget, and LLVM adds a VGPR for copies between AGPRs
+        ("gfx90a", 41),  # splits and spills tuples that are undefined on some paths
+    ],
+)
+def test_hard_random_kernels_are_no_worse(name, seed, tmp_path):
+    (tmp_path / "k.cl").write_text(random_kernels.source(range(seed, seed + 1), True))
+    assert compare(name, [tmp_path / "k.cl"], tmp_path).with_fewer_waves(name) == []
 
 
 @pytest.mark.parametrize(
