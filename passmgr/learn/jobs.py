@@ -106,7 +106,7 @@ def _measure(manager: PassManager, function: MachineFunction, log: LogFile) -> O
     except PassmgrError as error:
         raise PassmgrError(f"{log.path}: {error}") from error
     seconds = time.thread_time() - start
-    if not function.rewritten:
+    if function.allocates and not function.rewritten:
         raise PassmgrError(
             f"pipeline '{manager.context.pipeline.name}' leaves virtual registers in function"
             f" '{function.name}', which then has no score."
