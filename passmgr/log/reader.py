@@ -114,9 +114,11 @@ class LogReader:
     def emitted_usage(self, function: str) -> dict[str, Any]:
         """What LLVM counted when it emitted the function, if the target asked for that."""
         if self._usage is None:
-            self._usage = {
-                each.function: each.details for each in self.all_notes() if each.stage == EMITTED
-            }
+            self._usage = {}
+            with contextlib.suppress(LogError):  # a damaged note keeps no function from being read
+                for each in self.all_notes():
+                    if each.stage == EMITTED:
+                        self._usage[each.function] = each.details
         return self._usage.get(function, {})
 
     def all_notes(self) -> Iterator[Note]:

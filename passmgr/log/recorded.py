@@ -36,6 +36,7 @@ class RecordedFunction:
         self.result_hash: str | None = fields.get("result_hash", str, type(None))
         self.snapshot_bytes = fields.packed("snapshot")
         self.event_bytes = fields.packed("events")
+        self._emitted_usage = log.emitted_usage(self.name)  # now, while the log is open
 
     @property
     def failed(self) -> bool:
@@ -46,7 +47,7 @@ class RecordedFunction:
     def usage(self) -> dict[str, Any]:
         """The resources that a target's pass counted, with LLVM's final figures where known."""
         own = usage_in(self.journal)
-        return {**own, **self._log.emitted_usage(self.name)} if own else {}
+        return {**own, **self._emitted_usage} if own else {}
 
     @property
     def place(self) -> str:

@@ -73,7 +73,7 @@ def test_hard_random_kernels_are_no_worse(name, seed, tmp_path):
 def test_each_lane_of_a_random_kernel_keeps_its_values(name, advisor, atomics, tmp_path):
     require_llvm(22)
     shell = Shell(tmp_path)
-    shell.write("k.cl", random_kernels.source(range(4), name in gpu.MATRIX_GPUS))
+    shell.write("k.cl", random_kernels.source(range(6), name in gpu.MATRIX_GPUS))
     shell.passmgr(
         *("run", "k.cl", "-o", "k.o", "--record", "k.pmlog", "--target", gpu.TRIPLE),
         *("--mcpu", name, "--plugin", unruly_advisors.__file__, "--advisor", advisor, "--"),
