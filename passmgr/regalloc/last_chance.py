@@ -9,6 +9,7 @@ from typing import Final
 
 from passmgr.regalloc.interval import DONE, Interval
 from passmgr.regalloc.state import Allocation
+from passmgr.regalloc.trail import Trail
 
 _NO_LIMIT: Final = 1 << 30
 _STEPS: Final = 20_000  # even an exhaustive search must end
@@ -24,7 +25,7 @@ class LastChance:
         self._max_depth: Final[int] = _EXHAUSTIVE_DEPTH if exhaustive else options.lcr_max_depth
         self._max_moved: Final[int] = _NO_LIMIT if exhaustive else options.lcr_max_interf
         self._steps = _EXHAUSTIVE_STEPS if exhaustive else _STEPS
-        self._trail: Final[list[tuple[Interval, int]]] = []  # each move, with the old register
+        self._trail: Final = Trail(allocation)
         self._settled: Final[list[Interval]] = []
         self.was_cut_short = False
 
@@ -33,7 +34,7 @@ class LastChance:
         if not self._search(interval, 0):
             return None
         editor = self._allocation.editor
-        moved = list({each.reg: each for each, _ in self._trail}.values())
+        moved = self._trail.moved()
         for each in moved:
             if each is not interval:
                 editor.evict(each.reg, interval.reg, "last-chance")
@@ -47,7 +48,7 @@ class LastChance:
         order = self._allocation.orders[interval.class_id]
         for physical in order:
             if matrix.is_free(interval, physical):
-                self._move(interval, physical)
+                self._trail.move(interval, physical)
                 return True
         if depth >= self._max_depth or self._steps <= 0:
             self.was_cut_short = True
@@ -70,22 +71,16 @@ class LastChance:
         return True
 
     def _try(self, interval: Interval, physical: int, others: list[Interval], depth: int) -> bool:
-        trail, settled = len(self._trail), len(self._settled)
+        trail, settled = len(self._trail.moves), len(self._settled)
         for other in others:
-            self._move(other, 0)
-        self._move(interval, physical)
+            self._trail.move(other, 0)
+        self._trail.move(interval, physical)
         self._settled.append(interval)
         if all(other.stage != DONE or self._search(other, depth + 1) for other in others):
             return True
-        while len(self._trail) > trail:
-            moved, old = self._trail.pop()
-            self._allocation.matrix.move(moved, old)
+        self._trail.undo(trail)
         del self._settled[settled:]
         return False
-
-    def _move(self, interval: Interval, physical: int) -> None:
-        self._trail.append((interval, interval.physical))
-        self._allocation.matrix.move(interval, physical)
 
 
 def _are_twins(first: Interval, second: Interval) -> bool:

@@ -11,6 +11,7 @@ from typing import Final
 
 from passmgr.regalloc.interval import Interval
 from passmgr.regalloc.state import Allocation
+from passmgr.regalloc.trail import Trail
 
 _MAX_GROUP: Final = 12
 _MAX_DISPLACED: Final = 3
@@ -20,7 +21,7 @@ _MAX_TRIES: Final = 2  # registers for one interval
 class HintRecoloring:
     def __init__(self, allocation: Allocation) -> None:
         self._allocation: Final = allocation
-        self._trail: Final[list[tuple[Interval, int]]] = []  # each move, with the old register
+        self._trail: Final = Trail(allocation)
         self._gain = 0.0
 
     def run(self) -> None:
@@ -46,7 +47,7 @@ class HintRecoloring:
         return cost * interval.family.costs.copy
 
     def _improve(self, interval: Interval, physical: int) -> bool:
-        self._trail.clear()
+        self._trail.moves.clear()
         self._gain = 0.0
         best_gain, best_length = 1e-9, 0
         group = [(interval, physical)]
@@ -55,7 +56,7 @@ class HintRecoloring:
             if not self._move_with_room(member, wanted, seen):
                 continue
             if self._gain > best_gain:
-                best_gain, best_length = self._gain, len(self._trail)
+                best_gain, best_length = self._gain, len(self._trail.moves)
             for hint in member.hints:
                 partner = self._allocation.intervals.get(hint.other)
                 if partner is None or not partner.physical or partner.reg in seen:
@@ -64,8 +65,8 @@ class HintRecoloring:
                 if follows and follows != partner.physical and len(group) < _MAX_GROUP:
                     seen.add(partner.reg)
                     group.append((partner, follows))
-        self._undo(best_length)
-        for moved in {each.reg: each for each, _ in self._trail}.values():
+        self._trail.undo(best_length)
+        for moved in self._trail.moved():
             self._allocation.editor.assign(moved.reg, moved.physical, "recolored")
         return best_length > 0
 
@@ -82,14 +83,14 @@ class HintRecoloring:
         others = matrix.interference(interval, physical, _MAX_DISPLACED)
         if len(others) > _MAX_DISPLACED or any(other.reg in keep for other in others):
             return False
-        length, gain = len(self._trail), self._gain
+        length, gain = len(self._trail.moves), self._gain
         for other in others:
             self._move(other, 0)
         self._move(interval, physical)
         for other in others:
             refuge = self._refuge(other)
             if not refuge:
-                self._undo(length)
+                self._trail.undo(length)
                 self._gain = gain
                 return False
             self._move(other, refuge)
@@ -108,16 +109,10 @@ class HintRecoloring:
         if not self._allocation.matrix.is_unused_callee_saved(physical):
             return False
         registers = self._allocation.function.registers
-        return not any(old and registers.overlap(old, physical) for _, old in self._trail)
+        return not any(old and registers.overlap(old, physical) for _, old in self._trail.moves)
 
     def _move(self, interval: Interval, physical: int) -> None:
         """Move to a register, or to none, where all of its copies count as remaining."""
         self._gain += self._copy_cost(interval, interval.physical or -1)
         self._gain -= self._copy_cost(interval, physical or -1)
-        self._trail.append((interval, interval.physical))
-        self._allocation.matrix.move(interval, physical)
-
-    def _undo(self, length: int) -> None:
-        while len(self._trail) > length:
-            interval, old = self._trail.pop()
-            self._allocation.matrix.move(interval, old)
+        self._trail.move(interval, physical)

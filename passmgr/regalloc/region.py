@@ -43,7 +43,7 @@ def split_region(region: Region, reason: str) -> list[Interval]:
     layout = region.obstacles.layout
     layout.interval.rounds += 1
     again = layout.interval.rounds < layout.allocation.options.region_split_rounds
-    return _cut(region, reason, not again, SPLIT if again else SPILL)
+    return _cut(region, reason, not again, SPLIT if again else SPILL, 0)
 
 
 def split_for_hint(allocation: Allocation, interval: Interval, physical: int) -> list[Interval]:
@@ -54,7 +54,7 @@ def split_for_hint(allocation: Allocation, interval: Interval, physical: int) ->
     if region is None:
         return []
     interval.rounds += 1
-    return _cut(region, "hint", False, ASSIGN)
+    return _cut(region, "hint", False, ASSIGN, interval.rounds)
 
 
 def split_blocks(allocation: Allocation, interval: Interval) -> list[Interval]:
@@ -66,13 +66,15 @@ def split_blocks(allocation: Allocation, interval: Interval) -> list[Interval]:
     return split.finish(0, SPILL) if cuts else []
 
 
-def _cut(plan: Region, reason: str, isolate: bool, remainder_stage: int) -> list[Interval]:
+def _cut(
+    plan: Region, reason: str, isolate: bool, remainder_stage: int, rounds: int
+) -> list[Interval]:
     obstacles = plan.obstacles
     allocation, interval = obstacles.layout.allocation, obstacles.layout.interval
     split = Split(allocation, interval, reason)
     region = split.new_piece()
     region.preferred = obstacles.physical
-    region.rounds = interval.rounds if reason == "hint" else 0
+    region.rounds = rounds
     for span in obstacles.layout.spans:
         enters = span.live_in and allocation.bundles.entries[span.block] in plan.bundles
         leaves = span.live_out and allocation.bundles.exits[span.block] in plan.bundles

@@ -10,6 +10,7 @@ from typing import Final
 
 from passmgr.regalloc.interval import Interval
 from passmgr.regalloc.state import Allocation
+from passmgr.regalloc.trail import Trail
 
 _MAX_MOVED: Final = 4  # out of one register
 _STEPS: Final = 6000  # registers looked at, for one interval
@@ -19,7 +20,7 @@ _FAILURES: Final = 12  # after as many, the function is short of registers and n
 class Repacker:
     def __init__(self, allocation: Allocation) -> None:
         self._allocation: Final = allocation
-        self._trail: Final[list[tuple[Interval, int]]] = []  # each move, with the old register
+        self._trail: Final = Trail(allocation)
         self._settled: Final[list[Interval]] = []
         self._steps = 0
         self._failures = 0
@@ -29,11 +30,11 @@ class Repacker:
         if self._failures >= _FAILURES:
             return False
         self._steps = _STEPS
-        self._trail.clear()
+        self._trail.moves.clear()
         self._settled.clear()
         for depth in range(1, self._allocation.options.repack_depth + 1):
             if self._displace(interval, depth):
-                for moved in {each.reg: each for each, _ in self._trail}.values():
+                for moved in self._trail.moved():
                     self._allocation.editor.assign(moved.reg, moved.physical, "repacked")
                 return True
         self._failures += 1
@@ -45,7 +46,7 @@ class Repacker:
         self._steps -= len(order)
         for physical in order:
             if matrix.is_free(interval, physical):
-                self._move(interval, physical)
+                self._trail.move(interval, physical)
                 return True
         return depth > 0 and self._displace(interval, depth)
 
@@ -53,16 +54,14 @@ class Repacker:
         for physical, others in self._choices(interval):
             if self._steps <= 0:
                 break
-            trail, settled = len(self._trail), len(self._settled)
+            trail, settled = len(self._trail.moves), len(self._settled)
             for other in others:
-                self._move(other, 0)
-            self._move(interval, physical)
+                self._trail.move(other, 0)
+            self._trail.move(interval, physical)
             self._settled.append(interval)
             if self._place_all(others, depth - 1):
                 return True
-            while len(self._trail) > trail:
-                moved, old = self._trail.pop()
-                self._allocation.matrix.move(moved, old)
+            self._trail.undo(trail)
             del self._settled[settled:]
         return False
 
@@ -88,7 +87,3 @@ class Repacker:
                 area = sum([other.size * classes[other.class_id].spill_size for other in others])
                 ranked.append((area, physical))
         return [(physical, holders[physical]) for _, physical in sorted(ranked)]
-
-    def _move(self, interval: Interval, physical: int) -> None:
-        self._trail.append((interval, interval.physical))
-        self._allocation.matrix.move(interval, physical)
