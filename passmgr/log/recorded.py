@@ -36,7 +36,8 @@ class RecordedFunction:
         self.result_hash: str | None = fields.get("result_hash", str, type(None))
         self.snapshot_bytes = fields.packed("snapshot")
         self.event_bytes = fields.packed("events")
-        self._emitted_usage = log.emitted_usage(self.name)  # now, while the log is open
+        # Now, while the log is open; but only if it may have such an event.
+        self._emitted_usage = log.emitted_usage(self.name) if b"usage" in self.event_bytes else {}
 
     @property
     def failed(self) -> bool:
