@@ -286,4 +286,5 @@ def _effect_on_slot(instruction: Instruction, slot: int) -> int:
     for operand in instruction.operands:
         if operand.kind == SLOT and operand.value == slot:
             effect |= (_READS if operand.reads else 0) | (_WRITES if operand.is_def else 0)
+            effect |= _WRITES_EARLY if operand.flags & EARLY_CLOBBER else 0
     return effect

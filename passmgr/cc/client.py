@@ -13,8 +13,8 @@ import signal
 import sys
 
 from passmgr.cc import meeting
-from passmgr.cc.jobs import Plan
 from passmgr.core.errors import PassmgrError
+from passmgr.llvm.jobs import Plan
 from passmgr.llvm.toolchain import Toolchain
 
 _ENDING_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)

@@ -10,8 +10,9 @@ import os
 import signal
 import sys
 
-from passmgr.cc.jobs import Plan, ask_driver, remove_folder
-from passmgr.core.errors import PassmgrError
+from passmgr.cc import caches
+from passmgr.core.errors import PassmgrError, end_cleanly_when_signalled
+from passmgr.llvm.jobs import Plan, ask_driver, remove_folder
 from passmgr.llvm.toolchain import Toolchain, find_toolchain
 
 
@@ -27,11 +28,18 @@ def _stand_in(name: str) -> None:
     words = sys.argv[1:]
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if it is ignored, no tool's status can be read
     try:
+        end_cleanly_when_signalled()
         toolchain = find_toolchain()
         driver = toolchain.tool(name)
+        cache = caches.calling_cache()
+        if cache and "-E" in words:
+            caches.spoil_preprocessing(cache)
         plan = ask_driver(driver, words)
         if plan is None:
             _become(driver, words)
+        elif cache == "ccache":
+            remove_folder(plan.folder)
+            caches.decline(plan.jobs[-1].located(plan.jobs[-1].output))
         else:
             _see_through(plan, toolchain)
     except (PassmgrError, OSError, KeyboardInterrupt) as error:

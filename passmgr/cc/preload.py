@@ -67,11 +67,8 @@ def _load_own_plugins() -> bool:
 
 def _compile_patterns() -> None:
     """By using them once, which leaves them in `re`'s cache."""
-    from passmgr.cc.jobs import Plan
-    from passmgr.cc.words import database_of, flags_of
+    from passmgr.llvm.jobs import Plan
 
-    flags_of(["-O2"]).for_code_generation()
-    database_of(["-O2"])
     _ = Plan([], 'clang\n "clang"\n', "").messages
 
 

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from passmgr.cc.jobs import Job, Plan
-from passmgr.core.atomic import cannot_write, move_into_place
+from passmgr.core.atomic import writing
 from passmgr.driver.files import LOG_SUFFIX
+from passmgr.llvm.jobs import Job, Plan
 from passmgr.log.folder import RECORD_VARIABLE
 
 
@@ -24,21 +22,10 @@ def log_name(job: Job, plan: Plan) -> str:
     return f"{stem}-{hashlib.sha256(paths).hexdigest()[:12]}"
 
 
-@contextmanager
-def log_path(name: str) -> Iterator[Path | None]:
-    """Where to record. The log gets its name if the block succeeds.
-
-    So two calls that write one output, such as /dev/null, do not write one file, and the log of a
-    failed compile does not spoil the folder.
-    """
+def log_path(name: str) -> Path | None:
     folder = os.environ.get(RECORD_VARIABLE)
     if not folder:
-        yield None
-        return
-    try:
+        return None
+    with writing(f"logs into {RECORD_VARIABLE}={folder}"):
         os.makedirs(folder, exist_ok=True)
-    except OSError as error:
-        raise cannot_write(f"logs into {RECORD_VARIABLE}={folder}", error) from None
-    growing = Path(folder, f"{name}.{os.urandom(4).hex()}{LOG_SUFFIX}.partial")
-    yield growing
-    move_into_place(growing, Path(folder, name + LOG_SUFFIX))
+    return Path(folder, name + LOG_SUFFIX)

@@ -11,13 +11,13 @@ import sys
 from typing import Any, NoReturn
 
 from passmgr.cc import meeting
-from passmgr.cc.jobs import Plan
+from passmgr.llvm.jobs import Plan
 from passmgr.llvm.toolchain import Toolchain
 
 
 def work(connection: socket.socket, *, has_outside_plugins: bool) -> NoReturn:
     from passmgr.cc.build import carry_out
-    from passmgr.core.failures import reporting_failures
+    from passmgr.core.failures import exit_at_once, reporting_failures
 
     with connection, connection.makefile("rb") as incoming:
         size, files, _, _ = socket.recv_fds(
@@ -30,7 +30,7 @@ def work(connection: socket.socket, *, has_outside_plugins: bool) -> NoReturn:
     if has_outside_plugins:  # they may count on exit handlers, or have left files to flush
         sys.exit(status)
     sys.stderr.flush()
-    os._exit(status)
+    exit_at_once(status)
 
 
 def _take_on(request: dict[str, Any], received: list[int]) -> None:

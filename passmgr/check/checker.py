@@ -6,26 +6,29 @@ the allocator computed. `docs/checker.md` says what is proved.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-
 from passmgr.check.alignment import Alignment
 from passmgr.check.errors import CheckError
 from passmgr.check.fixed import FixedRegisters
 from passmgr.check.flow import Flow
 from passmgr.check.operands import OperandRules
+from passmgr.check.stack_bars import check_stack_bars
 from passmgr.check.values import ValueProof
+from passmgr.core.hooks import Target
 from passmgr.machine.function import MachineFunction
 
 
-def check_stage(
-    function: MachineFunction, proofs: Sequence[Callable[[MachineFunction], None]]
-) -> None:
+def check_stage(function: MachineFunction, target: Target | None) -> None:
     """Prove the allocation, if the stage makes one, and then what only the target can."""
+    proofs = target.proofs if target else ()
     if function.allocates:
         check_function(function)
     elif not proofs:
         cause = f"no installed target can prove its stage '{function.stage}'"
         raise CheckError(function, -1, None, 0, cause)
+    if target:
+        loads, stores = target.exclusives_among(function.opcodes)
+        if loads:
+            check_stack_bars(function, loads, stores)
     for proof in proofs:
         proof(function)
 
@@ -40,3 +43,4 @@ def check_function(function: MachineFunction) -> None:
     flow = Flow(alignment)
     FixedRegisters(alignment, flow).check()
     ValueProof(alignment, flow).check()
+    check_stack_bars(function, set(), set())

@@ -37,10 +37,17 @@ class MoveRules:
         if (
             room.spill_size < own.spill_size
             or room.spill_alignment < own.spill_alignment
-            or self.registers.common_subclass(room.id, self.largest[own.id]) < 0
+            or not self._is_same_stack(room.id, self.largest[own.id])
         ):
             cause = f"is of class {own.name} and does not fit slot.{slot}, of class {room.name}"
             raise self._error(instruction, value, cause)
+
+    def _is_same_stack(self, first: int, second: int) -> bool:
+        function = self.function
+        if self.registers.common_subclass(first, second) >= 0:
+            return True
+        is_told = function.convention.contract > 1
+        return is_told and function.stack_of(first) == function.stack_of(second)
 
     def _check_portion(self, move: Instruction, value: int) -> None:
         """The slot holds that one part, and the bridge moves it as the slot's class."""
@@ -89,6 +96,8 @@ class MoveRules:
             cause = f"is of class {own.name}, but is moved as {used.name}"
             raise self._error(move, value, cause)
         if other.kind == SLOT:
+            if used.id in self.function.spill_classes:
+                raise self._error(move, value, f"is moved as {used.name}, which cannot be spilled")
             room = classes[self.function.slot_classes[other.value]]
             if used.spill_size > room.spill_size:
                 cause = f"is moved as {used.name}, which does not fit slot.{other.value}"

@@ -10,6 +10,7 @@ from passmgr.machine.instruction import (
     CONSTANT,
     COPY,
     FOLDS_CONSTANT,
+    FOLDS_MANY,
     FOLDS_SLOT,
     PORTION,
     QUIET_FORM,
@@ -108,7 +109,11 @@ class OperandRules:
             self.spill_slots[after.value] = instruction
             if self.alignment.is_identity_copy(instruction):
                 return
-        if folded and folded != before.reg:
+        if (
+            folded
+            and folded != before.reg
+            and not self.alignment.flags[instruction.id] & FOLDS_MANY
+        ):
             raise self._error(instruction, before.reg, "is a second fold in one instruction")
         needed = FOLDS_SLOT if after.kind == SLOT else FOLDS_CONSTANT
         if after.kind not in (SLOT, CONSTANT) or not before.flags & needed:

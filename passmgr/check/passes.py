@@ -17,7 +17,6 @@ class RegAllocCheck(FunctionPass):
         usage.set_preserves_all()
 
     def run_on_function(self, function: MachineFunction) -> bool:
-        target = self.context.target
-        check_stage(function, target.proofs if target else ())
+        check_stage(function, self.context.target)
         Editor(function).record(("checked",))
         return False

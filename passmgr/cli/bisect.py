@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from passmgr.cli import reading, shared
+from passmgr.core import kinds
 
 if TYPE_CHECKING:
     from passmgr.inspect.bisect import Culprit
@@ -36,6 +37,7 @@ def command(
     plugin_files: shared.PluginFiles = None,
     llvm: shared.Llvm = None,
     trust_log: shared.TrustLog = False,
+    allow_mir: shared.AllowMir = False,
     as_json: reading.Json = False,
 ) -> None:
     """Find the function, then the decision, that makes a command fail.
@@ -60,7 +62,7 @@ def command(
     elif output is not None:
         if output.suffix not in FINISHED_SUFFIXES:
             raise UsageError(f"bisect builds a .o or a .s file, not '{output}'.")
-        reading.require_output(output, good_path, bad_path)
+        reading.require_output(output, kinds.code_of(output.suffix), good_path, bad_path)
     choice = PipelineChoice(source=pipeline, plugin_files=plugin_files or ())
     rules: dict[str, Any] = {"choice": choice, "llvm": llvm, "trusted": trust_log}
     place: dict[str, str] = {}
@@ -73,7 +75,9 @@ def command(
         else:
             test = CommandTest(words, output or folder / "bisect.o")
             with LogReader(good_path) as good, LogReader(bad_path) as bad:
-                culprit = Bisection(good, bad, test, suffix=test.path.suffix, **rules).run()
+                culprit = Bisection(
+                    good, bad, test, suffix=test.path.suffix, allow_mir=allow_mir, **rules
+                ).run()
     if as_json:
         reading.print_json({**place, **culprit.to_data()})
         return

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from passmgr.cli import reading, shared
+from passmgr.core import kinds
 
 
 def command(
@@ -55,7 +56,7 @@ def command(
     )
     with LogReader(path) as log:
         output = output or path.with_suffix(".fork.pmlog")
-        reading.require_output(output, path)
+        reading.require_output(output, kinds.LOG, path)
         recorded = find_function(log, function, stage)
         with shared.plugin_output_diverted():
             fork = fork_log(log, recorded, at, choose, output, choice, trust_log)

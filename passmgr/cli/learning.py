@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from passmgr.core.atomic import require_writable
+from passmgr.cli import reading
 from passmgr.core.errors import UsageError
+from passmgr.core.kinds import Kind
 
 if TYPE_CHECKING:
     from passmgr.learn.corpus import Corpus
@@ -34,11 +34,8 @@ def placement(jobs: int, scheduler: str | None) -> Placement:
     return Placement(jobs, scheduler)
 
 
-def require_output(output: Path, corpus: Corpus) -> None:
-    require_writable(output)
-    inputs = [*(log.path for log in corpus.logs), *corpus.training_logs]
-    if output.exists() and any(os.path.samefile(output, each) for each in inputs):
-        raise UsageError(f"{output} is one of the logs. Choose another name.")
+def require_output(output: Path, kind: Kind, corpus: Corpus) -> None:
+    reading.require_output(output, kind, *(log.path for log in corpus.logs), *corpus.training_logs)
 
 
 def comparison_table(comparisons: Sequence[Comparison]) -> list[str]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from passmgr.cli import reading
+from passmgr.core import kinds
 
 if TYPE_CHECKING:
     from passmgr.log.format import Header
@@ -99,7 +100,7 @@ def stats(
     from passmgr.inspect.stats import log_stats
 
     if remarks is not None:
-        reading.require_output(remarks, path)
+        reading.require_output(remarks, kinds.REMARKS, path)
     with reading.open_whole(path, partial) as log:
         entries = select_entries(log, functions or (), stage)
         figures = log_stats(log, entries)
@@ -142,9 +143,12 @@ def extract(
     ],
     functions: reading.Functions = None,
     stage: reading.Stage = None,
-    no_module: Annotated[
-        bool, typer.Option("--no-module", help="Leave out the embedded program.")
-    ] = False,
+    module: Annotated[
+        bool | None,
+        typer.Option(
+            "--module/--no-module", help="Keep the whole program. By default not with --function."
+        ),
+    ] = None,
     as_json: reading.Json = False,
 ) -> None:
     """Write a log of chosen functions, or of all that are whole."""
@@ -153,21 +157,19 @@ def extract(
     from passmgr.log.format import function_count
     from passmgr.log.reader import LogReader
 
-    reading.require_output(output, path)
+    reading.require_output(output, kinds.LOG, path)
     with LogReader(path) as log:
         if not functions:
             reading.warn_if_damaged(log)
-        kept = extract_functions(
-            log, functions or (), output, stage=stage, with_module=not no_module
-        )
-        has_module = log.has_module and not no_module
+        kept = extract_functions(log, functions or (), output, stage=stage, with_module=module)
+        has_module = log.has_module and (not functions if module is None else module)
     if as_json:
         names = [{"name": entry.name, "stage": entry.stage} for entry in kept]
         reading.print_json({"log": str(output), "functions": names, "module": has_module})
     else:
-        module = "the whole program (--no-module leaves it out)" if has_module else "no program"
+        program = "the whole program (--no-module leaves it out)" if has_module else "no program"
         reading.print_lines(
-            [f"wrote {output}: {counted(function_count(kept), 'function')}, and {module}"]
+            [f"wrote {output}: {counted(function_count(kept), 'function')}, and {program}"]
         )
 
 

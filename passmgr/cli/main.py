@@ -10,7 +10,7 @@ from typing import Annotated, Any, Final
 import typer
 from typer.core import TyperGroup
 
-from passmgr.core.failures import end_cleanly_when_terminated, reporting_failures
+from passmgr.core.failures import end_cleanly, reporting_failures
 
 # Each is a module of this package, with a function `command` or a typer `app`.
 COMMANDS: Final = [
@@ -43,7 +43,7 @@ class _ReportingGroup(TyperGroup):
 
 def main() -> None:
     gc.set_threshold(50_000)  # importing makes many objects, and next to no garbage
-    end_cleanly_when_terminated()
+    end_cleanly()
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")  # names come from users' files

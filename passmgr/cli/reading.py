@@ -9,6 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
+from passmgr.core import kinds
+from passmgr.core.errors import UsageError
+from passmgr.core.kinds import Kind
+
 if TYPE_CHECKING:
     from passmgr.log.folder import Logs
     from passmgr.log.reader import LogReader
@@ -66,14 +70,11 @@ def _whole(log: _Opened, partial: bool) -> _Opened:
     return log
 
 
-def require_output(output: Path, *logs: Path | None) -> None:
-    from passmgr.core.atomic import require_writable
-    from passmgr.core.errors import UsageError
-
-    require_writable(output)
+def require_output(output: Path, kind: Kind, *logs: Path | None) -> None:
     for log in logs:
         if log and output.exists() and log.exists() and os.path.samefile(output, log):
             raise UsageError(f"{output} is the log that is being read. Choose another name.")
+    kinds.require_output(output, kind)
 
 
 def warn_if_damaged(log: Logs) -> None:

@@ -20,6 +20,7 @@ def command(
     ] = False,
     llvm: shared.Llvm = None,
     trust_log: shared.TrustLog = False,
+    allow_mir: shared.AllowMir = False,
     as_json: shared.AsJson = False,
     verbosity: shared.Verbosity = 0,
     log_format: shared.Format = shared.LogFormat.TEXT,
@@ -27,7 +28,9 @@ def command(
     """Apply a log's events again; with -o, write the same bytes."""
     shared.configure_diagnostics(verbosity, log_format)
     collect_garbage_seldom()
-    summary = replay(log, output, partial=partial, llvm=llvm, trust_log=trust_log)
+    summary = replay(
+        log, output, partial=partial, llvm=llvm, trust_log=trust_log, allow_mir=allow_mir
+    )
     if as_json:
         shared.print_json(asdict(summary))
         return

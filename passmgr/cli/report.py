@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from passmgr.cli import reading
+from passmgr.core import kinds
 
 
 def command(
@@ -27,7 +28,7 @@ def command(
     from passmgr.inspect.report import write_report
     from passmgr.inspect.text import counted
 
-    reading.require_output(output, path, other_path)
+    reading.require_output(output, kinds.PAGE, path, other_path)
     with (
         reading.open_whole_or_folder(path, partial) as log,
         reading.open_whole_or_folder(other_path, partial) if other_path else nullcontext() as other,

@@ -64,6 +64,7 @@ def command(
     time_passes: Annotated[bool, Option("--time-passes", help="Time each pass.")] = False,
     no_check: Annotated[bool, Option("--no-check", help="Leave out regalloc-check.")] = False,
     trust_log: shared.TrustLog = False,
+    allow_mir: shared.AllowMir = False,
     as_json: shared.AsJson = False,
     verbosity: shared.Verbosity = 0,
     log_format: shared.Format = LogFormat.TEXT,
@@ -100,6 +101,7 @@ def command(
         cpu=mcpu,
         llvm=llvm,
         trust_log=trust_log,
+        allow_mir=allow_mir,
     )
     collect_garbage_seldom()
     with shared.plugin_output_diverted():

@@ -19,6 +19,9 @@ class LogFormat(str, Enum):
 
 
 Advisor = Annotated[str | None, Option(metavar="NAME", help="Use this advisor everywhere.")]
+AllowMir = Annotated[
+    bool, Option("--allow-mir", help="Build code from machine IR, though it can be wrong.")
+]
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Format = Annotated[LogFormat, Option(help="The form of diagnostics.")]
 Llvm = Annotated[str | None, Option(metavar="VERSION_OR_DIR", help="The LLVM to use.")]

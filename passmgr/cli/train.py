@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Option
 
 from passmgr.cli import learning, reading, shared
+from passmgr.core import kinds
 from passmgr.core.errors import UsageError, did_you_mean
 from passmgr.driver.memory import collect_garbage_seldom
 
@@ -73,8 +74,8 @@ def command(
     collect_garbage_seldom()
     with shared.plugin_output_diverted():
         corpus = read_corpus(logs)
-        for path in outputs:
-            learning.require_output(path, corpus)
+        for path, kind in zip(outputs, (kinds.MODEL, kinds.COMPILED_MODEL), strict=False):
+            learning.require_output(path, kind, corpus)
         base = contender_for("default", choice, corpus.triples)
         model, comparison = train(corpus, base, Schedule(steps, batch, seed, asked), placement)
     write_atomically(output, to_json(model).encode())

@@ -11,6 +11,7 @@ from typing import Annotated
 from typer import Option
 
 from passmgr.cli import learning, reading, shared
+from passmgr.core import kinds
 from passmgr.driver.memory import collect_garbage_seldom
 
 
@@ -60,7 +61,7 @@ def command(
     collect_garbage_seldom()
     with shared.plugin_output_diverted():
         corpus = read_corpus(logs)
-        learning.require_output(output, corpus)
+        learning.require_output(output, kinds.PIPELINE, corpus)
         best = tune(corpus, choice, Search(options or (), trials, seed, ratio), placement)
     tuned = replace(best.pipeline, name=f"{best.pipeline.name}-tuned")
     write_atomically(output, tuned.to_yaml().encode())

@@ -9,12 +9,29 @@ import shutil
 import stat
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from passmgr.core.errors import PassmgrError
 
 
 def cannot_write(path: str | os.PathLike[str], error: OSError) -> PassmgrError:
     return PassmgrError(f"cannot write {os.fspath(path)}: {error.strerror or error}")
+
+
+@contextlib.contextmanager
+def writing(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Within it, a failure such as a full disk names this file."""
+    try:
+        yield
+    except OSError as error:
+        raise cannot_write(path, error) from None
+
+
+def write_all(file: BinaryIO, content: bytes) -> None:
+    """To a file without a buffer, whose closing then cannot fail."""
+    rest = memoryview(content)
+    while rest:
+        rest = rest[file.write(rest) :]
 
 
 def is_special(path: str | os.PathLike[str]) -> bool:
@@ -67,24 +84,19 @@ def atomic_output(path: str | os.PathLike[str]) -> Iterator[Path]:
     temporary = _create_temporary(path, special)
     try:
         yield temporary
-        try:
+        with writing(path):
             if special:
                 with open(temporary, "rb") as source, open(path, "wb") as sink:
                     shutil.copyfileobj(source, sink)
             else:
                 move_into_place(temporary, path)
-        except OSError as error:
-            raise cannot_write(path, error) from None
     finally:
         temporary.unlink(missing_ok=True)
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
-    with atomic_output(path) as temporary:
-        try:
-            temporary.write_bytes(content)
-        except OSError as error:
-            raise cannot_write(path, error) from None
+    with atomic_output(path) as temporary, writing(path):
+        temporary.write_bytes(content)
 
 
 def _create_temporary(path: str | os.PathLike[str], special: bool) -> Path:
@@ -95,8 +107,6 @@ def _create_temporary(path: str | os.PathLike[str], special: bool) -> Path:
     else:
         folder = Path(os.path.realpath(path)).parent
     temporary = folder / f".passmgr-{os.urandom(6).hex()}.tmp"
-    try:
+    with writing(path):
         temporary.touch(0o666, exist_ok=False)  # mkstemp would make the output private
-    except OSError as error:
-        raise cannot_write(path, error) from None
     return temporary

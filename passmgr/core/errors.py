@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import signal
+
 TYPE_CHECKING = False  # importing `typing` would slow every call of passmgr-cc
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -27,6 +29,23 @@ class UsageError(PassmgrError):
     """The command line asks for something that makes no sense."""
 
     exit_status: ClassVar[int] = 2
+
+
+class Signalled(KeyboardInterrupt):
+    """SIGTERM or SIGHUP, which clean up as Ctrl-C does."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__("terminated" if number == signal.SIGTERM else "hung up")
+        self.number = number
+
+
+def end_cleanly_when_signalled() -> None:
+    def interrupt(number: int, _frame: object) -> None:
+        raise Signalled(number)
+
+    for number in (signal.SIGHUP, signal.SIGTERM):
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, interrupt)
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

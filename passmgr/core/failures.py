@@ -3,25 +3,30 @@
 from __future__ import annotations
 
 import os
+import posix
 import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NoReturn
 
 from passmgr.core.diagnostics import get_logger
-from passmgr.core.errors import PassmgrError
+from passmgr.core.errors import PassmgrError, Signalled, end_cleanly_when_signalled
+
+exit_at_once = os._exit
 
 
-class _Terminated(KeyboardInterrupt):
-    """SIGTERM, which cleans up as Ctrl-C does."""
+def end_cleanly() -> None:
+    """From now on, neither a signal nor a plugin ends the command without its cleaning up."""
+    end_cleanly_when_signalled()
+    command = os.getpid()
 
+    def refuse_to_exit(status: int) -> NoReturn:
+        if os.getpid() != command:  # a plugin's own child
+            exit_at_once(status)
+        raise PassmgrError(f"a plugin called os._exit({status}), before the work was done.")
 
-def end_cleanly_when_terminated() -> None:
-    signal.signal(signal.SIGTERM, _terminate)
-
-
-def _terminate(_number: int, _frame: object) -> None:
-    raise _Terminated("terminated")
+    os._exit = posix._exit = refuse_to_exit
 
 
 @contextmanager
@@ -41,7 +46,7 @@ def reporting_failures() -> Iterator[None]:
     except MemoryError:
         _fail("out of memory", 1)
     except KeyboardInterrupt as error:
-        number = signal.SIGTERM if isinstance(error, _Terminated) else signal.SIGINT
+        number = error.number if isinstance(error, Signalled) else signal.SIGINT
         _fail(str(error) or "interrupted", 128 + number)
 
 

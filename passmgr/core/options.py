@@ -14,7 +14,7 @@ import re
 import types
 import typing
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PosixPath
 from typing import Any, Literal, TypeVar
 
 from passmgr.core.document import Node
@@ -126,7 +126,11 @@ class Option:
         if self.scalar is Path:
             if not text or "\0" in text:
                 raise ValueError(text)
-            return (folder / Path(text)).absolute() if text[0] != "~" else _in_home(text)
+            path = _TypedPath(
+                (folder / Path(text)).absolute() if text[0] != "~" else _in_home(text)
+            )
+            path.spelling = text if text[0] == "~" or folder.is_absolute() else str(folder / text)
+            return path
         if self.scalar is str:
             spellings = {hyphenated(choice): choice for choice in self.choices}
             value = text if text in self.choices else spellings.get(hyphenated(text), text)
@@ -145,6 +149,12 @@ class Option:
         if self.scalar in (int, float) and "," in text:
             return " Write numbers with a decimal point and no commas."
         return did_you_mean(text, map(str, self.choices))
+
+
+class _TypedPath(PosixPath):
+    """An absolute path that remembers how the user spelt it, which is all that a log may hold."""
+
+    spelling: str
 
 
 def _in_home(text: str) -> Path:
@@ -234,13 +244,28 @@ def _is_valid(declared: Option, value: Any) -> bool:
     )
 
 
-def options_to_data(options: Any) -> dict[str, Any]:
-    """Every option's value, as plain data under its key."""
+def options_to_data(options: Any, as_typed: bool = False) -> dict[str, Any]:
+    """Every option's value, as plain data under its key.
+
+    `as_typed` spells paths as the user did, and leaves out those that are a plugin's defaults.
+    """
     declared = describe_options(options.__class__)
-    return {key: _plain(getattr(options, each.attribute)) for key, each in declared.items()}
+    values = {key: getattr(options, each.attribute) for key, each in declared.items()}
+    return {
+        key: _plain(value, as_typed)
+        for key, value in values.items()
+        if not (as_typed and _has_untyped_path(value))
+    }
 
 
-def _plain(value: Any) -> Any:
+def _has_untyped_path(value: Any) -> bool:
+    items = value if isinstance(value, tuple) else (value,)
+    return any(isinstance(each, Path) and not hasattr(each, "spelling") for each in items)
+
+
+def _plain(value: Any, as_typed: bool = False) -> Any:
     if isinstance(value, tuple):
-        return [_plain(item) for item in value]
-    return str(value) if isinstance(value, Path) else value
+        return [_plain(item, as_typed) for item in value]
+    if isinstance(value, Path):
+        return value.spelling if as_typed and isinstance(value, _TypedPath) else str(value)
+    return value

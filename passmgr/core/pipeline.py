@@ -19,8 +19,8 @@ class PassSpec:
     pass_class: type[Pass]
     options: Any
 
-    def to_data(self) -> str | dict[str, Any]:
-        options = options_to_data(self.options)
+    def to_data(self, as_typed: bool = False) -> str | dict[str, Any]:
+        options = options_to_data(self.options, as_typed)
         return {self.name: options} if options else self.name
 
 
@@ -30,8 +30,8 @@ class AdvisorSpec:
     advisor_class: type[Any]
     options: Any
 
-    def to_data(self) -> dict[str, Any]:
-        return {"name": self.name, "options": options_to_data(self.options)}
+    def to_data(self, as_typed: bool = False) -> dict[str, Any]:
+        return {"name": self.name, "options": options_to_data(self.options, as_typed)}
 
 
 @dataclass(frozen=True)
@@ -53,23 +53,25 @@ class Pipeline:
                 return spec
         return self.advisor
 
-    def to_data(self) -> dict[str, Any]:
+    def to_data(self, as_typed: bool = False) -> dict[str, Any]:
         """A pipeline file's content that stands alone. It spells out defaults, which can change."""
         data: dict[str, Any] = {
             "version": FORMAT_VERSION,
             "name": self.name,
-            "advisor": self.advisor.to_data(),
+            "advisor": self.advisor.to_data(as_typed),
             "stages": {
-                stage: [spec.to_data() for spec in specs] for stage, specs in self.stages.items()
+                stage: [spec.to_data(as_typed) for spec in specs]
+                for stage, specs in self.stages.items()
             },
         }
         if self.function_advisors:
             data["advisor"]["functions"] = {
-                pattern: spec.to_data() for pattern, spec in self.function_advisors
+                pattern: spec.to_data(as_typed) for pattern, spec in self.function_advisors
             }
         if self.analyses:
             data["analyses"] = {
-                name: options_to_data(spec.options) for name, spec in self.analyses.items()
+                name: options_to_data(spec.options, as_typed)
+                for name, spec in self.analyses.items()
             }
         return data
 

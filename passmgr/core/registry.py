@@ -114,12 +114,22 @@ class Registry:
             known = sorted(name for target in targets for name in target.architectures)
             raise PassmgrError(
                 f"no plugin provides a target for '{triple}'.{did_you_mean(architecture, known)}"
-                f" Known architectures: {', '.join(known) or 'none'}.{self._broken_note()}"
+                f" Known architectures: {', '.join(known) or 'none'}.{self.broken_note()}"
             )
         return self.target(matches[0])
 
     def has_target_for(self, triple: str) -> bool:
         return any(target.serves(triple) for target in self.provided("targets").values())
+
+    def find_target(self, triple: str) -> Target | None:
+        return self.target_for_triple(triple) if self.has_target_for(triple) else None
+
+    def is_same_architecture(self, first: str, second: str) -> bool:
+        """Of two triples, however each spells it."""
+        target = self.find_target(first)
+        return target is not None and target.architecture_of(first) == target.architecture_of(
+            second
+        )
 
     def plugin_of(self, item: object) -> Plugin | None:
         """The plugin that provides a class, target or pipeline path."""
@@ -131,13 +141,13 @@ class Registry:
         if offers is None:
             raise PassmgrError(
                 f"unknown {_SINGULAR[kind]} '{name}'.{did_you_mean(name, self.names(kind))}"
-                f" `passmgr plugins` lists all {kind}.{self._broken_note()}"
+                f" `passmgr plugins` lists all {kind}.{self.broken_note()}"
             )
         if len(offers) > 1:
             raise PassmgrError(_clash(kind, name, offers[0][0], offers[1][0]))
         return offers[0][1]
 
-    def _broken_note(self) -> str:
+    def broken_note(self) -> str:
         return "".join(
             f" It may belong to plugin '{plugin.name}', which failed to load: {plugin.error}"
             for plugin in self.plugins

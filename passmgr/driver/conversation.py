@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,12 +36,22 @@ class Handover:
 
 
 class Conversation:
-    def __init__(self, tool: ToolProcess, log: LogWriter | None = None) -> None:
+    def __init__(
+        self,
+        tool: ToolProcess,
+        log: LogWriter | None = None,
+        loans: Mapping[str, Callable[[Any], bytes]] | None = None,
+    ) -> None:
+        """`loans` answer the messages that lend the module, by their kind."""
         self._tool = tool
+        self._loans = loans or {}
         self._log = log
         self._targets: list[RegisterFile] = []
         self._conventions: list[Convention] = []
         self.remarks: dict[str, dict[str, str]] = {}  # by function and key
+
+    def answer(self, patch: bytes) -> None:
+        self._tool.answer(patch)
 
     def functions(self) -> Iterator[Handover]:
         """Each function. LLVM waits for its patch."""
@@ -82,6 +92,8 @@ class Conversation:
             elif kind == "remark":
                 function, key, value = msgpack.unpackb(body)
                 self.remarks.setdefault(function, {})[key] = value
+            elif kind in self._loans:
+                self._tool.answer(self._loans[kind](msgpack.unpackb(body)))
             else:
                 yield kind, body
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from passmgr.core.diagnostics import get_logger
 from passmgr.core.errors import PassmgrError
-from passmgr.llvm.flags import ClangFlags
+from passmgr.driver.files import FINISHED_SUFFIXES
 from passmgr.llvm.hazards import hazards_of
 from passmgr.llvm.program import BITCODE, MIR, Program
 from passmgr.llvm.stages import InsertedStages
 from passmgr.llvm.toolchain import Toolchain, find_toolchain
+from passmgr.log.format import Module
 from passmgr.log.reader import LogReader
 
 
@@ -18,17 +19,41 @@ def embedded_program(log: LogReader, llvm: str | None, trusted: bool) -> tuple[T
         raise PassmgrError(f"{log.path} holds no program to compile. Leave out -o.")
     toolchain = _recorded_toolchain(log, llvm)
     try:
-        flags = ClangFlags.of_log(module.flags)
         inserted = InsertedStages.of_log(module.stages)
     except PassmgrError as error:
         raise PassmgrError(f"{log.path}: {error}") from None
-    program = Program(module.kind, module.data, log.header.triple, flags, inserted)
+    program = Program(
+        *(module.kind, module.data, log.header.triple, module.flags, inserted),
+        settings=module.settings,
+        contract=module.contract,
+    )
     if not trusted and (hazards := hazards_of(toolchain, program, log.path)):
         raise PassmgrError(
             f"{log.path} holds {' and '.join(hazards)}, by which compiling it might touch files on"
             " this machine. If you trust whoever made the log, add --trust-log."
         )
     return toolchain, program
+
+
+def as_module(program: Program, output_kind: str) -> Module:
+    return Module(
+        kind=program.format,
+        data=program.data,
+        flags=list(program.flags),
+        output_kind=output_kind,
+        stages=program.inserted.for_log(),
+        settings=dict(program.settings),
+        contract=program.contract,
+    )
+
+
+def require_complete(program: Program, origin: str, suffix: str | None, allow_mir: bool) -> None:
+    if program.format == MIR and suffix in FINISHED_SUFFIXES and not allow_mir:
+        raise PassmgrError(
+            f"{origin} holds machine IR, which lacks some of LLVM's state, so a {suffix} file"
+            " built from it can be wrong. Build from source or IR, or write a .mir file."
+            " For a test case, add --allow-mir."
+        )
 
 
 def _recorded_toolchain(log: LogReader, llvm: str | None) -> Toolchain:

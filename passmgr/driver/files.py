@@ -10,8 +10,8 @@ from itertools import combinations
 from pathlib import Path
 from typing import Final
 
-from passmgr.core.atomic import require_writable
 from passmgr.core.errors import PassmgrError, UsageError
+from passmgr.core.kinds import LOG, code_of, require_output
 
 LOG_SUFFIX: Final = ".pmlog"
 OUTPUT_SUFFIXES: Final = (".o", ".s", ".mir", ".ll")
@@ -33,8 +33,10 @@ def check_files(input: str, output: Path | None, record: Path | None = None) -> 
     for (role, path), (other_role, other) in combinations(named, 2):
         if _is_same_file(path, other):
             raise UsageError(f"'{other}' is both {role} and {other_role}. Choose another name.")
-    for _, path in named[1:]:
-        require_writable(path)
+    if output is not None:
+        require_output(output, code_of(output.suffix))
+    if record is not None:
+        require_output(record, LOG)
 
 
 @contextmanager

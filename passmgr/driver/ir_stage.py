@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from typing import Final
 
 from passmgr.core.errors import PassmgrError
 from passmgr.core.manager import PassManager
@@ -12,8 +11,6 @@ from passmgr.llvm.ir import IRModule
 from passmgr.llvm.program import BITCODE_MAGIC
 from passmgr.llvm.toolchain import Toolchain
 from passmgr.log.format import Note
-
-BEFORE_VECTORIZE: Final = "ir-before-vectorize"
 
 
 def run_ir_stage(
@@ -25,11 +22,13 @@ def run_ir_stage(
 ) -> bytes | None:
     """Return the new bitcode, or None if no pass changed it."""
     with closing(IRModule(toolchain, bitcode)) as module:
+        before = str(module)
         changed = manager.run_module(stage, module, lambda name: _mark_pass(module, name))
         if on_note:
             for note in _notes(module, stage):
                 on_note(note)
-        if not changed and bitcode.startswith(BITCODE_MAGIC):
+        # The C API counts no edits, and a pass may have returned False by mistake.
+        if not changed and bitcode.startswith(BITCODE_MAGIC) and str(module) == before:
             return None  # writing the module again would reorder its uses, and so the object
         if problem := module.problem():
             names = dict.fromkeys(event[1] for event in module.journal if event[0] == "pass")

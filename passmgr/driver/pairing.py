@@ -5,8 +5,9 @@ from __future__ import annotations
 from passmgr.core.diagnostics import get_logger
 from passmgr.core.errors import PassmgrError
 from passmgr.driver.conversation import Handover
+from passmgr.driver.first_contract import is_same_code
 from passmgr.driver.resume import Start
-from passmgr.log.format import FunctionEntry, digest
+from passmgr.log.format import FunctionEntry
 from passmgr.log.reader import LogReader
 from passmgr.machine.function import MachineFunction
 
@@ -27,8 +28,9 @@ class Records:
         entries = self._waiting.get((handover.name, stage))
         recorded = self._log.read(entries.pop()) if entries else None
         is_needed = self._start.needs_record(stage)
-        if recorded is not None and recorded.snapshot_hash == digest(handover.snapshot):
-            return self._start.resume(recorded) if is_needed else handover.load()
+        if recorded is not None and is_same_code(recorded, handover):
+            function = handover.load()
+            return self._start.resume(recorded, function) if is_needed else function
         problem = f"{self._log.path} does not hold '{handover.name}' as LLVM hands it over"
         if is_needed:
             raise PassmgrError(f"{problem}, so all passes must run. Leave out --start-*.")

@@ -23,16 +23,17 @@ def header_for(manager: PassManager | None, **fields: Any) -> Header:
         for plugin in manager.context.registry.plugins
         if not plugin.error
     ]
-    pipeline = manager.context.pipeline.to_data()
+    pipeline = manager.context.pipeline.to_data(as_typed=True)
     if target := manager.context.target:
         fields["left_to_llvm"] = list(target.left_to_llvm)
+        fields["target"], fields["proofs"] = target.name, target.proof_names
     return Header(passmgr_version=own_version(), pipeline=pipeline, plugins=plugins, **fields)
 
 
 @contextmanager
-def recording(path: Path, header: Header) -> Iterator[LogWriter]:
+def recording(path: Path, header: Header, source: str | None = None) -> Iterator[LogWriter]:
     """The block calls the writer's `finish`."""
-    log = LogWriter(path, header)
+    log = LogWriter(path, header, source=source)
     try:
         yield log
     except BaseException as error:

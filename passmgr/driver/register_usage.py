@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Final
 
@@ -11,11 +10,12 @@ from passmgr.core.errors import PassmgrError, UsageError
 from passmgr.core.loader import load_pipeline
 from passmgr.core.manager import PassManager
 from passmgr.core.registry import Registry
-from passmgr.driver.files import check_files, temporary_folder
-from passmgr.driver.inputs import Source
-from passmgr.driver.ir_stage import BEFORE_VECTORIZE, run_ir_stage
+from passmgr.driver.conversation import Conversation
+from passmgr.driver.files import check_files
+from passmgr.driver.inputs import Source, triple_among
+from passmgr.driver.loans import Loans
 from passmgr.driver.request import RunRequest
-from passmgr.llvm.flags import ClangFlags
+from passmgr.llvm.codegen import CodeGenerator
 from passmgr.llvm.program import LANGUAGES, triple_in
 from passmgr.llvm.toolchain import find_toolchain
 from passmgr.log.format import Note
@@ -39,9 +39,11 @@ def register_usage(request: RunRequest) -> tuple[str, list[Note]]:
         )
     pipeline = load_pipeline(target.name + _SUFFIX, registry, overrides=request.pipeline.settings)
     notes: list[Note] = []
-    with temporary_folder() as workspace, PassManager(pipeline, registry, target=target) as manager:
-        stage = partial(run_ir_stage, manager, BEFORE_VECTORIZE, source.toolchain, notes.append)
-        source.compile(None, workspace, stage)
+    with source.planned() as plan, PassManager(pipeline, registry, target=target) as manager:
+        generator, job = CodeGenerator(source.toolchain, Path(plan.folder), ".ll"), plan.jobs[-1]
+        loans = Loans(generator, job, manager, notes.append)
+        with loans.start() as clang:
+            list(Conversation(clang, None, loans.answers).functions())
     return source.triple, notes
 
 
@@ -65,7 +67,7 @@ def _with_reading_flags(request: RunRequest) -> RunRequest:
 def _default_triple(request: RunRequest, registry: Registry) -> str | None:
     """Where nothing names a target, the only one that has an answer is surely meant."""
     toolchain = find_toolchain(request.llvm)
-    if ClangFlags.of_user(request.clang_flags).triple or triple_in(toolchain, Path(request.input)):
+    if triple_among(request.clang_flags) or triple_in(toolchain, Path(request.input)):
         return None
     able = [registry.target(name) for name in _able_targets(registry)]
     if len(able) != 1 or able[0].serves(toolchain.default_triple):

@@ -5,12 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgpack
+
 from passmgr.core.atomic import write_atomically
 from passmgr.core.diagnostics import get_logger
 from passmgr.core.errors import PassmgrError, UsageError
-from passmgr.driver.conversation import Conversation
-from passmgr.driver.embedded import embedded_program
+from passmgr.driver.conversation import Conversation, Handover
+from passmgr.driver.embedded import embedded_program, require_complete
 from passmgr.driver.files import FINISHED_SUFFIXES, check_files, temporary_folder
+from passmgr.driver.first_contract import is_same_code, require_no_miscompile
 from passmgr.llvm.codegen import CodeGenerator
 from passmgr.llvm.process import ToolProcess
 from passmgr.llvm.program import ir_text
@@ -32,6 +35,7 @@ def replay(
     partial: bool = False,
     llvm: str | None = None,
     trust_log: bool = False,
+    allow_mir: bool = False,
 ) -> ReplaySummary:
     if partial and output:
         raise UsageError("--partial cannot write an output, which needs every function.")
@@ -43,7 +47,7 @@ def replay(
             get_logger().warning(problem)
         if output is None:
             return ReplaySummary(_rebuild_functions(log))
-        content = _compile(log, output.suffix, llvm, trust_log)
+        content = _compile(log, output.suffix, llvm, trust_log, allow_mir)
         same_bytes = _compare_with_recorded(log, output.suffix, content)
         write_atomically(output, content)
         return ReplaySummary(
@@ -60,19 +64,22 @@ def _rebuild_functions(log: LogReader) -> int:
     return function_count(rebuilt)
 
 
-def _compile(log: LogReader, suffix: str, llvm: str | None, trust_log: bool) -> bytes:
+def _compile(
+    log: LogReader, suffix: str, llvm: str | None, trust_log: bool, allow_mir: bool
+) -> bytes:
     if log.header.stopped_early and suffix in FINISHED_SUFFIXES:
         raise PassmgrError(
             f"{log.path} is the log of a run that stopped early, so no {suffix} file can be"
             " written from it. `passmgr run` with --start-after runs the rest."
         )
     toolchain, program = embedded_program(log, llvm, trust_log)
+    require_complete(program, log.path, suffix, allow_mir)
     if suffix == ".ll":
         return ir_text(toolchain, program, log.path)
     observe = log.header.allocator == "llvm"
     with temporary_folder() as workspace:
-        generator = CodeGenerator(toolchain, program, workspace, suffix, observe)
-        with generator.running() as tool:
+        generator = CodeGenerator(toolchain, workspace, suffix, program.inserted, observe)
+        with generator.on_program(program) as tool:
             _answer_from_log(tool, log, observe, must_finish=suffix in FINISHED_SUFFIXES)
         return generator.output.read_bytes()
 
@@ -82,22 +89,25 @@ def _answer_from_log(tool: ToolProcess, log: LogReader, observe: bool, must_fini
     conversation = Conversation(tool)
     if observe:
         for snapshot, function in conversation.watched_functions():
-            _matching(log, next(recorded, None), function.name, snapshot)
+            handover = Handover(snapshot, function.convention, msgpack.unpackb(snapshot))
+            _matching(log, next(recorded, None), handover)
             function.release()
     else:
         for handover in conversation.functions():
-            match = _matching(log, next(recorded, None), handover.name, handover.snapshot)
+            match = _matching(log, next(recorded, None), handover)
+            require_no_miscompile(match, handover)
             tool.answer(_patch(match, must_finish))
     if surplus := next(recorded, None):
         raise PassmgrError(f"{surplus.place} is not in the program that the log embeds.")
 
 
 def _matching(
-    log: LogReader, recorded: RecordedFunction | None, name: str, snapshot: bytes
+    log: LogReader, recorded: RecordedFunction | None, handover: Handover
 ) -> RecordedFunction:
+    name = handover.name
     if recorded is None or recorded.name != name:
         raise PassmgrError(f"{log.path} has no record of function '{name}', so leave out -o.")
-    if recorded.snapshot_hash != digest(snapshot):
+    if not is_same_code(recorded, handover):
         raise PassmgrError(
             f"{recorded.place} is not as this LLVM hands it over, so the recorded events do not"
             " apply. `passmgr run` on the log allocates it afresh."

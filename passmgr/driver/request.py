@@ -21,6 +21,7 @@ class PipelineChoice:
 class RunRequest:
     input: str  # as typed, since the spelling of the path ends up in the object
     output: Path | None = None
+    kind: str = ""  # what to write, as a suffix; by default the output's own
     record: Path | None = None
     clang_flags: Sequence[str] = ()
     pipeline: PipelineChoice = field(default_factory=PipelineChoice)
@@ -30,7 +31,8 @@ class RunRequest:
     cpu: str | None = None
     llvm: str | None = None  # a version or a folder
     trust_log: bool = False
+    allow_mir: bool = False
 
     @property
     def suffix(self) -> str | None:
-        return self.output.suffix if self.output else None
+        return self.kind or (self.output.suffix if self.output else None)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import islice
+
 from passmgr.core.controls import RunControls
 from passmgr.core.errors import PassmgrError
 from passmgr.core.names import IR_STAGES, select
@@ -33,13 +35,14 @@ class Start:
     def needs_record(self, stage: str) -> bool:
         return self._is_late and (stage == self._stage or stage in self._earlier_stages)
 
-    def resume(self, recorded: RecordedFunction) -> MachineFunction:
-        """The function as the first pass that runs should find it."""
+    def resume(self, recorded: RecordedFunction, function: MachineFunction) -> MachineFunction:
+        """Take a freshly loaded function to where the first pass that runs should find it."""
+        count = None if recorded.stage in self._earlier_stages else 0
         if recorded.stage == self._stage:
-            return recorded.after_events(_events_before(recorded, self._specs, self._after))
-        return (
-            recorded.after_events() if recorded.stage in self._earlier_stages else recorded.load()
-        )
+            count = _events_before(recorded, self._specs, self._after)
+        for _ in islice(recorded.steps(function), count):
+            pass
+        return function
 
 
 def _events_before(recorded: RecordedFunction, specs: tuple[PassSpec, ...], after: bool) -> int:

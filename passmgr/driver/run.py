@@ -4,28 +4,33 @@ from __future__ import annotations
 
 from contextlib import ExitStack, nullcontext
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
-from passmgr.core.atomic import atomic_output
+from passmgr.core.atomic import atomic_output, writing
 from passmgr.core.diagnostics import get_logger
-from passmgr.core.errors import UsageError
+from passmgr.core.errors import PassmgrError, UsageError
 from passmgr.core.manager import PassManager
 from passmgr.core.names import IR_STAGES
 from passmgr.driver.allocation import Allocation
-from passmgr.driver.embedded import embedded_program
+from passmgr.driver.conversation import Conversation
+from passmgr.driver.embedded import as_module, embedded_program, require_complete
 from passmgr.driver.files import FINISHED_SUFFIXES, LOG_SUFFIX, check_files, temporary_folder
 from passmgr.driver.generation import Generation
-from passmgr.driver.inputs import Source
+from passmgr.driver.inputs import Source, is_same_triple
+from passmgr.driver.loans import Loans, always_runs
+from passmgr.driver.pairing import Records
+from passmgr.driver.plans import run_jobs
 from passmgr.driver.recording import header_for, recording
 from passmgr.driver.request import RunRequest
 from passmgr.driver.resume import Start
 from passmgr.driver.scheduling import inserted_stages, make_manager, stops_early
 from passmgr.driver.summary import RunSummary
-from passmgr.driver.triggers import always_runs, is_triggered, must_stay_text
-from passmgr.llvm.codegen import require_observable
-from passmgr.llvm.program import BitcodeEditor, Program
-from passmgr.log.format import Module, digest
+from passmgr.llvm.codegen import CodeGenerator, require_observable, require_usable_options
+from passmgr.llvm.jobs import Job
+from passmgr.llvm.process import ToolFailed
+from passmgr.llvm.program import CONTRACT, Program, ir_text
+from passmgr.llvm.toolchain import Toolchain
+from passmgr.log.format import digest
 from passmgr.log.reader import LogReader
 from passmgr.log.writer import LogWriter
 
@@ -35,13 +40,32 @@ def run(request: RunRequest) -> RunSummary:
     with ExitStack() as cleanup:
         if LOG_SUFFIX in Path(request.input).suffixes[-2:]:  # LOG.pmlog.partial too
             return _Run(request, cleanup).on_log(cleanup.enter_context(LogReader(request.input)))
-        return _Run(request, cleanup).on_source(Source.of(request))
+        source = Source.of(request)
+        if source.is_mir:
+            return _Run(request, cleanup).on_mir(source.toolchain, source.as_program())
+    return _run_plan(request, source)
 
 
-def run_source(request: RunRequest, source: Source) -> RunSummary:
-    """A run on a source that the caller has worked out, and whose files it has checked."""
+def run_job(request: RunRequest, toolchain: Toolchain, job: Job, workspace: Path) -> RunSummary:
+    """A run on one of the driver's jobs. The caller has checked the files."""
     with ExitStack() as cleanup:
-        return _Run(request, cleanup).on_source(source)
+        return _Run(request, cleanup).on_job(toolchain, job, workspace)
+
+
+def _run_plan(request: RunRequest, source: Source) -> RunSummary:
+    summaries: list[RunSummary] = []
+    with source.planned() as plan:
+
+        def generate_code(job: Job) -> int:
+            own = request
+            if job is not plan.jobs[-1]:  # an assembler follows
+                own = replace(request, output=Path(job.located(job.output)), kind=".s")
+            summaries.append(run_job(own, source.toolchain, job, Path(plan.folder)))
+            return 0
+
+        if status := run_jobs(plan, generate_code):
+            raise ToolFailed(f"clang failed on '{request.input}'; its messages are above.", status)
+    return summaries[0]
 
 
 class _Run:
@@ -52,24 +76,35 @@ class _Run:
         self._log: LogWriter | None = None
         self._summary = RunSummary("llvm")
 
-    def on_source(self, source: Source) -> RunSummary:
+    def on_job(self, toolchain: Toolchain, job: Job, workspace: Path) -> RunSummary:
         request = self._request
+        require_usable_options(job.llvm_options)
         if request.llvm_allocates:
-            require_observable(source.toolchain, source.flags.level)
-        self._schedule(source.triple, has_ir=not source.is_mir)
-        inserted = inserted_stages(self._manager, source.toolchain)
-        self._open_log(source.toolchain.version, source.triple, Path(source.name).name)
-        workspace = self._cleanup.enter_context(temporary_folder())
-        with self._manager or nullcontext():
-            program = replace(self._compile(source, workspace), inserted=inserted)
-            self._embed(program)
-            generation = Generation(request, source.toolchain, program, workspace, self._log)
-            output = generation.run(self._allocation(), self._summary, source.flags)
-        return self._finish(output)
+            require_observable(toolchain, job.optimises)
+        triple = job.value_of("-triple") or toolchain.default_triple
+        self._schedule(triple, has_ir=True)
+        generator = self._generator(toolchain, workspace)
+        self._open_log(toolchain.version, triple, Path(request.input).name)
+        keepers = (self._log.note, self._log.module) if self._log else (None, None)
+        loans = Loans(generator, job, self._manager, *keepers)
+        with self._manager or nullcontext(), loans.start() as clang:
+            self._generate(Conversation(clang, self._log, loans.answers), None)
+        if loans.program is None:
+            raise PassmgrError(
+                f"LLVM handed over no function of {request.input}: for '{triple}' it has no"
+                " allocator that passmgr can replace."
+            )
+        return self._finish(self._output_of(generator, loans.program))
+
+    def on_mir(self, toolchain: Toolchain, program: Program) -> RunSummary:
+        self._schedule(program.triple, has_ir=False)
+        self._open_log(toolchain.version, program.triple, Path(self._request.input).name)
+        return self._on_program(toolchain, program, None)
 
     def on_log(self, old: LogReader) -> RunSummary:
         request, header = self._request, old.header
-        if request.clang_flags or request.cpu or request.triple not in (None, header.triple):
+        is_other = request.triple and not is_same_triple(header.triple, request.triple, request)
+        if request.clang_flags or request.cpu or is_other:
             raise UsageError("a log fixes its target, CPU and clang flags. Leave them out.")
         if old.damages():
             old.require_whole("`passmgr replay --partial` goes through those.")
@@ -81,18 +116,27 @@ class _Run:
             with self._manager:
                 self._allocate_recorded(old, self._manager)
             return self._finish(None)
-
         toolchain, program = embedded_program(old, request.llvm, request.trust_log)
-        if request.llvm_allocates:
-            require_observable(toolchain, program.flags.level)
-        program = replace(program, inserted=inserted_stages(self._manager, toolchain))
         self._open_derived_log(old, toolchain.version)
-        self._embed(program)
-        workspace = self._cleanup.enter_context(temporary_folder())
-        with self._manager or nullcontext():
-            generation = Generation(request, toolchain, program, workspace, self._log, old)
-            output = generation.run(self._allocation(), self._summary, program.flags)
-        return self._finish(output)
+        return self._on_program(toolchain, replace(program, contract=CONTRACT), old)
+
+    def _on_program(
+        self, toolchain: Toolchain, program: Program, old: LogReader | None
+    ) -> RunSummary:
+        request, manager = self._request, self._manager
+        require_complete(program, request.input, request.suffix, request.allow_mir)
+        if request.llvm_allocates:
+            require_observable(toolchain, program.optimises)
+        generator = self._generator(toolchain, self._cleanup.enter_context(temporary_folder()))
+        program = replace(program, inserted=generator.inserted)
+        if self._log:
+            self._log.module(as_module(program, request.suffix or ""))
+        if request.suffix != ".ll":
+            with manager or nullcontext(), generator.on_program(program) as tool:
+                start = manager and Start(manager.context, request.controls)
+                records = Records(old, start) if old and start else None
+                self._generate(Conversation(tool, self._log), records)
+        return self._finish(self._output_of(generator, program))
 
     def _schedule(self, triple: str, *, has_ir: bool) -> None:
         request = self._request
@@ -113,33 +157,30 @@ class _Run:
                     f"{request.input} is past the stage '{stage}', whose passes do not run"
                 )
 
-    def _compile(self, source: Source, workspace: Path) -> Program:
-        """Take the source through LLVM's optimiser and the IR stages."""
-        pipeline = self._manager.context.pipeline if self._manager else None
-        if pipeline and must_stay_text(pipeline, source.name):
-            source = replace(source, as_text=True)
-        early, late = IR_STAGES
-        program = source.compile(self._request.output, workspace, self._ir_stage(early, source))
-        has_work = pipeline and (
-            source.as_text or always_runs(pipeline, late) or is_triggered(pipeline, program.data)
+    def _generator(self, toolchain: Toolchain, workspace: Path) -> CodeGenerator:
+        manager = self._manager
+        target = manager.context.target if manager else None
+        return CodeGenerator(
+            *(toolchain, workspace, self._request.suffix, inserted_stages(manager, toolchain)),
+            observe=manager is None,
+            opcodes=manager.opcodes if manager else (),
+            remarks=target.usage_remarks if target else "",
+            follows_llvm=bool(target and target.left_to_llvm and not target.inserted_stages),
         )
-        editor = self._ir_stage(late, source) if has_work else None
-        edited = editor(program.data) if editor else None
-        return replace(program, data=edited) if edited else program
 
-    def _ir_stage(self, stage: str, source: Source) -> BitcodeEditor | None:
-        if not self._manager or stage not in self._manager.stages or source.is_mir:
-            return None
-        from passmgr.driver.ir_stage import run_ir_stage
-
-        on_note = self._log.note if self._log else None
-        return partial(run_ir_stage, self._manager, stage, source.toolchain, on_note)
-
-    def _allocation(self) -> Allocation | None:
+    def _generate(self, conversation: Conversation, records: Records | None) -> None:
+        generation = Generation(conversation, self._log, self._summary)
         if self._manager is None:
-            return None
+            generation.watch()
+            return
         must_finish = self._request.suffix in FINISHED_SUFFIXES
-        return Allocation(self._manager, self._log, self._summary, must_finish)
+        allocation = Allocation(self._manager, self._log, self._summary, must_finish)
+        generation.allocate(allocation, records)
+
+    def _output_of(self, generator: CodeGenerator, program: Program) -> bytes | None:
+        if generator.suffix == ".ll":
+            return ir_text(generator.toolchain, program, self._request.input)
+        return generator.output.read_bytes() if generator.suffix else None
 
     def _allocate_recorded(self, old: LogReader, manager: PassManager) -> None:
         if self._log:
@@ -151,16 +192,18 @@ class _Run:
         allocation = Allocation(manager, self._log, self._summary, must_finish=False)
         start = Start(manager.context, self._request.controls)
         for recorded in old.functions():
-            allocation.patch_for(recorded.snapshot_bytes, start.resume(recorded))
+            allocation.patch_for(recorded.snapshot_bytes, start.resume(recorded, recorded.load()))
 
     def _open_derived_log(self, old: LogReader, llvm_version: str) -> None:
         derived = {"command": "run", "log": Path(old.path).name}
-        self._open_log(llvm_version, old.header.triple, old.header.input, derived=derived)
+        self._open_log(llvm_version, old.header.triple, old.header.input, old.path, derived=derived)
         if self._log:
             for note in old.notes():
                 self._log.note(note)
 
-    def _open_log(self, llvm_version: str, triple: str, input: str, **fields: object) -> None:
+    def _open_log(
+        self, llvm_version: str, triple: str, input: str, old: str | None = None, **fields: object
+    ) -> None:
         request, manager = self._request, self._manager
         if request.record is None:
             return
@@ -168,20 +211,7 @@ class _Run:
         header = header_for(
             manager, llvm_version=llvm_version, triple=triple, input=input, **fields
         )
-        self._log = self._cleanup.enter_context(recording(request.record, header))
-
-    def _embed(self, program: Program) -> None:
-        if self._log:
-            flags, suffix = program.flags.words(), self._request.suffix or ""
-            self._log.module(
-                Module(
-                    kind=program.format,
-                    data=program.data,
-                    flags=flags,
-                    output_kind=suffix,
-                    stages=program.inserted.for_log(),
-                )
-            )
+        self._log = self._cleanup.enter_context(recording(request.record, header, old))
 
     def _finish(self, output: bytes | None) -> RunSummary:
         path = self._request.output
@@ -190,7 +220,8 @@ class _Run:
                 self._log.finish()
         else:
             with atomic_output(path) as unfinished:  # it appears only if the log is whole
-                unfinished.write_bytes(output)
+                with writing(path):
+                    unfinished.write_bytes(output)
                 if self._log:
                     self._log.finish(digest(output))
         if self._manager:

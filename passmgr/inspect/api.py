@@ -16,6 +16,7 @@ from passmgr.inspect.selection import find_function
 from passmgr.inspect.show import Moment
 from passmgr.inspect.stats import log_stats
 from passmgr.inspect.text import one_line
+from passmgr.log.format import LogError
 from passmgr.log.reader import LogReader
 from passmgr.log.recorded import RecordedFunction
 from passmgr.machine.function import MachineFunction
@@ -23,9 +24,13 @@ from passmgr.machine.function import MachineFunction
 _Path = str | os.PathLike[str]
 
 
-def open_log(path: _Path) -> Log:
-    """Open a decision log. Only its header and its index are read."""
-    return Log(LogReader(path))
+def open_log(path: _Path, *, partial: bool = False) -> Log:
+    """Open a whole decision log or, with `partial`, what is whole of a damaged or failed one."""
+    reader = LogReader(path)
+    if (problem := reader.problem()) and not partial:
+        reader.close()
+        raise LogError(f"{problem}\nopen_log(path, partial=True) gives what is whole.")
+    return Log(reader)
 
 
 class Log:
@@ -67,7 +72,9 @@ class Log:
     def diff(self, other: Log) -> list[dict[str, Any]]:
         return [difference.to_data() for difference in diff_logs(self._reader, other._reader)]
 
-    def extract(self, path: _Path, functions: Sequence[str] = (), *, module: bool = True) -> None:
+    def extract(
+        self, path: _Path, functions: Sequence[str] = (), *, module: bool | None = None
+    ) -> None:
         extract_functions(self._reader, functions, path, with_module=module)
 
     def remarks(self, path: _Path) -> None:

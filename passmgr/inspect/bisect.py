@@ -63,11 +63,12 @@ class Bisection:
         choice: PipelineChoice | None = None,
         llvm: str | None = None,
         trusted: bool = False,
+        allow_mir: bool = False,
     ) -> None:
         self._good, self._bad, self._test, self._suffix = good, bad, test, suffix
         self._choice, self._trusted = choice or PipelineChoice(), trusted
         self._reallocators: dict[tuple[LogReader, str, LogReader | None], Reallocator] = {}
-        self._mixer = Mixer(good, bad, self._reallocator, llvm, trusted)
+        self._mixer = Mixer(good, bad, self._reallocator, llvm, trusted, allow_mir)
         self._builds = 0
 
     def run(self) -> Culprit:

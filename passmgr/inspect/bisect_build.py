@@ -19,7 +19,7 @@ from passmgr.inspect.bisect import Bisection, Culprit, require_verdict
 from passmgr.inspect.search import narrow
 from passmgr.inspect.text import listed
 from passmgr.log.folder import logs_in
-from passmgr.log.format import LogError, digest
+from passmgr.log.format import LogError
 from passmgr.log.reader import LogReader
 
 
@@ -138,10 +138,9 @@ def _recorded_in(folder: Path) -> list[_Recorded]:
             if module is None:
                 raise LogError(f"{path} holds no program, so no object can be built from it.")
             suffix = module.output_kind if module.output_kind in FINISHED_SUFFIXES else ".o"
-            program = digest(repr((digest(module.data), module.flags, log.header.triple)).encode())
             results = tuple(function.result_hash for function in log.functions())
         name = path.relative_to(folder).with_suffix(suffix)
-        recorded.append(_Recorded(path, name, program, results))
+        recorded.append(_Recorded(path, name, module.identity, results))
     return recorded
 
 

@@ -18,16 +18,20 @@ def extract_functions(
     path: str | os.PathLike[str],
     *,
     stage: str | None = None,
-    with_module: bool = True,
+    with_module: bool | None = None,
 ) -> list[FunctionEntry]:
-    """With no names it keeps every whole function, which also repairs a damaged log."""
+    """With no names it keeps every whole function, which also repairs a damaged log.
+
+    Only then does it keep the program unasked: a few functions are for showing to others.
+    """
+    with_module = not names if with_module is None else with_module
     if not names:
         log.damages()
     entries = select_entries(log, names, stage)
     kept = {entry.name for entry in entries}
     module = log.module() if with_module else None
     header = dataclasses.replace(log.header, derived={"command": "extract"})
-    with LogWriter(path, header, keep_on_failure=False) as writer:
+    with LogWriter(path, header, keep_on_failure=False, source=log.path) as writer:
         for note in log.all_notes():
             if note.function in kept or module is not None:
                 writer.note(note)

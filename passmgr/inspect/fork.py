@@ -69,7 +69,7 @@ def fork_log(
 
     origin = {"log": os.path.basename(log.path), "function": recorded.name, "question": at}
     header = dataclasses.replace(log.header, derived={"command": "fork", **origin})
-    with LogWriter(path, header, keep_on_failure=False) as writer:
+    with LogWriter(path, header, keep_on_failure=False, source=log.path) as writer:
         for note in log.notes():
             writer.note(note)
         if module := log.module():

@@ -7,13 +7,15 @@ from dataclasses import dataclass
 
 from passmgr.core.diagnostics import get_logger
 from passmgr.driver.conversation import Conversation, Handover
-from passmgr.driver.embedded import embedded_program
+from passmgr.driver.embedded import embedded_program, require_complete
 from passmgr.driver.files import temporary_folder
+from passmgr.driver.first_contract import is_same_code
 from passmgr.inspect.diff import paired_entries
 from passmgr.inspect.reallocate import Reallocator
 from passmgr.llvm.codegen import CodeGenerator
-from passmgr.log.format import FunctionEntry, LogError, digest
+from passmgr.log.format import FunctionEntry, LogError
 from passmgr.log.reader import LogReader
+from passmgr.log.recorded import RecordedFunction
 
 
 @dataclass(frozen=True)
@@ -30,12 +32,14 @@ class Mixer:
         reallocator: Callable[[LogReader, str], Reallocator],
         llvm: str | None,
         trusted: bool,
+        allow_mir: bool,
     ) -> None:
         _require_mixable(good, bad)
         self._good, self._bad, self._reallocator = good, bad, reallocator
         self._toolchain, self._program = embedded_program(good, llvm, trusted)
+        require_complete(self._program, good.path, ".o", allow_mir)
         self._pairs = [Pair(a, b) for a, b in paired_entries(good.entries, bad.entries) if a and b]
-        self._patches: dict[tuple[bool, Pair], tuple[str, bytes]] = {}
+        self._patches: dict[tuple[bool, Pair], tuple[RecordedFunction, bytes]] = {}
 
     def differing(self) -> list[Pair]:
         """The functions whose results differ, in the order of the run."""
@@ -51,8 +55,8 @@ class Mixer:
         for pair in reversed(self._pairs):
             waiting.setdefault((pair.good.name, pair.good.stage), []).append(pair)
         with temporary_folder() as workspace:
-            generator = CodeGenerator(self._toolchain, self._program, workspace, suffix)
-            with generator.running() as tool:
+            generator = CodeGenerator(self._toolchain, workspace, suffix, self._program.inserted)
+            with generator.on_program(self._program) as tool:
                 for handover in Conversation(tool).functions():
                     pairs = waiting.get((handover.name, handover.stage))
                     match = pairs.pop() if pairs else None
@@ -66,9 +70,9 @@ class Mixer:
         if pair is not None:
             if (is_bad, pair) not in self._patches:
                 recorded = log.read(pair.bad if is_bad else pair.good)
-                self._patches[is_bad, pair] = recorded.snapshot_hash, recorded.patch()
-            snapshot_hash, patch = self._patches[is_bad, pair]
-            if snapshot_hash == digest(handover.snapshot):
+                self._patches[is_bad, pair] = recorded, recorded.patch()
+            recorded, patch = self._patches[is_bad, pair]
+            if is_same_code(recorded, handover):
                 return special.get(pair, patch)
         get_logger().warning(
             f"the logs do not both hold '{handover.name}' as LLVM hands it over;"
@@ -89,7 +93,7 @@ def _require_mixable(good: LogReader, bad: LogReader) -> None:
             raise LogError(f"{log.path} is of a run that stopped early, and makes no object.")
         if module is None:
             raise LogError(f"{log.path} holds no program, so no object can be built from it.")
-        programs.append((module.data, module.flags, log.header.triple))
+        programs.append(module.identity)
     if programs[0] != programs[1]:
         raise LogError(
             f"{good.path} and {bad.path} are not of the same program and flags. Record the second"

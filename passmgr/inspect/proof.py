@@ -1,90 +1,129 @@
-"""Proves a log's allocations again."""
+"""Proves a log's allocations again, and says whose edits the proof does not cover."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Sequence
 from itertools import zip_longest
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any, Final
 
 from passmgr.check.checker import check_stage
+from passmgr.core.hooks import Target
+from passmgr.core.registry import Registry
 from passmgr.log.format import LogError
 from passmgr.log.reader import LogReader
 from passmgr.log.recorded import RecordedFunction
+from passmgr.machine.events import EDITS, TERMS
 from passmgr.machine.function import MachineFunction
+from passmgr.machine.instruction import DEBUG
 
-if TYPE_CHECKING:
-    from passmgr.core.hooks import Target
-
-
-def require_provable(log: LogReader) -> None:
-    if log.header.allocator == "llvm":
-        raise LogError(
-            f"{log.path} cannot be proved: LLVM's own allocator made it, and of that a log keeps"
-            f" only the cost. `passmgr run {log.path} --record NEW` allocates it with passmgr's."
-        )
-    if log.header.stopped_early and not log.entries:
-        raise LogError(f"{log.path} cannot be proved: its run stopped before allocation.")
+_CHANGES_NO_CODE: Final = {*TERMS, "begin_allocation", "create", "create_slot", "assign", "evict"}
+_ALLOCATORS_OWN: Final = ("COPY", "IMPLICIT_DEF")  # opcodes whose meaning the checker knows
 
 
-def prove(recorded: RecordedFunction, stopped_early: bool) -> None:
-    """Prove it where the run did, since later passes may change what it computes."""
-    function = recorded.load()
-    proved_at = -1  # the function's revision then
-    for event, following in zip_longest(recorded.steps(function), recorded.journal[1:]):
-        is_last_chance = proved_at < 0 and _starts_lowering(function, event, following)
-        if event[0] == "checked" or is_last_chance:
+class Prover:
+    def __init__(self, log: LogReader, plugin_files: Sequence[Path] = ()) -> None:
+        header = self._header = log.header
+        if header.allocator == "llvm":
+            raise LogError(
+                f"{log.path} cannot be proved: LLVM's own allocator made it, and of that a log"
+                f" keeps only the cost. `passmgr run {log.path} --record NEW` allocates it with"
+                " passmgr's."
+            )
+        if header.stopped_early and not log.entries:
+            raise LogError(f"{log.path} cannot be proved: its run stopped before allocation.")
+        registry = Registry.discover(plugin_files)
+        self._target: Target | None = registry.find_target(header.triple)
+        self._advice = f"Install its plugin, or load it with --plugin.{registry.broken_note()}"
+        present = self._target.proof_names if self._target else []
+        if missing := [name for name in header.proofs if name not in present]:
+            raise LogError(
+                f"{log.path} cannot be proved without the target '{header.target}', which has"
+                f" the proof '{missing[0]}'. {self._advice}"
+            )
+
+    def prove(self, recorded: RecordedFunction) -> list[str]:
+        """Prove it where the run did. Returns the passes whose edits that does not cover."""
+        function = recorded.load()
+        coverage = _Coverage(function, self._target.proved_passes if self._target else ())
+        proved_at = -1  # the function's revision then
+        for event, following in zip_longest(recorded.steps(function), recorded.journal[1:]):
+            coverage.note(event, is_late=proved_at >= 0)
+            is_last_chance = proved_at < 0 and self._starts_lowering(function, event, following)
+            if event[0] == "checked" or is_last_chance:
+                self._check(recorded, function)
+                proved_at = function.revision
+                coverage.late.clear()
+        if proved_at < 0:
+            self._require_rewritten(recorded, function)
+            self._check(recorded, function)
+        elif proved_at != function.revision and self._target:  # a later pass has edited it
             with recorded.making_sense():
-                _check(function)
-            proved_at = function.revision
-    if proved_at < 0:
-        if function.allocates and not function.rewritten and (stopped_early or recorded.failed):
+                for proof in self._target.proofs:
+                    proof(function)
+        recorded.checked_patch(function)
+        function.release()
+        return list({**coverage.trusted, **coverage.late})
+
+    def _require_rewritten(self, recorded: RecordedFunction, function: MachineFunction) -> None:
+        has_ended = self._header.stopped_early or recorded.failed
+        if function.allocates and not function.rewritten and has_ended:
             ending = "failed" if recorded.failed else "stopped"
             raise LogError(
                 f"{recorded.place} cannot be proved: the run {ending} before its registers were"
                 " rewritten."
             )
+
+    def _starts_lowering(
+        self, function: MachineFunction, event: list[Any], following: list[Any] | None
+    ) -> bool:
+        """Whether a pass that a register class needs is about to edit the rewritten function.
+
+        Only the target can prove what comes of that, so it is the last chance of an unchecked run.
+        """
+        if event[0] != "pass" or not function.rewritten or not following or following[0] == "pass":
+            return False
+        return bool(self._target and any(name == event[1] for _, name in self._target.class_passes))
+
+    def _check(self, recorded: RecordedFunction, function: MachineFunction) -> None:
+        # A log of format 1 does not name its proofs, but shows that a target had a say.
+        has_terms = function.facts or function.terms.shapes or function.restrictions
+        if has_terms and self._target is None and not self._header.target:
+            raise LogError(
+                f"{recorded.place} cannot be proved without a target for"
+                f" '{self._header.triple}'. {self._advice}"
+            )
         with recorded.making_sense():
-            _check(function)
-    elif proved_at != function.revision:  # a later pass of the target's has edited it
-        with recorded.making_sense():
-            for proof in _target_proofs(function):
-                proof(function)
-    recorded.checked_patch(function)
-    function.release()
+            check_stage(function, self._target)
 
 
-def _starts_lowering(
-    function: MachineFunction, event: list[Any], following: list[Any] | None
-) -> bool:
-    """Whether a pass that a register class needs is about to edit the rewritten function.
+class _Coverage:
+    """Collects the passes whose edits the checker takes on trust, or never sees."""
 
-    Only the target can prove what comes of that, so it is the last chance of a run with no check.
-    """
-    if event[0] != "pass" or not function.rewritten or following is None or following[0] == "pass":
-        return False
-    target = _target_of(function)
-    return target is not None and any(name == event[1] for _, name in target.class_passes)
+    def __init__(self, function: MachineFunction, proved_passes: Sequence[str]) -> None:
+        self._function = function
+        self._proved_passes = proved_passes
+        self._pass = ""
+        self._early: dict[str, None] = {}
+        self.trusted: dict[str, None] = {}
+        self.late: dict[str, None] = {}
 
+    def note(self, event: list[Any], *, is_late: bool) -> None:
+        if event[0] == "pass":
+            self._pass = event[1]
+        elif event[0] == "begin_allocation":  # what came before is the checker's reference
+            self.trusted.update(self._early)
+        if self._pass in self._proved_passes or not self._changes_code(event):
+            return
+        is_opaque = event[0] == "insert" and event[2] not in _ALLOCATORS_OWN
+        if is_opaque or not self._function.allocates:
+            self.trusted[self._pass] = None
+        elif is_late:
+            self.late[self._pass] = None
+        elif self._function.baseline is None:
+            self._early[self._pass] = None
 
-def _check(function: MachineFunction) -> None:
-    check_stage(function, _target_proofs(function))
-
-
-def _target_proofs(function: MachineFunction) -> tuple[Callable[[MachineFunction], None], ...]:
-    target = _target_of(function)
-    return target.proofs if target else ()
-
-
-def _target_of(function: MachineFunction) -> Target | None:
-    """Plugins are loaded only for a function that a target's passes have had a say in."""
-    needs_target = function.facts or function.restrictions or function.terms.shapes
-    return _installed_target(function.registers.triple) if needs_target else None
-
-
-@cache
-def _installed_target(triple: str) -> Target | None:
-    from passmgr.core.registry import Registry
-
-    registry = Registry.discover(())
-    return registry.target_for_triple(triple) if registry.has_target_for(triple) else None
+    def _changes_code(self, event: list[Any]) -> bool:
+        if event[0] in ("erase", "set_operand"):
+            return not self._function.instructions[event[1]].flags & DEBUG
+        return event[0] in EDITS and event[0] not in (*_CHANGES_NO_CODE, "repeat_debug_value")

@@ -120,8 +120,7 @@ class Reallocator:
     def _run(
         self, pipeline: Pipeline, snapshot: bytes, function: MachineFunction, controls: RunControls
     ) -> Result:
-        is_known = self.registry.has_target_for(self.triple)
-        target = self.registry.target_for_triple(self.triple) if is_known else None
+        target = self.registry.find_target(self.triple)
         summary = RunSummary(pipeline.name)
         with PassManager(pipeline, self.registry, controls, target=target) as manager:
             patch = Allocation(manager, None, summary, must_finish=True).patch_for(

@@ -13,6 +13,7 @@ from typing import Any
 import yaml
 
 from passmgr.core.atomic import write_atomically
+from passmgr.core.kinds import REMARKS, require_output
 from passmgr.inspect.history import History
 from passmgr.inspect.loops import find_loops
 from passmgr.log.format import FunctionEntry
@@ -30,6 +31,7 @@ _KINDS = (
 def write_remarks(
     log: LogReader, entries: Iterable[FunctionEntry], path: str | os.PathLike[str]
 ) -> None:
+    require_output(path, REMARKS)
     documents: list[str] = []
     for entry in entries:
         recorded = log.read(entry)

@@ -14,6 +14,7 @@ from string import Template
 from typing import Any
 
 from passmgr.core.atomic import write_atomically
+from passmgr.core.kinds import PAGE, require_output
 from passmgr.inspect.demangle import demangle_all
 from passmgr.inspect.diff import compare, paired_entries
 from passmgr.inspect.selection import select_entries
@@ -56,6 +57,7 @@ def write_report(
         "summary": one_line(" ".join([summary, *filter(None, (each.problem() for each in logs))])),
         "functions": sorted(functions, key=lambda each: (-abs(each["cost"]), -each["scores"][0])),
     }
+    require_output(path, PAGE)
     write_atomically(path, _page(f"Register allocation of {log.header.input}", data).encode())
     return len(functions)
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from passmgr.core.atomic import writing
 from passmgr.learn.jobs import Job, Outcome
 from passmgr.llvm.bridge_cache import ENVIRONMENT_VARIABLE
 from passmgr.log.format import digest
@@ -38,13 +39,14 @@ class Checkpoint:
         return self._earlier.get(_key(job)) if self._earlier else None
 
     def put(self, job: Job, outcomes: list[Outcome]) -> None:
-        self._file.write("\n" + json.dumps([_key(job), outcomes]))
-        self._file.flush()
+        with writing(self._path):
+            self._file.write("\n" + json.dumps([_key(job), outcomes]))
+            self._file.flush()
 
     def close(self, *, keep: bool) -> None:
-        is_empty = self._file.tell() == 0
-        self._file.close()
-        if is_empty or not keep:
+        with suppress(OSError):  # `put` has reported it
+            self._file.close()
+        if not keep or not (self._path.exists() and self._path.stat().st_size):
             self._path.unlink(missing_ok=True)
 
 

@@ -22,6 +22,7 @@ from passmgr.core.registry import Registry
 from passmgr.learn.contender import Contender, Recipe
 from passmgr.learn.corpus import LogFile, Subject, digest_of
 from passmgr.learn.learned import LearnedAdvisor
+from passmgr.learn.training_log import diverted_episodes
 from passmgr.learn.trial import Trial
 from passmgr.log.format import FunctionEntry, LogError
 from passmgr.log.reader import LogReader
@@ -36,6 +37,7 @@ class Outcome(NamedTuple):
     score: float
     spills: bool
     seconds: float  # of the processor
+    episodes: Sequence[Sequence[str]] = ()  # each the path of a training log, and a line for it
 
 
 @dataclass(frozen=True)
@@ -76,8 +78,14 @@ def run_job(job: Job, learned: type = LearnedAdvisor) -> list[Outcome]:
         context = _context(job.recipe, job.log.triple)
     if job.models:
         return _roll_out(job, context, learned)
-    with PassManager(context.pipeline, context.registry, target=context.target) as manager:
-        return [_measure(manager, _load(job.log, entry), job.log) for entry in job.entries]
+    outcomes = []
+    manager = PassManager(context.pipeline, context.registry, target=context.target)
+    with diverted_episodes() as episodes, manager:
+        for entry in job.entries:
+            outcome = _measure(manager, _load(job.log, entry), job.log)
+            outcomes.append(outcome._replace(episodes=episodes.copy()))
+            episodes.clear()
+    return outcomes
 
 
 def _roll_out(job: Job, context: Context, learned: type) -> list[Outcome]:
@@ -120,8 +128,7 @@ def _measure(manager: PassManager, function: MachineFunction, log: LogFile) -> O
 def _context(recipe: Recipe, triple: str) -> Context:
     registry = Registry.discover(recipe.plugin_files)
     pipeline = pipeline_from_data(json.loads(recipe.pipeline), registry, origin="the pipeline")
-    target = registry.target_for_triple(triple) if registry.has_target_for(triple) else None
-    return Context(pipeline, registry, target, {})
+    return Context(pipeline, registry, registry.find_target(triple), {})
 
 
 def _load(log: LogFile, entry: FunctionEntry) -> MachineFunction:

@@ -48,13 +48,7 @@ class Model:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Model:
-        try:
-            with open(path, "rb") as file:
-                data = json.loads(file.read(_MAX_BYTES))
-        except OSError as error:
-            raise PassmgrError(f"cannot read the model {path}: {error.strerror}.") from None
-        except (ValueError, RecursionError):
-            data = None
+        data = _read_json(path)
         check_format(data, FORMAT_NAME, FORMAT_VERSION, f"{path}", "a model of `passmgr train`")
         if data["version"] > 1:
             check_cost_features(data.get("cost_feature_version"), f"{path}")
@@ -66,6 +60,27 @@ class Model:
         module = ModuleType("passmgr_compiled_model")
         exec(to_python(self), vars(module))
         return module
+
+
+def _read_json(path: str | os.PathLike[str]) -> Any:
+    """None if it is no JSON at all."""
+    try:
+        with open(path, "rb") as file:
+            content = file.read(_MAX_BYTES + 1)
+        if len(content) > _MAX_BYTES:
+            raise PassmgrError(f"{path} is not a model: it is larger than {_MAX_BYTES >> 20} MiB.")
+        return json.loads(content)
+    except OSError as error:
+        raise PassmgrError(f"cannot read the model {path}: {error.strerror}.") from None
+    except json.JSONDecodeError as error:
+        if not error.doc.lstrip().startswith("{"):
+            return None
+        before, line, cause = error.doc[: error.pos].rstrip(), error.lineno, error.msg
+        if before.endswith(",") and error.doc[error.pos :].startswith(("}", "]", ",")):
+            line, cause = before.count("\n") + 1, "a comma is followed by no item; remove it"
+        raise PassmgrError(f"{path}:{line}: the model is not valid JSON: {cause}.") from None
+    except (ValueError, RecursionError):
+        return None
 
 
 def check_format(data: Any, name: str, newest: int, path: str, what: str) -> None:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, Final
 
-from passmgr.core.atomic import atomic_output, cannot_write
+from passmgr.core.atomic import atomic_output, write_all, writing
 from passmgr.core.errors import PassmgrError
+from passmgr.core.kinds import TRAINING_LOG, require_output
 from passmgr.learn.model import check_format
 from passmgr.regalloc.cost_features import COST_FEATURE_NAMES, COST_FEATURE_VERSION
 from passmgr.regalloc.features import FEATURE_NAMES, FEATURE_VERSION
@@ -20,6 +22,19 @@ FORMAT_NAME: Final = "passmgr-training-log"
 FORMAT_VERSION: Final = 1
 SUFFIX: Final = ".pmtrain"
 
+_diverted: ContextVar[list[tuple[str, str]] | None] = ContextVar("episodes", default=None)
+
+
+@contextmanager
+def diverted_episodes() -> Iterator[list[tuple[str, str]]]:
+    """In a job, which is one of many, episodes are collected for the command to write."""
+    episodes: list[tuple[str, str]] = []
+    token = _diverted.set(episodes)
+    try:
+        yield episodes
+    finally:
+        _diverted.reset(token)
+
 
 class TrainingLog:
     """Writes a training log, which appears at its path when it is closed."""
@@ -28,11 +43,15 @@ class TrainingLog:
         self._path = path
         self._episodes = 0
         self._cleanup = ExitStack()
+        self._diverted = _diverted.get()
+        if self._diverted is not None:
+            return
+        require_output(path, TRAINING_LOG)
         temporary = self._cleanup.enter_context(atomic_output(path))
-        self._file = self._cleanup.enter_context(temporary.open("w", encoding="ascii"))
+        self._file = self._cleanup.enter_context(temporary.open("wb", buffering=0))
         versions = {"version": FORMAT_VERSION, "feature_version": FEATURE_VERSION}
         costs = {"cost_feature_version": COST_FEATURE_VERSION, "cost_features": COST_FEATURE_NAMES}
-        self._write({"format": FORMAT_NAME, **versions, "features": FEATURE_NAMES, **costs})
+        self._write(_line({"format": FORMAT_NAME, **versions, "features": FEATURE_NAMES, **costs}))
 
     def add(self, function: FunctionView, decisions: Sequence[Mapping[str, Any]]) -> None:
         """Add an allocated function, with its score."""
@@ -41,18 +60,38 @@ class TrainingLog:
         # Their rows have other columns, which a reader of `decisions` does not expect.
         saves = [each for each in decisions if each.get("question") == "save"]
         others = [each for each in decisions if each.get("question") != "save"]
-        self._write({**episode, "decisions": others, **({"saves": saves} if saves else {})})
-        self._episodes += 1
+        self.add_line(
+            _line({**episode, "decisions": others, **({"saves": saves} if saves else {})})
+        )
+
+    def add_line(self, episode: str) -> None:
+        if self._diverted is not None:
+            self._diverted.append((os.fspath(self._path), episode))
+        else:
+            self._write(episode)
+            self._episodes += 1
 
     def close(self) -> None:
-        with self._cleanup:
-            self._write({"episodes": self._episodes})
+        if self._diverted is None:
+            with self._cleanup:
+                self._write(_line({"episodes": self._episodes}))
 
-    def _write(self, record: Mapping[str, Any]) -> None:
-        try:
-            print(json.dumps(record, separators=(",", ":")), file=self._file, flush=True)
-        except OSError as error:
-            raise cannot_write(self._path, error) from None
+    def __enter__(self) -> TrainingLog:
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        if exception[0] is None:
+            self.close()
+        else:
+            self._cleanup.__exit__(*exception)
+
+    def _write(self, line: str) -> None:
+        with writing(self._path):
+            write_all(self._file, line.encode())
+
+
+def _line(record: Mapping[str, Any]) -> str:
+    return json.dumps(record, separators=(",", ":")) + "\n"
 
 
 def read_episodes(path: Path) -> Iterator[dict[str, Any]]:

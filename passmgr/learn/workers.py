@@ -12,6 +12,7 @@ from passmgr.learn.checkpoint import Checkpoint
 from passmgr.learn.executors import dask_cluster, process_pool
 from passmgr.learn.jobs import Job, Outcome, run_job
 from passmgr.learn.progress import Advance
+from passmgr.learn.training_log import TrainingLog
 
 
 @dataclass(frozen=True)
@@ -21,9 +22,13 @@ class Placement:
 
 
 class Workers:
-    def __init__(self, executor: Executor | None, checkpoint: Checkpoint) -> None:
+    def __init__(
+        self, executor: Executor | None, checkpoint: Checkpoint, cleanup: ExitStack
+    ) -> None:
         self._executor = executor
         self._checkpoint = checkpoint
+        self._cleanup = cleanup
+        self._training_logs: dict[str, TrainingLog] = {}
 
     def run(self, jobs: Iterable[Job], advance: Advance) -> list[Outcome]:
         """The outcomes of all jobs, in order."""
@@ -38,7 +43,16 @@ class Workers:
             self._checkpoint.put(job, outcomes)
             done[job] = outcomes
             advance(len(outcomes))
+        for job in dict.fromkeys(jobs):
+            done[job] = [self._keep_episodes(outcome) for outcome in done[job]]
         return [outcome for job in jobs for outcome in done[job]]
+
+    def _keep_episodes(self, outcome: Outcome) -> Outcome:
+        for path, line in outcome.episodes:
+            if path not in self._training_logs:
+                self._training_logs[path] = self._cleanup.enter_context(TrainingLog(path))
+            self._training_logs[path].add_line(line)
+        return outcome._replace(episodes=())
 
     def _finished(self, jobs: list[Job]) -> Iterator[tuple[Job, list[Outcome]]]:
         if self._executor is None:
@@ -64,7 +78,7 @@ def workers_for(identity: object, placement: Placement) -> Iterator[Workers]:
                 executor = cleanup.enter_context(dask_cluster(placement.scheduler))
             elif placement.processes > 1:
                 executor = cleanup.enter_context(process_pool(placement.processes))
-            yield Workers(executor, checkpoint)
+            yield Workers(executor, checkpoint, cleanup)
         succeeded = True
     finally:
         checkpoint.close(keep=not succeeded)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import shlex
+import struct
 import subprocess
 from functools import cache
 from pathlib import Path
@@ -24,14 +25,14 @@ _FLAGS: Final = ("-O1", "-shared", "-fPIC", "-w", "-Wl,-z,nodelete")
 def ensure_bridge(toolchain: Toolchain, *, quietly: bool = False) -> Path:
     """The path of the bridge for this LLVM, built now if need be."""
     path = _cache_folder() / f"bridge-{toolchain.version}-{_key(toolchain)}.so"
-    if os.path.exists(path):
+    if _is_whole(path):
         return path
     from filelock import FileLock
 
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
-            if not path.exists():  # whoever held the lock may have built it
+            if not _is_whole(path):  # whoever held the lock may have built it
                 report = get_logger().info if quietly else get_logger().warning
                 report(f"building the bridge for LLVM {toolchain.version}; this happens once")
                 _build(toolchain, path)
@@ -41,6 +42,19 @@ def ensure_bridge(toolchain: Toolchain, *, quietly: bool = False) -> Path:
             f" Set {ENVIRONMENT_VARIABLE} to a folder that you can write."
         ) from error
     return path
+
+
+def _is_whole(path: Path) -> bool:
+    """A crash or a full disk can leave a library empty, or without its table of sections."""
+    try:
+        with open(path, "rb") as library:
+            header, size = library.read(64), os.fstat(library.fileno()).st_size
+    except OSError:
+        return False
+    if len(header) < 64 or not header.startswith(b"\x7fELF"):
+        return False
+    table, entry_size, entries = struct.unpack("=40xQ10xHH2x", header)
+    return bool(size >= table + entry_size * entries)
 
 
 def _cache_folder() -> Path:

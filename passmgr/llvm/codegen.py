@@ -1,81 +1,162 @@
-"""Runs LLVM's code generator on a program, with the bridge at the place of allocation."""
+"""Runs LLVM's code generator with the bridge at the place of allocation.
+
+A source is compiled by the job that clang's driver makes for it, once. A program, which is what a
+log embeds or a .mir file holds, is compiled from its own description.
+"""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Final
+from typing import Any, Final
 
+import msgpack
+
+from passmgr.core.atomic import writing
 from passmgr.core.errors import UsageError
 from passmgr.llvm.bridge_cache import ensure_bridge
+from passmgr.llvm.jobs import Job
 from passmgr.llvm.process import ToolProcess
-from passmgr.llvm.program import MIR, NO_DEVICE_LIBRARY, Program
+from passmgr.llvm.program import BITCODE, CONTRACT, MIR, NO_DEVICE_LIBRARY, Program, llc_flags
+from passmgr.llvm.stages import InsertedStages
 from passmgr.llvm.toolchain import Toolchain
 
+NO_CODE: Final = b"-"  # as the answer to a lent module
+
+# Where LLVM allocates some classes first, it would take the debug values out until after our turn.
+# A log keeps this option, so it also tells a replay that the bridge comes second.
+_FOLLOWS_LLVM: Final = "-live-debug-variables=false"
 _FIRST_OBSERVABLE: Final = 22
 _OBSERVED_PASSES: Final = "passmgr-snapshot,greedy,virtregrewriter,passmgr-tally"
+_REFUSED_OPTIONS: Final = {
+    r"(?:\w+-)*regalloc(?:-npm)?|optimize-regalloc|enable-new-pm": (
+        "it would put LLVM's allocator in place of passmgr's. Use --allocator llvm for that."
+    ),
+    r"(?:start|stop)-(?:before|after)|run-pass": (
+        "it would cut LLVM's pipeline short. Use passmgr's own --stop-after, and -o FILE.mir."
+    ),
+}
 
 
-def require_observable(toolchain: Toolchain, optimisation_level: str) -> None:
+def require_observable(toolchain: Toolchain, optimises: bool) -> None:
     if toolchain.major < _FIRST_OBSERVABLE:
         raise UsageError(
             f"--allocator llvm needs LLVM {_FIRST_OBSERVABLE}: in LLVM {toolchain.major} a plugin"
             " cannot watch the allocator."
         )
-    if optimisation_level == "0":
+    if not optimises:
         raise UsageError("--allocator llvm watches greedy, which LLVM does not run at -O0.")
+
+
+def require_usable_options(options: Sequence[str]) -> None:
+    for option in options:
+        for pattern, reason in _REFUSED_OPTIONS.items():
+            if re.fullmatch(pattern, option.lstrip("-").partition("=")[0]):
+                raise UsageError(f"cannot pass '-mllvm {option}' to LLVM: {reason}")
 
 
 @dataclass(frozen=True)
 class CodeGenerator:
     toolchain: Toolchain
-    program: Program
     workspace: Path
-    suffix: str | None  # ".o", ".s", ".mir", or None for no output
+    suffix: str | None  # ".o", ".s", ".mir"; with any other, no code is written
+    inserted: InsertedStages = field(default_factory=InsertedStages)
     observe: bool = False  # LLVM allocates, and the bridge only watches
     opcodes: Sequence[str] = ()
-    diagnostic_flags: Sequence[str] = ()
     remarks: str = ""  # the pass whose remarks the bridge sends
-
-    @contextmanager
-    def running(self) -> Iterator[ToolProcess]:
-        """Start it. The caller answers all its messages, and may then read `output`."""
-        # Through standard input, so that no path finds its way into the output.
-        module = self.workspace / "module"
-        module.write_bytes(self.program.data)
-        from_mir, inserted = self.program.format == MIR, self.program.inserted
-        settings = {
-            "PASSMGR_BRIDGE_OPCODES": ",".join(self.opcodes),
-            "PASSMGR_BRIDGE_REMARKS": self.remarks,
-            "PASSMGR_BRIDGE_STAGES": inserted.for_bridge(from_mir),
-        }
-        if self.observe:
-            settings["PASSMGR_BRIDGE_OBSERVE"] = "1"
-        needs_emitting = from_mir and self._emits and not inserted.stages
-        allocated = self.workspace / "allocated.mir" if needs_emitting else self.output
-        if not from_mir:
-            command = self._compile_bitcode()
-        else:
-            command = self._resume_mir() if inserted.allocates else self._allocate_mir(allocated)
-        with ToolProcess(command, "in code generation", stdin=module, settings=settings) as tool:
-            yield tool
-        if needs_emitting:
-            with ToolProcess(self._emit_mir(), "after allocation", stdin=allocated) as tool:
-                tool.wait()
+    follows_llvm: bool = False  # whether LLVM allocates some classes first
 
     @property
     def output(self) -> Path:
         return self.workspace / f"output{self.suffix or ''}"
 
+    def on_job(self, job: Job, *, before_vectorize: bool, as_text: bool) -> ToolProcess:
+        """Start the job. It lends its module, and then hands over each function."""
+        bridge = ensure_bridge(self.toolchain)
+        action = {".o": "-emit-obj", ".s": "-S", ".mir": "-S"}.get(self.suffix or "")
+        command = job.with_action(action or "-emit-codegen-only").with_value("-o", str(self.output))
+        own = ["-load", str(bridge), *([f"-fpass-plugin={bridge}"] if before_vectorize else [])]
+        settings = {
+            **self._settings(CONTRACT, self._own_options()),
+            "LEND": "1",
+            **({"AS_TEXT": "1"} if as_text else {}),
+        }
+        return ToolProcess(
+            [*command.words, *own, *_for_clang([*self._own_options(), *self._llvm_options()])],
+            f"on '{job.source}'",
+            stdin=job.stdin,
+            settings=settings,
+        )
+
+    def program_of(self, job: Job, lent: Mapping[str, Any]) -> Program:
+        """All that the job's object depends on, from the bridge's `module` message."""
+        settings = dict(lent["settings"])
+        if job.value_of("-split-dwarf-output"):
+            settings["WritesDwo"] = 1
+        if folders := settings.pop("MCOptions.IASSearchPaths", None):
+            typed = {os.fsencode(folder) for folder in job.include_folders}
+            settings["MCOptions.IASSearchPaths"] = [each for each in folders if each in typed]
+        options = [each for each in job.llvm_options if "crash-diagnostics-dir" not in each]
+        options += [*self._vector_library(job), *self._own_options()]
+        triple = job.value_of("-triple") or self.toolchain.default_triple
+        return Program(BITCODE, lent["data"], triple, _for_clang(options), self.inserted, settings)
+
+    @contextmanager
+    def on_program(self, program: Program) -> Iterator[ToolProcess]:
+        """Start it. The caller answers all its messages, and may then read `output`."""
+        settings = self._settings(program.contract, program.flags, program.format == MIR)
+        if program.settings:
+            with ToolProcess(
+                self._restore(program), "in code generation", settings={**settings, "REPLAY": "1"}
+            ) as tool:
+                next(tool.messages())
+                for part in (program.data, msgpack.packb(program.settings), bytes(self.output)):
+                    tool.answer(part or b"")
+                yield tool
+            return
+        # Through standard input, so that no path finds its way into the output.
+        module = self.workspace / "module"
+        with writing(module):
+            module.write_bytes(program.data)
+        needs_emitting = program.format == MIR and self._emits and not self.inserted.stages
+        allocated = self.workspace / "allocated.mir" if needs_emitting else self.output
+        if program.format != MIR:
+            command = self._through_driver(program)
+        elif self.inserted.allocates:
+            command = self._resume_mir(program)
+        else:
+            command = self._allocate_mir(program, allocated)
+        with ToolProcess(command, "in code generation", stdin=module, settings=settings) as tool:
+            yield tool
+        if needs_emitting:
+            with ToolProcess(self._emit_mir(program), "after allocation", stdin=allocated) as tool:
+                tool.wait()
+
     @property
     def _emits(self) -> bool:
         return self.suffix in (".o", ".s")
 
+    def _settings(
+        self, contract: int, flags: Sequence[str], from_mir: bool = False
+    ) -> dict[str, str]:
+        return {
+            "CONTRACT": str(contract),
+            "OPCODES": ",".join(self.opcodes),
+            "REMARKS": self.remarks,
+            "STAGES": self.inserted.for_bridge(from_mir),
+            **({"FOLLOWS_LLVM": "1"} if _FOLLOWS_LLVM in flags else {}),
+            **({"OBSERVE": "1"} if self.observe else {}),
+        }
+
+    def _own_options(self) -> list[str]:
+        return [_FOLLOWS_LLVM] if self.follows_llvm else []
+
     def _llvm_options(self) -> list[str]:
-        inserted = self.program.inserted
+        inserted = self.inserted
         if self.observe:
             options, last = [], "virtregrewriter"
         elif inserted.stages:
@@ -84,44 +165,63 @@ class CodeGenerator:
             options, last = ["-regalloc=passmgr", "-optimize-regalloc"], "passmgr"
         return options if self._emits else [*options, f"-stop-after={last}"]
 
-    def _compile_bitcode(self) -> list[str]:
+    def _vector_library(self, job: Job) -> list[str]:
+        """Only from LLVM 22 on is it among the settings."""
+        major = self.toolchain.major
+        spellings = {"SLEEF": "sleefgnuabi", "libmvec": "LIBMVEC" if major > 20 else "LIBMVEC-X86"}
+        names = [word.partition("=")[2] for word in job.words if word.startswith("-fveclib=")]
+        return [f"-vector-library={spellings.get(name, name)}" for name in names if major < 22]
+
+    def _restore(self, program: Program) -> list[str]:
+        bridge = ensure_bridge(self.toolchain)
+        return [
+            *(self.toolchain.tool("clang"), "-cc1", "-emit-llvm-only", "-x", "ir", os.devnull),
+            *("-load", str(bridge), f"-fpass-plugin={bridge}", "-Wno-override-module"),
+            *(*program.flags, *_for_clang(self._llvm_options())),
+        ]
+
+    def _through_driver(self, program: Program) -> list[str]:
+        """A log of format 1 has the driver's flags in place of the settings."""
         action = {".o": ["-c"], None: ["-S", "-Xclang", "-emit-codegen-only"]}
         return [
-            *(self.toolchain.tool("clang"), f"--target={self.program.triple}"),
-            *(*self.program.flags.words(), *self.diagnostic_flags, NO_DEVICE_LIBRARY),
-            *("-Qunused-arguments", "-Wno-override-module", "-Wno-unknown-warning-option"),
+            *(self.toolchain.tool("clang"), f"--target={program.triple}", *program.flags),
+            *(NO_DEVICE_LIBRARY, "-Qunused-arguments", "-w"),
             # Clang would take a place in the source for one in the bitcode, and quote that.
             *("-fno-caret-diagnostics", "-fno-show-source-location"),
             *("-fno-crash-diagnostics", f"-fplugin={ensure_bridge(self.toolchain)}"),
-            *(word for option in self._llvm_options() for word in ("-mllvm", option)),
+            *_for_clang(self._llvm_options()),
             *("-Xclang", "-disable-llvm-passes", *action.get(self.suffix, ["-S"])),
             *("-o", str(self.output), "-x", "ir", "-"),
         ]
 
-    def _allocate_mir(self, allocated: Path) -> list[str]:
-        own = ",".join(self.program.inserted.passes) or "passmgr"
+    def _allocate_mir(self, program: Program, allocated: Path) -> list[str]:
+        own = ",".join(self.inserted.passes) or "passmgr"
         passes = _OBSERVED_PASSES if self.observe else own
         destination = str(allocated) if self.suffix else os.devnull
-        return [*self._llc(), f"-run-pass={passes}", "-o", destination]
+        return [*self._llc(program), f"-run-pass={passes}", "-o", destination]
 
-    def _resume_mir(self) -> list[str]:
+    def _resume_mir(self, program: Program) -> list[str]:
         """LLVM has passes of its own between inserted stages, so its pipeline runs from there."""
         return [
-            *(*self._llc(), f"-start-before={self.program.inserted.mir_start}"),
+            *(*self._llc(program), f"-start-before={self.inserted.mir_start}"),
             *(*self._llvm_options(), f"-filetype={'obj' if self.suffix == '.o' else 'asm'}"),
             *("-o", str(self.output) if self.suffix else os.devnull),
         ]
 
-    def _emit_mir(self) -> list[str]:
+    def _emit_mir(self, program: Program) -> list[str]:
         # In LLVM 19 this pass crashes on a function that was read from a file.
         workaround = ["-disable-postra-machine-licm"] if self.toolchain.major < 20 else []
         return [
-            *(*self._llc(), "-start-after=virtregrewriter", *workaround),
+            *(*self._llc(program), "-start-after=virtregrewriter", *workaround),
             *(f"-filetype={'obj' if self.suffix == '.o' else 'asm'}", "-o", str(self.output)),
         ]
 
-    def _llc(self) -> list[str]:
+    def _llc(self, program: Program) -> list[str]:
         return [
             *(self.toolchain.tool("llc"), f"-load={ensure_bridge(self.toolchain)}"),
-            *(f"-mtriple={self.program.triple}", *self.program.flags.for_llc(), "-x", "mir"),
+            *(f"-mtriple={program.triple}", *llc_flags(program.flags), "-x", "mir"),
         ]
+
+
+def _for_clang(options: Sequence[str]) -> list[str]:
+    return [word for option in options for word in ("-mllvm", option)]

@@ -7,6 +7,7 @@ from typing import Final
 
 from passmgr.llvm.program import BITCODE, Program, disassemble
 from passmgr.llvm.toolchain import Toolchain
+from passmgr.llvm.trusted_flags import untrusted_among
 
 _READERS: Final = (".include", ".incbin")
 _MACROS: Final = (".macro", ".irp", ".irpc", ".altmacro")  # can spell a reader from pieces
@@ -19,7 +20,8 @@ _SYMBOL: Final = re.compile(rf"@(?:{_STRING}|(\.[\w.$-]+))")
 
 def hazards_of(toolchain: Toolchain, program: Program, origin: str) -> list[str]:
     """Each as words for a message."""
-    flags = [f"the flag '{flag}'" for flag in program.flags.untrusted()]
+    untrusted = untrusted_among(program.flags, for_driver=not program.settings)
+    flags = [f"the flag '{flag}'" for flag in untrusted]
     if program.format == BITCODE:
         text = disassemble(toolchain, program.data, origin).decode("latin-1")
         names = [quoted or bare for quoted, bare in _SYMBOL.findall(text)]

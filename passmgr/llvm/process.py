@@ -11,6 +11,7 @@ import socket
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 import msgpack
@@ -18,8 +19,9 @@ import msgpack
 from passmgr.core.diagnostics import get_logger
 from passmgr.core.errors import PassmgrError
 
+_SETTING = "PASSMGR_BRIDGE_"
 # These would change what a tool does without the log's knowing.
-_HIDDEN_SETTINGS = ("CCC_OVERRIDE_OPTIONS", "PASSMGR_BRIDGE_")
+_HIDDEN_SETTINGS = ("CCC_OVERRIDE_OPTIONS", _SETTING)
 
 
 class ToolFailed(PassmgrError):
@@ -38,7 +40,7 @@ class ToolProcess:
         command: Sequence[str],
         doing: str,
         *,
-        stdin: Path | None = None,
+        stdin: str | Path = os.devnull,  # if empty, ours
         settings: Mapping[str, str] | None = None,
     ) -> None:
         self.doing = doing
@@ -47,8 +49,9 @@ class ToolProcess:
         environment = {k: v for k, v in os.environ.items() if not k.startswith(_HIDDEN_SETTINGS)}
         self._socket, theirs = socket.socketpair()
         self._incoming = self._socket.makefile("rb")
-        environment.update(settings or {}, PASSMGR_BRIDGE_FD=str(theirs.fileno()))
-        with theirs, open(stdin or os.devnull, "rb") as source:
+        settings = {**(settings or {}), "FD": str(theirs.fileno())}
+        environment.update({_SETTING + name: value for name, value in settings.items()})
+        with theirs, open(stdin, "rb") if stdin else nullcontext() as source:
             self._process = subprocess.Popen(
                 command,
                 stdin=source,

@@ -1,23 +1,20 @@
-"""What code generation starts from, and how each kind of input file gets there."""
+"""A program: what a log embeds, or a .mir file holds, and code generation starts from."""
 
 from __future__ import annotations
 
 import os
 import re
 import subprocess
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Final
-
-import msgpack
+from typing import Any, Final
 
 from passmgr.core.errors import PassmgrError, UsageError
-from passmgr.llvm.bridge_cache import ensure_bridge
-from passmgr.llvm.flags import ClangFlags
-from passmgr.llvm.process import ToolProcess
 from passmgr.llvm.stages import InsertedStages
 from passmgr.llvm.toolchain import Toolchain
+
+CONTRACT: Final = 2  # the revision of docs/bridge.md; `Contract` in the bridge
 
 BITCODE: Final = "bitcode"
 MIR: Final = "mir"
@@ -32,8 +29,6 @@ LANGUAGES: Final = {
     **{".c": "c", ".i": "c", ".cl": "cl", ".ll": "ir", ".bc": "ir"},
 }
 
-BitcodeEditor = Callable[[bytes], bytes | None]  # None leaves the module as it is
-
 _TRIPLE: Final = re.compile(rb'^\s*target\s+triple\s*=\s*"([^"]+)"', re.MULTILINE)
 
 
@@ -44,8 +39,16 @@ class Program:
     format: str  # BITCODE or MIR
     data: bytes
     triple: str
-    flags: ClangFlags
+    flags: Sequence[str]  # LLVM's options if there are settings, and otherwise the driver's flags
     inserted: InsertedStages = field(default_factory=InsertedStages)
+    settings: Mapping[str, Any] = field(default_factory=dict)  # of the code generator
+    contract: int = CONTRACT  # under which the bridge applies its patches
+
+    @property
+    def optimises(self) -> bool:
+        if self.settings:
+            return bool(self.settings.get("OptLevel"))
+        return _last(self.flags, r"-O(.*)") not in (None, "0")
 
 
 def triple_in(toolchain: Toolchain, source: Path) -> str | None:
@@ -94,74 +97,25 @@ def flag_for_cpu(toolchain: Toolchain, triple: str, cpu: str) -> str:
     )
 
 
-def compile_to_bitcode(
-    toolchain: Toolchain,
-    source: str,
-    triple: str,
-    flags: ClangFlags,
-    final_output: Path | None,
-    workspace: Path,
-    before_vectorize: BitcodeEditor | None = None,
-    as_text: bool = False,
-) -> Program:
-    """Run clang's front end and optimiser. Text is for the IR stage, which makes bitcode of it."""
-    bridge = ensure_bridge(toolchain)
-    bitcode = workspace / "optimised.bc"
-    input_words, stdin = _as_input(source)
-    command = [
-        *(toolchain.tool("clang"), f"--target={triple}", NO_DEVICE_LIBRARY, *flags.words()),
-        *_side_file_names(flags, final_output or Path(Path(source).name).with_suffix(".o")),
-        f"-fplugin={bridge}",  # even when idle, it ends clang if we die
-        *([f"-fpass-plugin={bridge}"] if before_vectorize else []),
-        # Flags for the other step, the defaults among them, are no fault of the user's.
-        "-Qunused-arguments",
-        *("-Wno-override-module", "-emit-llvm", "-S" if as_text else "-c", "-o", str(bitcode)),
-        *input_words,
-    ]
-    data = optimised_bitcode(command, source, stdin, bitcode, before_vectorize)
-    return Program(BITCODE, data, triple, flags.for_code_generation())
-
-
-def optimised_bitcode(
-    command: list[str],
-    source: str,
-    stdin: Path | None,
-    bitcode: Path,
-    before_vectorize: BitcodeEditor | None,
-) -> bytes:
-    """Run a command that writes `bitcode`, and serve its bridge."""
-    with ToolProcess(command, f"on '{source}'", stdin=stdin) as clang:
-        for _, body in clang.messages():
-            edited = before_vectorize(msgpack.unpackb(body)) if before_vectorize else None
-            clang.answer(edited or b"")
-            before_vectorize = None
-    data = bitcode.read_bytes()
-    if before_vectorize:  # the optimiser is turned off, so the module is still not vectorised
-        data = before_vectorize(data) or data
-    return data
-
-
-def _as_input(source: str) -> tuple[list[str], Path | None]:
-    """Clang takes a word that starts with - for a flag, and one with @ for a file of flags."""
-    path = Path(source)
-    if path.name.startswith("@") and os.path.exists(path.name[1:]):
-        # No folder in front helps: the driver repeats the bare name to the compiler proper.
-        folder = str(path.absolute().parent)
-        return ["-iquote", folder, "-x", LANGUAGES.get(path.suffix, "c"), "-"], path
-    return [os.path.join(os.curdir, source) if source.startswith(("-", "@")) else source], None
-
-
-def _side_file_names(flags: ClangFlags, output: Path) -> list[str]:
-    """Clang names some files after its output, which here is only a temporary one."""
-    words: list[str] = []
-    if flags.last(r"(-MM?D)"):
-        if not flags.last(r"(-MF).*"):
-            words += ["-MF", str(output.absolute().with_suffix(".d"))]
-        if not flags.last(r"(-M[TQ]).*"):
-            words += ["-MQ", str(output)]
-    stem = output.absolute().with_suffix("")
-    if flags.last(r"(--?coverage|-ftest-coverage)"):
-        words += ["-Xclang", f"-coverage-notes-file={stem}.gcno"]
-    if flags.last(r"(--?coverage|-fprofile-arcs)"):
-        words += ["-Xclang", f"-coverage-data-file={stem}.gcda"]
+def llc_flags(flags: Sequence[str]) -> list[str]:
+    """Clang's flags in the spelling of llc, which reads .mir files."""
+    level = _last(flags, r"-O(.*)")
+    model = "pic" if _last(flags, r"-f(no-|)(?:pic|pie|PIC|PIE)") == "" else "static"
+    words = [f"-O{level if level in ('0', '1', '3') else '2'}", f"-relocation-model={model}"]
+    rest = iter(flags)
+    for word in rest:
+        if word == "-mllvm":
+            words.append(next(rest, "-mllvm"))
+        elif word.startswith(("-mllvm=", "-mcpu=")):
+            words.append(word.removeprefix("-mllvm="))
+        elif not re.fullmatch(r"-O.*|-f(?:no-)?(?:pic|pie|PIC|PIE)|-nogpulib|-c", word):
+            raise UsageError(
+                f"'{word}' is a flag of clang, but llc compiles a .mir file."
+                " Pass llc's own flags as `-mllvm FLAG`."
+            )
     return words
+
+
+def _last(flags: Sequence[str], pattern: str) -> str | None:
+    matches = (re.fullmatch(pattern, flag) for flag in reversed(flags))
+    return next((match[1] for match in matches if match), None)

@@ -21,7 +21,7 @@ _TYPES: Final[dict[str, tuple[type, ...]]] = {
         (str,): "reason name text opcode topic advisor",
         (int, float): "weight cost default_cost spill reload copy allowance",
         (list,): "operands operand instructions replacements live_ins candidates pieces blocks"
-        " callee_saved allowed limits classes",
+        " callee_saved allowed limits classes starts ends",
         (dict,): "details",
         (bool,): "quiet sealed",
     }.items()
@@ -79,6 +79,8 @@ def check_event(event: list[Any], function: MachineFunction) -> None:
         require(event[1] >= 0, "its number is negative")
     elif kind == "rename":
         all_are(int, event[3], "its instructions")
+    elif kind == "bar_stack":
+        all_are(int, event[1] + event[2], "its instructions")
     elif kind == "restrict":
         all_are(int, event[2], "its registers")
     elif kind in ("budget", "limit"):

@@ -10,7 +10,7 @@ from typing import Any, Final
 from passmgr.core.errors import PassmgrError
 
 FORMAT_NAME: Final = "passmgr-log"
-FORMAT_VERSION: Final = 1
+FORMAT_VERSION: Final = 2
 
 MAX_RECORD_BYTES: Final = 64 << 20
 MAX_NESTING: Final = 32
@@ -39,6 +39,9 @@ class Header:
     stopped_early: bool = False
     # The register classes that LLVM allocated itself.
     left_to_llvm: list[str] = field(default_factory=list, metadata={"optional": True})
+    # The target whose proofs the run had, and their names.
+    target: str = field(default="", metadata={"optional": True})
+    proofs: list[str] = field(default_factory=list, metadata={"optional": True})
     derived: dict[str, Any] = field(default_factory=dict)  # how it came from another log
 
 
@@ -51,6 +54,14 @@ class Module:
     flags: list[str] = field(default_factory=list)
     output_kind: str = ""  # the output's suffix; empty if the run wrote none
     stages: list[str] = field(default_factory=list, metadata={"optional": True})  # inserted ones
+    # Of the code generator. Without them, the flags are the driver's.
+    settings: dict[str, Any] = field(default_factory=dict, metadata={"optional": True})
+    contract: int = field(default=1, metadata={"optional": True})  # under which patches apply
+
+    @property
+    def identity(self) -> str:
+        """A hash that is the same for two modules if the same patches give the same object."""
+        return digest(repr((digest(self.data), self.flags, self.settings, self.contract)).encode())
 
 
 @dataclass(frozen=True, kw_only=True)

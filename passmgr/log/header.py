@@ -21,7 +21,7 @@ from passmgr.log.framing import (
 )
 from passmgr.log.plain import is_plain
 
-_KINDS = {"str": str, "bool": bool, "bytes": bytes, "list": list, "dict": dict}
+_KINDS = {"str": str, "bool": bool, "int": int, "bytes": bytes, "list": list, "dict": dict}
 
 
 def read_header(file: BinaryIO, size: int, path: str) -> Header:
@@ -39,7 +39,7 @@ def read_header(file: BinaryIO, size: int, path: str) -> Header:
         fields = Fields(read_frame(file, 0, size))
         if fields.get("type", str) != "header" or fields.get("format", str) != fmt.FORMAT_NAME:
             raise BadRecord("is not the header of a log")
-        if fields.get("version", int) != fmt.FORMAT_VERSION:
+        if not 1 <= fields.get("version", int) <= fmt.FORMAT_VERSION:
             raise BadRecord("has no known version of the format")
         return Header(**typed_fields(fields, Header))
     except BadRecord as problem:

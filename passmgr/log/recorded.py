@@ -55,6 +55,13 @@ class RecordedFunction:
         """How an error about this function starts."""
         return f"{self._log.path}: function '{self.name}'"
 
+    @property
+    def contract(self) -> int:
+        """Of the bridge that made the snapshot."""
+        with self.making_sense():
+            number = msgpack.unpackb(self.snapshot_bytes)["convention"]
+            return self._log.convention(number).contract
+
     @cached_property
     def journal(self) -> list[list[Any]]:
         """The events as they are stored: each is its kind, then its fields."""

@@ -146,6 +146,7 @@ def check_convention(convention: dict[str, Any], registers: RegisterFile) -> Non
     within(convention["lane_tracked"], 0, class_count, "its classes")
     costs = numbers_in(convention["costs"])
     all_are(int, [*costs, convention["csr_first_use_cost"]], "its costs")
+    all_are(int, [convention.get("contract", 1)], "its contract")
     all_are(bool, [convention["local_reassign"], convention["class_priority_first"]], "its flags")
     require(
         len(convention["orders"]) == len(convention["largest"]) == class_count
@@ -163,6 +164,9 @@ def check_snapshot(snapshot: dict[str, Any], registers: RegisterFile) -> None:
     for table in ("opcodes", "files", "variables"):
         all_are(str, snapshot[table], f"its {table}")
     within(classes, -1, len(registers.classes), "its classes")
+    all_are(int, spills := snapshot.get("spills", []), "its ways to spill")
+    require(not len(spills) % 3, "its ways to spill are not in threes")
+    within(spills[::3] + spills[2::3], 0, len(registers.classes), "its classes")
     all_are(bytes, masks, "its masks")
     require(all(8 * len(mask) >= count for mask in masks), "one of its masks is too short")
     hinted, hints = pairs([snapshot["hints"]], "its hints")

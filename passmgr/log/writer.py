@@ -7,13 +7,15 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import msgpack
 
-from passmgr.core.atomic import cannot_write, is_special, move_into_place, require_writable
+from passmgr.core.atomic import is_special, write_all, writing
 from passmgr.core.errors import PassmgrError
+from passmgr.core.kinds import LOG, require_output
 from passmgr.log import format as fmt
+from passmgr.log.claim import claim_partial
 from passmgr.log.format import Header, LogError, Module, Note, digest
 from passmgr.log.framing import Packed, seal
 from passmgr.log.plain import is_plain, make_plain
@@ -29,33 +31,37 @@ _FREE_FORM_EVENTS = frozenset(["note", "question", "attempt", "usage"])
 class LogWriter:
     """Use it in a `with` block, and call `finish` when the run has succeeded.
 
-    A new log grows at its own path. If a file is there already, the log grows in `PATH.partial`
-    and replaces that file only in `finish`. When the block raises, a log that has any function is
-    kept, at `kept_at`, with the error in its end record; one that has none is removed.
+    The log grows in `PATH.partial`, and gets its name only in `finish`. When the block raises, a
+    log that has any function stays there, with the error in its end record. `source` is a log that
+    this one is made from: nobody may read this one who cannot read that.
     """
 
     def __init__(
-        self, path: str | os.PathLike[str], header: Header, *, keep_on_failure: bool = True
+        self,
+        path: str | os.PathLike[str],
+        header: Header,
+        *,
+        keep_on_failure: bool = True,
+        source: str | None = None,
     ) -> None:
-        require_writable(path)
+        require_output(path, LOG)
         self._keep_on_failure = keep_on_failure
         self.path = Path(path)
         self.kept_at: Path | None = None
         self._special = is_special(path)
-        self._replaces = self.path.exists() and not self._special
-        self._growing = self.path
         self._size = 0
         self._functions: list[tuple[str, str, int]] = []
         self._others: dict[str, list[int]] = {}
         self._numbers = {"target": 0, "convention": 0}
         self._torn = False
-        try:
-            if self._replaces:
-                self._growing = Path(os.path.realpath(path) + ".partial")
-                self._growing.unlink(missing_ok=True)
-            self._file = open(self._growing, "wb", buffering=0)  # noqa: SIM115 (see `__exit__`)
-        except OSError as error:
-            raise cannot_write(path, error) from None
+        self._place = os.path.realpath(path) if os.path.islink(path) else os.fspath(path)
+        self._file: BinaryIO
+        with writing(path):
+            if self._special:
+                self._growing, self._file = os.fspath(path), open(path, "wb", buffering=0)  # noqa: SIM115
+            else:
+                mode = _mode_of(source) & _mode_of(self._place) | 0o600
+                self._growing, self._file = claim_partial(self._place, mode)
         identity = {"format": fmt.FORMAT_NAME, "version": fmt.FORMAT_VERSION}
         try:
             self._write({"type": "header", **identity, **_plain_fields(header)})
@@ -112,12 +118,10 @@ class LogWriter:
         if self._file.closed:
             return
         self._end(output_hash, None)
-        try:
+        with writing(self.path):
+            if not self._special:  # while the open file keeps other runs from taking it
+                os.replace(self._growing, self._place)
             self._file.close()
-            if self._replaces:
-                move_into_place(self._growing, self.path)
-        except OSError as error:
-            raise cannot_write(self.path, error) from None
         self.kept_at = self.path
 
     def fail(self, message: str) -> Path | None:
@@ -132,16 +136,15 @@ class LogWriter:
                 self._end(None, make_plain(message))
         with contextlib.suppress(OSError):
             self._file.close()
-        self.kept_at = self._growing
+        self.kept_at = Path(self._growing)
         return self.kept_at
 
     def discard(self) -> None:
         if self._file.closed:
             return
-        with contextlib.suppress(OSError):
-            self._file.close()
+        with contextlib.suppress(OSError), self._file:
             if not self._special:
-                os.unlink(os.path.realpath(self._growing))
+                os.unlink(self._growing)
 
     def _describe(self, kind: str, number: int, message: bytes) -> None:
         self._add(kind, {"number": number, kind: Packed(message)})
@@ -178,7 +181,7 @@ class LogWriter:
         self._others.setdefault(kind, []).append(offset)
 
     def _write(self, fields: dict[str, Any]) -> int:
-        record = memoryview(seal(fields))
+        record = seal(fields)
         if len(record) > fmt.MAX_RECORD_BYTES:
             raise LogError(
                 f"{self.path}: the record of {fields.get('name', 'the ' + fields['type'])} takes"
@@ -186,15 +189,15 @@ class LogWriter:
             )
         offset = self._size
         self._torn = True
-        try:
-            while record:
-                written = self._file.write(record)
-                self._size += written
-                record = record[written:]
-        except OSError as error:
-            raise cannot_write(self.path, error) from None
+        with writing(self.path):
+            write_all(self._file, record)
+        self._size += len(record)
         self._torn = False
         return offset
+
+
+def _mode_of(path: str | None) -> int:
+    return os.stat(path).st_mode & 0o666 if path and os.path.exists(path) else 0o666
 
 
 def _plain_fields(record: Header | Module | Note) -> dict[str, Any]:

@@ -22,6 +22,7 @@ TERMS: Final[dict[str, tuple[str, ...]]] = {
     "portions": ("classes", "reason"),
     "prologue": ("block", "length", "reason"),
     "bypass": ("instruction", "end", "sealed", "reason"),
+    "bar_stack": ("starts", "ends", "reason"),
     "budget": ("limits", "allowance", "name"),
     "limit": ("limits", "reason"),
 }
@@ -122,6 +123,9 @@ def _set_terms(editor: Editor, kind: str, event: Sequence[Any]) -> None:
     elif kind == "bypass":
         start, end = _instruction(editor, event[1]), _instruction(editor, event[2])
         editor.add_bypass(start, end, event[3], event[4])
+    elif kind == "bar_stack":
+        starts, ends = [[_instruction(editor, id) for id in ids] for ids in event[1:3]]
+        editor.bar_stack(starts, ends, event[3])
     elif kind == "budget":
         editor.offer_budget(limits_in(event[1]), float(event[2]), event[3])
     else:

@@ -96,6 +96,11 @@ class MachineFunction:
         self.instructions: Final[list[Instruction]] = []  # by id, erased ones included
         self.snapshot_operands: list[tuple[Operand, ...]] = []  # by id, as LLVM holds them
         self.masks: list[bytes] = []
+        self.opcodes: list[str] = []  # those of the snapshot
+        self.bars_stack = False  # whether some instruction does
+        # By largest class, where not as usual: its slots' stack, and the class it is spilled as.
+        self.stacks: dict[int, int] = {}
+        self.spill_classes: dict[int, int] = {}
 
         # By the index of a virtual register, `~reg`.
         self.classes: list[int] = []
@@ -121,6 +126,10 @@ class MachineFunction:
     def original(self, reg: int) -> int:
         return self.originals[~reg]
 
+    def stack_of(self, class_id: int) -> int:
+        """Slots can be shared within a stack: a scalable vector's grow with the processor."""
+        return self.stacks.get(self.convention.largest[class_id], 0)
+
     def side_exit(self, block: Block) -> Instruction | None:
         """The call or `asm goto` at which control may leave the block before its end."""
         wanted = 0
@@ -139,6 +148,8 @@ class MachineFunction:
         twin.optnone, twin.optsize = self.optnone, self.optsize
         twin.returns_twice, twin.rewritten = self.returns_twice, self.rewritten
         twin.snapshot_operands, twin.masks = self.snapshot_operands, self.masks
+        twin.opcodes, twin.bars_stack = self.opcodes, self.bars_stack
+        twin.stacks, twin.spill_classes = self.stacks, self.spill_classes
         twin.hints, twin.baseline = self.hints, self.baseline
         twin.affinities = {reg: list(others) for reg, others in self.affinities.items()}
         twin.restrictions, twin.terms = dict(self.restrictions), self.terms.copy()

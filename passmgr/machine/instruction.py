@@ -45,6 +45,10 @@ INLINE_ASM: Final = 1 << 11
 ASM_GOTO: Final = 1 << 12
 RETURN: Final = 1 << 13
 QUIET_FORM: Final = 1 << 14  # can be rematerialised without its physical definitions
+BARS_STACK: Final = 1 << 15  # allocation may add no memory access from here…
+FREES_STACK: Final = 1 << 16  # …up to here
+UNSPILLABLE_RESULT: Final = 1 << 17  # a terminator whose result must stay in its register
+FOLDS_MANY: Final = 1 << 18  # any number of its operands can be in slots
 
 
 class Operand:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from passmgr.machine.function import Block, MachineFunction
-from passmgr.machine.instruction import OTHER, REGISTER, Instruction, Operand
+from passmgr.machine.instruction import BARS_STACK, OTHER, REGISTER, Instruction, Operand
 from passmgr.machine.target import Convention
 
 
@@ -17,6 +17,12 @@ def function_from_snapshot(snapshot: dict[str, Any], convention: Convention) -> 
     function.optsize = snapshot["optsize"]
     function.returns_twice = snapshot["returns_twice"]
     function.masks = snapshot["masks"]
+    function.opcodes = snapshot["opcodes"]
+    spills: list[int] = snapshot.get("spills", [])
+    for at in range(0, len(spills), 3):
+        function.stacks[spills[at]] = spills[at + 1]
+        if spills[at + 2] != spills[at]:
+            function.spill_classes[spills[at]] = spills[at + 2]
     function.classes = list(snapshot["classes"])
     function.originals = [~index for index in range(len(function.classes))]
     function.assignment = [0] * len(function.classes)
@@ -66,6 +72,8 @@ def _add_block(
         )
         if len(entry) > 4:
             instruction.variable = entry[4]
+        if instruction.flags & BARS_STACK:
+            function.bars_stack = True
         function.instructions.append(instruction)
         function.snapshot_operands.append(instruction.operands)
         block.link(instruction, None)

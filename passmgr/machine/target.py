@@ -6,12 +6,7 @@ from typing import Any, Final
 
 from passmgr.machine.runs import names_in, numbers_in, run_of
 
-ALL_LANES: Final = -1
-
-
-def signed_lanes(mask: int) -> int:
-    """A 64-bit lane mask as a small integer: all lanes are -1."""
-    return mask - (1 << 64) if mask >> 63 else mask
+ALL_LANES: Final = -1  # a register as one piece. LLVM's masks, even a full one, are positive.
 
 
 class RegisterClass:
@@ -23,7 +18,7 @@ class RegisterClass:
         self.allocatable: Final[bool] = fields[3]
         self.spill_size: Final[int] = fields[4]
         self.spill_alignment: Final[int] = fields[5]
-        self.lanes: Final[int] = signed_lanes(fields[6])
+        self.lanes: Final[int] = fields[6]
         self.priority: Final[int] = fields[7]
         self.global_priority: Final[bool] = fields[8]
 
@@ -44,7 +39,7 @@ class RegisterFile:
         for entry in fields["registers"]:
             self._add_run(entry)
         self.index_names: Final[list[str]] = [index[0] for index in indexes]
-        self.index_lanes: Final[list[int]] = [signed_lanes(index[1]) for index in indexes]
+        self.index_lanes: Final[list[int]] = [ALL_LANES, *[index[1] for index in indexes[1:]]]
         self.classes: Final[list[RegisterClass]] = [
             RegisterClass(id, entry) for id, entry in enumerate(fields["classes"])
         ]
@@ -98,7 +93,7 @@ class RegisterFile:
         count, step = run_of(entry)
         units: list[int] = list(entry[1][::2])
         self.names.extend(names_in(entry[0], count))
-        self.unit_lanes.extend([[signed_lanes(lanes) for lanes in entry[1][1::2]]] * count)
+        self.unit_lanes.extend([list(entry[1][1::2])] * count)
         self._parts.extend([dict(zip(entry[2][::2], entry[2][1::2], strict=True))] * count)
         for shift in range(count):
             self.units.append([unit + shift * step for unit in units])
@@ -110,6 +105,7 @@ class Convention:
 
     def __init__(self, registers: RegisterFile, fields: dict[str, Any]) -> None:
         self.registers: Final = registers
+        self.contract: Final[int] = fields.get("contract", 1)  # of the bridge that described it
         self.reserved: Final[frozenset[int]] = frozenset(numbers_in(fields["reserved"]))
         self.callee_saved: Final[list[int]] = list(fields["callee_saved"])
         self.costs: Final[list[int]] = numbers_in(fields["costs"])  # of each use, by register

@@ -3,7 +3,14 @@
 from __future__ import annotations
 
 from passmgr.machine.function import Block
-from passmgr.machine.instruction import DEBUG, PROLOGUE, Instruction, Operand
+from passmgr.machine.instruction import (
+    BARS_STACK,
+    DEBUG,
+    FREES_STACK,
+    PROLOGUE,
+    Instruction,
+    Operand,
+)
 from passmgr.machine.journal import EditError, Journalist
 from passmgr.machine.terms import Budget, Bypass, MoveCosts
 
@@ -75,6 +82,19 @@ class TermsEditor(Journalist):
             raise EditError("a bypass joins real instructions, and if sealed those of one block")
         self.function.terms.bypasses.append(Bypass(start.id, end.id, sealed))
         self._edited(("bypass", start.id, end.id, sealed, reason))
+
+    def bar_stack(self, starts: list[Instruction], ends: list[Instruction], reason: str) -> None:
+        """Before allocation: it may add no memory access on the way from a start to an end."""
+        self._require_unallocated("the stack is barred")
+        for instruction in starts + ends:
+            self._require_present(instruction)
+        for instruction in starts:
+            instruction.flags |= BARS_STACK
+        for instruction in ends:
+            instruction.flags |= FREES_STACK
+        self.function.bars_stack = True
+        ids = [[each.id for each in group] for group in (starts, ends)]
+        self._edited(("bar_stack", ids[0], ids[1], reason))
 
     def offer_budget(self, limits: dict[int, int], allowance: float, name: str) -> None:
         """Before allocation, the best first: limits that are worth this much more in spills."""

@@ -11,7 +11,7 @@ from typing import Final
 
 from passmgr.analysis.indexes import DEAD, SlotIndexes
 from passmgr.analysis.segments import covers, first_within
-from passmgr.machine.instruction import TERMINATOR, Instruction
+from passmgr.machine.instruction import TERMINATOR
 from passmgr.machine.terms import Bypass
 
 
@@ -22,12 +22,6 @@ class Bypasses:
         self._pinning: Final = [
             each for each in function.terms.bypasses if each.sealed or not self._is_an_edge(each)
         ]
-        self._seals: Final[dict[int, Bypass]] = {}  # by each instruction within
-        for bypass in self._pinning:
-            instruction = function.instructions[bypass.start].next if bypass.sealed else None
-            while instruction is not None and instruction.id != bypass.end:
-                self._seals[instruction.id] = bypass
-                instruction = instruction.next
 
     def pins(self, segments: list[int]) -> bool:
         positions = self._indexes.positions
@@ -38,9 +32,6 @@ class Bypasses:
             if covers(segments, start) and covers(segments, end):
                 return True
         return False
-
-    def seal_around(self, instruction: Instruction) -> Bypass | None:
-        return self._seals.get(instruction.id) if self._seals else None
 
     def _is_an_edge(self, bypass: Bypass) -> bool:
         function = self._indexes.function

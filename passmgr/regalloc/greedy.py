@@ -265,9 +265,12 @@ class Greedy:
             return
         search = LastChance(self._allocation)
         displaced = search.recolor(interval)
-        if displaced is None:
+        if displaced is not None:
+            self._enqueue_all(displaced, "evicted")
+        elif interval.may_yield:
+            self._spill(interval, "no-register")
+        else:
             raise self._out_of_registers(interval, search.was_cut_short)
-        self._enqueue_all(displaced, "evicted")
 
     def _evict(self, interval: Interval, move: Eviction, reason: str) -> None:
         self._evictor.carry_out(interval, move, reason)

@@ -169,6 +169,8 @@ class SpillHoister:
             for tail, head, after, end in stretches:
                 start = starts[block] if after is None else allocation.position(after) + USE
                 site = self._site(block, after, start, end)
+                if site is not None and allocation.seals.forbid(block, site.before):
+                    site = None
                 capacity = INFINITE if site is None else self._cost(block)
                 graph.connect(graph.node(tail), graph.node(head), capacity, 0.0)
                 if site is not None:

@@ -57,6 +57,7 @@ class Family:
         self.portions: list[Portion] = []  # none while it is neither spilled nor moved in parts
         self.moves_in_parts = False
         self.is_spilled = False
+        self.spill_class = -1  # if the target cannot spill its own, the class that it goes through
         self.has_pinned_spills = False  # some spills can stand nowhere else
 
 
@@ -81,6 +82,7 @@ class Interval:
         self.cascade = 0  # it may evict only intervals with a lower number
         self.physical = 0
         self.was_widened = False  # made by the last split that a value gets
+        self.may_yield = False  # though it is DONE, it is spilled if no register can be had
         self.preferred = 0  # the register that a split cut it out for
 
     def is_barred_from(self, physical: int) -> bool:

@@ -20,8 +20,6 @@ def _try_fold(allocation: Allocation, piece: Interval) -> None:
     if len(others) != 1 or piece.parts or len(piece.segments) != 2:
         return
     user = others[0]
-    if allocation.bypasses.seal_around(user) is not None:
-        return
     is_reloaded = piece.instructions[0] is not user
     is_spilled = piece.instructions[-1] is not user
     if is_reloaded != user.reads(piece.reg) or is_spilled != user.defines(piece.reg):

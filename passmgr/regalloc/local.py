@@ -38,9 +38,10 @@ def split_runs(allocation: Allocation, interval: Interval) -> list[Interval]:
     if not best:
         return []
     split = Split(allocation, interval, "local")
+    cuts = 0
     for at in range(0, len(best), 2):
-        split.cut_run(span, best[at], best[at + 1])
-    return split.finish(best_register, SPILL)
+        cuts += split.cut_run(span, best[at], best[at + 1])
+    return split.finish(best_register, SPILL) if cuts else []
 
 
 def split_instructions(allocation: Allocation, interval: Interval) -> list[Interval]:
@@ -54,8 +55,7 @@ def split_instructions(allocation: Allocation, interval: Interval) -> list[Inter
         for at in range(span.movable):
             narrow = widest_class(allocation, interval, [span.uses[at]])
             if len(allocation.orders[narrow]) < choices:
-                split.cut_run(span, at, at + 1)
-                cuts += 1
+                cuts += split.cut_run(span, at, at + 1)
     pieces = split.finish(0, SPILL) if cuts else []
     for piece in pieces:
         piece.stage = SPILL

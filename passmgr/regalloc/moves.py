@@ -80,6 +80,8 @@ def prepare_to_spill(allocation: Allocation, interval: Interval) -> None:
     family = interval.family
     if not family.portions:
         largest = allocation.function.convention.largest[interval.class_id]
+        if family.spill_class >= 0:
+            largest, family.has_pinned_spills = family.spill_class, True
         family.portions = [Portion(0, ALL_LANES, largest)]
     if not family.is_spilled:
         family.is_spilled = True

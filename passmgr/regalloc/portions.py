@@ -44,7 +44,7 @@ def _choices(
             if parts <= registers.classes[candidate].members:
                 found.append((-registers.classes[candidate].spill_size, sub, candidate))
                 break
-    found.sort(key=lambda each: (each[0], registers.index_lanes[each[1]] & ((1 << 64) - 1)))
+    found.sort(key=lambda each: (each[0], registers.index_lanes[each[1]]))
     return [(sub, candidate) for _, sub, candidate in found]
 
 

@@ -66,37 +66,59 @@ def split_blocks(allocation: Allocation, interval: Interval) -> list[Interval]:
     return split.finish(0, SPILL) if cuts else []
 
 
+class _Cut:
+    """How a region crosses a span: it has the uses before `head`, and those from `tail` on."""
+
+    def __init__(self, plan: Region, span: Span) -> None:
+        obstacles = plan.obstacles
+        bundles = obstacles.layout.allocation.bundles
+        self.span: Final = span
+        self.enters: Final = span.live_in and bundles.entries[span.block] in plan.bundles
+        self.leaves: Final = span.live_out and bundles.exits[span.block] in plan.bundles
+        obstacle = obstacles.first(span) if self.enters or self.leaves else -1
+        self.is_whole: Final = (
+            obstacle < 0
+            and (self.enters or self.leaves)
+            and (self.enters, self.leaves) == (span.live_in, span.live_out)
+        )
+        self.head, self.tail = 0, len(span.uses)
+        # An obstacle that begins within an instruction leaves no room for a copy after it.
+        self.deadline: Final = span.end if obstacle < 0 else obstacle & ~3
+        if self.enters:
+            self.head = span.movable if obstacle < 0 else obstacles.head(span, obstacle)
+        if self.leaves:
+            self.tail = 0 if obstacle < 0 else obstacles.tail(span, obstacles.last(span))
+
+    def is_allowed(self, split: Split) -> bool:
+        return self.is_whole or (
+            (not self.enters or split.may_leave(self.span, self.head, self.deadline))
+            and (not self.leaves or split.may_enter(self.span, self.tail))
+        )
+
+
 def _cut(
     plan: Region, reason: str, isolate: bool, remainder_stage: int, rounds: int
 ) -> list[Interval]:
+    """Empty if a seal is in the way."""
     obstacles = plan.obstacles
     allocation, interval = obstacles.layout.allocation, obstacles.layout.interval
     split = Split(allocation, interval, reason)
+    cuts = [_Cut(plan, span) for span in obstacles.layout.spans]
+    if allocation.function.bars_stack and not all(cut.is_allowed(split) for cut in cuts):
+        return []
     region = split.new_piece()
     region.preferred = obstacles.physical
     region.rounds = rounds
-    for span in obstacles.layout.spans:
-        enters = span.live_in and allocation.bundles.entries[span.block] in plan.bundles
-        leaves = span.live_out and allocation.bundles.exits[span.block] in plan.bundles
-        head, tail = 0, len(span.uses)
-        obstacle = obstacles.first(span) if enters or leaves else -1
-        if (
-            obstacle < 0
-            and (enters or leaves)
-            and (enters, leaves) == (span.live_in, span.live_out)
-        ):
-            split.cut_whole(span, region)
+    for cut in cuts:
+        if cut.is_whole:
+            split.cut_whole(cut.span, region)
             continue
-        if enters:
-            head = span.movable if obstacle < 0 else obstacles.head(span, obstacle)
-            # An obstacle that begins within an instruction leaves no room for a copy after it.
-            split.cut_head(span, region, head, span.end if obstacle < 0 else obstacle & ~3)
-        if leaves:
-            tail = 0 if obstacle < 0 else obstacles.tail(span, obstacles.last(span))
+        if cut.enters:
+            split.cut_head(cut.span, region, cut.head, cut.deadline)
         if isolate:
-            _isolate(allocation, interval, split, span, head, tail)
-        if leaves:
-            split.cut_tail(span, region, tail)
+            _isolate(allocation, interval, split, cut.span, cut.head, cut.tail)
+        if cut.leaves:
+            split.cut_tail(cut.span, region, cut.tail)
     return split.finish(obstacles.physical, remainder_stage)
 
 
@@ -113,5 +135,4 @@ def _isolate(
         narrow = widest_class(allocation, interval, uses)
         if len(allocation.orders[narrow]) >= len(allocation.orders[largest]):
             return 0
-    split.cut_run(span, first, end)
-    return 1
+    return int(split.cut_run(span, first, end))

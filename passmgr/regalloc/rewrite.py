@@ -27,7 +27,7 @@ def rewrite(liveness: LiveIntervals) -> None:
         parts = liveness.by_lanes(instructions, reg)
         for part in parts:
             for block in _entered(liveness, part):
-                live_ins[block].extend([physical, part.lanes & ((1 << 64) - 1)])
+                live_ins[block].extend([physical, part.lanes])
             undefined.extend(_undefined_parts(liveness, reg, physical, part))
         if liveness.skips_undefined:
             unset.extend(_undefined_reads(liveness, reg, parts or [liveness.of_register(reg)]))

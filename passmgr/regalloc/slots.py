@@ -7,6 +7,8 @@ from typing import Final
 from passmgr.analysis.intervals import LiveIntervals
 from passmgr.analysis.segments import next_overlap, rank
 from passmgr.machine.editor import Editor
+from passmgr.machine.instruction import PORTION
+from passmgr.machine.target import RegisterClass
 
 _MAX_TRIES: Final = 128  # for each slot, which keeps thousands of them from taking quadratic time
 
@@ -19,17 +21,19 @@ def share_slots(liveness: LiveIntervals) -> bool:
     replacements = list(range(len(function.slot_classes)))
     kept: dict[int, list[int]] = {}  # the slots that stay, with all that they hold
     order: list[int] = []
-    # The most used go first, so that they gather in the few slots with short offsets.
     # A slot of a pass before allocation may be written in parts, so its life is unknown.
     first = 0 if function.baseline is None else function.baseline.slot_count
-    mentions = liveness.slot_mentions
-    by_use = sorted([(-len(uses), slot) for slot, uses in mentions.items() if slot >= first])
-    for _, slot in by_use:
+    # The largest go first, so that the small fill their gaps. Among equals the most used do, so
+    # that they gather in the few slots with short offsets.
+    ranks: list[tuple[int, int, int]] = []
+    for slot, uses in liveness.slot_mentions.items():
+        if slot >= first:
+            ranks.append((-_class_of(liveness, slot).spill_size, -len(uses), slot))
+    for _, _, slot in sorted(ranks):
         segments = liveness.of_slot(slot).segments
-        class_id = function.slot_classes[slot]
         for other in order[-_MAX_TRIES:]:
             held = kept[other]
-            if next_overlap(segments, held, 0) < 0 and _alike(liveness, class_id, other):
+            if next_overlap(segments, held, 0) < 0 and _fits(liveness, slot, other):
                 replacements[slot] = other
                 for at in range(0, len(segments), 2):
                     place = rank(held, segments[at], 0)
@@ -38,21 +42,34 @@ def share_slots(liveness: LiveIntervals) -> bool:
         else:
             kept[slot] = list(segments)
             order.append(slot)
-    if len(kept) == len(by_use):
+    if len(kept) == len(ranks):
         return False
     Editor(function).share_slots(replacements)
     return True
 
 
-def _alike(liveness: LiveIntervals, class_id: int, slot: int) -> bool:
-    """Equal sizes are not enough: a scalable vector's slot grows with the processor."""
-    registers = liveness.function.registers
-    own, other = (
-        registers.classes[class_id],
-        registers.classes[liveness.function.slot_classes[slot]],
-    )
+def _fits(liveness: LiveIntervals, slot: int, other: int) -> bool:
+    function = liveness.function
+    own, room = _class_of(liveness, slot), _class_of(liveness, other)
+    if own.spill_alignment > room.spill_alignment:
+        return False
+    if (
+        own.spill_size == room.spill_size
+        and function.registers.common_subclass(own.id, room.id) >= 0
+    ):
+        return True
     return (
-        own.spill_size == other.spill_size
-        and own.spill_alignment <= other.spill_alignment
-        and registers.common_subclass(own.id, other.id) >= 0
+        function.convention.contract > 1  # before it, a snapshot did not tell the stacks
+        and function.stack_of(own.id) == function.stack_of(room.id)
+        and not _is_moved_as_its_class(liveness, slot)
+        and not _is_moved_as_its_class(liveness, other)
     )
+
+
+def _is_moved_as_its_class(liveness: LiveIntervals, slot: int) -> bool:
+    """The bridge has only the slot to tell a portion's class by."""
+    return liveness.slot_mentions[slot][0].operands[0].flags & PORTION != 0
+
+
+def _class_of(liveness: LiveIntervals, slot: int) -> RegisterClass:
+    return liveness.function.registers.classes[liveness.function.slot_classes[slot]]

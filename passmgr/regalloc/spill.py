@@ -16,28 +16,34 @@ from passmgr.machine.instruction import (
     CONSTANT,
     COPY,
     FOLDS_CONSTANT,
+    FOLDS_MANY,
     FOLDS_SLOT,
     IMPLICIT_DEF,
     SLOT,
     TERMINATOR,
     Instruction,
 )
-from passmgr.machine.terms import Bypass
 from passmgr.regalloc.interval import DONE, Interval, Portion
 from passmgr.regalloc.moves import Moves, prepare_to_spill, slot_of
 from passmgr.regalloc.portions import lanes_read, lanes_written
 from passmgr.regalloc.remat import can_rematerialize, rematerialize
+from passmgr.regalloc.seals import Seal
 from passmgr.regalloc.spans import last_copy_point
 from passmgr.regalloc.state import Allocation
 
 
 def can_fold(allocation: Allocation, instruction: Instruction, reg: int, flag: int) -> bool:
-    """Whether the instruction can access memory in place of the register. It can only once."""
+    """Whether the instruction can access memory in place of the register. Most can only once."""
+    takes_many = instruction.flags & FOLDS_MANY != 0
     for operand in instruction.operands:
-        if operand.kind in (SLOT, CONSTANT) or (operand.reg == reg and not operand.flags & flag):
+        if operand.reg == reg and not operand.flags & flag:
             return False
+        if operand.kind in (SLOT, CONSTANT) and not takes_many:
+            return False
+    if allocation.intervals[reg].family.spill_class >= 0 or allocation.seals.around(instruction):
+        return False
     folding: bool = allocation.options.folding
-    return folding or allocation.is_own_copy(instruction)
+    return folding or takes_many or allocation.is_own_copy(instruction)
 
 
 class Spill:
@@ -68,8 +74,8 @@ class Spill:
         allocation.refresh([interval, *self._siblings.values(), *self._tiny])
         return [tiny for tiny in self._tiny if tiny.instructions]
 
-    def _new_tiny(self, instructions: list[Instruction]) -> Interval:
-        tiny = self._allocation.new_piece(self._interval)
+    def _new_tiny(self, instructions: list[Instruction], class_id: int = -1) -> Interval:
+        tiny = self._allocation.new_piece(self._interval, class_id)
         tiny.stage = DONE
         self._allocation.editor.rename(self._interval.reg, tiny.reg, instructions)
         tiny.instructions.extend(instructions)
@@ -77,10 +83,12 @@ class Spill:
         return tiny
 
     def _point_before(self, instruction: Instruction) -> Instruction | None:
+        seal = self._allocation.seals.around(instruction)
+        if seal is not None:
+            return seal.only_entry()
         if instruction.flags & TERMINATOR:
             return self._allocation.indexes.terminators[instruction.block]
-        seal = self._allocation.bypasses.seal_around(instruction)
-        return instruction if seal is None else self._allocation.function.instructions[seal.start]
+        return instruction
 
     def _note_sibling(self, instruction: Instruction) -> Interval | None:
         sibling = self._allocation.sibling_in(instruction, self._interval)
@@ -89,10 +97,17 @@ class Spill:
         return sibling
 
     def _can_rematerialize(self, constant: Instruction) -> bool:
+        allocation, reg = self._allocation, self._interval.reg
         for instruction in self._interval.instructions:
-            if instruction.reads(self._interval.reg) and not can_rematerialize(
-                self._allocation, constant, instruction.block, self._point_before(instruction)
+            if not instruction.reads(reg):
+                continue
+            # A stack map can have more constants than there are registers.
+            if instruction.flags & FOLDS_MANY and can_fold(
+                allocation, instruction, reg, FOLDS_SLOT
             ):
+                return False
+            before = self._point_before(instruction)
+            if before is None or not can_rematerialize(allocation, constant, before.block, before):
                 return False
         return True
 
@@ -112,13 +127,12 @@ class Spill:
             allocation.editor.fold_constant(instruction, reg, constant)
         else:
             tiny = self._new_tiny([instruction])
-            rematerialize(
-                allocation, tiny, constant, block, self._point_before(instruction), "spill"
-            )
+            before = self._point_before(instruction) or instruction
+            rematerialize(allocation, tiny, constant, before.block, before, "spill")
 
     def _spill_for(self, instruction: Instruction) -> None:
         allocation, reg = self._allocation, self._interval.reg
-        seal = allocation.bypasses.seal_around(instruction)
+        seal = allocation.seals.around(instruction)
         if instruction.flags & IMPLICIT_DEF:
             allocation.editor.erase(instruction, "undefined")
         elif seal is not None:
@@ -146,21 +160,27 @@ class Spill:
                     return portion
         return None
 
-    def _spill_around(self, seal: Bypass) -> None:
+    def _spill_around(self, seal: Seal) -> None:
         """No move may stand within, so one tiny interval serves all the instructions there."""
-        allocation = self._allocation
-        start, end = [allocation.function.instructions[id] for id in (seal.start, seal.end)]
-        mentions = self._interval.instructions
+        allocation, interval = self._allocation, self._interval
+        indexes, portions = allocation.indexes, self._family.portions
         within = [
             each
-            for each in mentions
-            if each.block >= 0 and allocation.bypasses.seal_around(each) is seal
+            for each in interval.instructions
+            if each.block >= 0 and allocation.seals.around(each) is seal
         ]
         tiny = self._new_tiny(within)
-        portions = self._family.portions
+        for first in seal.firsts:  # a reload that nothing reads is erased again
+            self._reload(tiny, first.block, first, portions)
+        for block in seal.bottoms:
+            bottom = last_copy_point(allocation, block, set(interval.live.live_in))
+            self._reload(tiny, block, bottom, portions)
         left = [portion for each in within for portion in self._left_by(each, tiny.reg)]
-        self._reload(tiny, start.block, start, portions)  # erased again if nothing reads them
-        self._store(tiny, end.block, end.next, [each for each in portions if each in left])
+        exits = [(last.block, last.next) for last in seal.lasts]
+        for block, before in exits + [(block, indexes.top(block)) for block in seal.tops]:
+            position = indexes.at(block, before) - 1
+            live = [each for each in portions if covers(interval.segments_of(each.lanes), position)]
+            self._store(tiny, block, before, [each for each in live if each in left])
 
     def _forget_copy(self, instruction: Instruction) -> None:
         """A copy that became a spill or reload is no hint for its other register any more."""
@@ -213,12 +233,26 @@ class Spill:
     def _reload(
         self, tiny: Interval, block: int, before: Instruction | None, portions: list[Portion]
     ) -> None:
-        Moves(self._allocation, block, before, "spill").reload(tiny, portions)
+        moves = Moves(self._allocation, block, before, "spill")
+        go_between = self._go_between(tiny, portions)
+        moves.reload(go_between, portions)
+        if go_between is not tiny:
+            moves.copy(tiny, go_between, portions)
 
     def _store(
         self, tiny: Interval, block: int, before: Instruction | None, portions: list[Portion]
     ) -> None:
-        Moves(self._allocation, block, before, "spill").store(tiny, portions)
+        moves = Moves(self._allocation, block, before, "spill")
+        go_between = self._go_between(tiny, portions)
+        if go_between is not tiny:
+            moves.copy(go_between, tiny, portions)
+        moves.store(go_between, portions)
+
+    def _go_between(self, tiny: Interval, portions: list[Portion]) -> Interval:
+        """A register that the target can load and store, such as a low one for a high one."""
+        if self._family.spill_class < 0 or not portions:
+            return tiny
+        return self._new_tiny([], self._family.spill_class)
 
     def _needed_by(self, instruction: Instruction, reg: int) -> list[Portion]:
         """The portions that it reads, or of which it writes only some lanes."""

@@ -35,13 +35,23 @@ class Split:
         self._pieces.append(piece)
         return piece
 
-    def cut_run(self, span: Span, first: int, end: int) -> None:
-        """Cut out the uses from `first` to before `end` as a piece of their own."""
+    def may_enter(self, span: Span, first: int) -> bool:
+        return not self._allocation.seals.forbid(span.block, self._entry_point(span, first))
+
+    def may_leave(self, span: Span, end: int, deadline: int) -> bool:
+        point = self._exit_point(span, end, min(deadline, span.bottom_position))
+        return not self._allocation.seals.forbid(span.block, point)
+
+    def cut_run(self, span: Span, first: int, end: int) -> bool:
+        """Cut out the uses from `first` to before `end` as a piece, unless a seal is in the way."""
+        if not self.may_enter(span, first) or not self.may_leave(span, end, span.bottom_position):
+            return False
         piece = self.new_piece()
         self._enter(span, piece, first)
         written = self._take(span, piece, first, end)
         if written:  # the remainder still has the rest
             self._leave(span, piece, end, span.bottom_position, written)
+        return True
 
     def cut_whole(self, span: Span, piece: Interval) -> None:
         self._take(span, piece, 0, len(span.uses))
@@ -101,30 +111,33 @@ class Split:
         return written
 
     def _enter(self, span: Span, piece: Interval, first: int) -> None:
-        before = span.bottom
-        if first < len(span.uses):
-            use = span.uses[first]
-            if first == 0 and not span.live_in:
-                return
-            if self._allocation.position(use) < span.bottom_position:
-                before = use
-        self._copy(piece, self._interval, span.block, before, ALL_LANES)
+        if first > 0 or span.live_in or not span.uses:
+            self._copy(piece, self._interval, span.block, self._entry_point(span, first), ALL_LANES)
 
     def _leave(self, span: Span, piece: Interval, end: int, deadline: int, lanes: int) -> None:
-        """Hand the value back after the use `end - 1`, or sooner if the deadline asks for it."""
-        if end == len(span.uses) and not span.live_out:
-            return
-        before = self._allocation.indexes.top(span.block)
+        if end < len(span.uses) or span.live_out:
+            before = self._exit_point(span, end, deadline)
+            self._copy(self._interval, piece, span.block, before, lanes)
+
+    def _entry_point(self, span: Span, first: int) -> Instruction | None:
+        if first < len(span.uses):
+            use = span.uses[first]
+            if self._allocation.position(use) < span.bottom_position:
+                return use
+        return span.bottom
+
+    def _exit_point(self, span: Span, end: int, deadline: int) -> Instruction | None:
+        """After the use `end - 1`, or sooner if the deadline asks for it."""
         if end > 0:
             use = span.uses[end - 1]
             position = self._allocation.position(use)
             if position >= span.bottom_position:
-                before = span.bottom
-            elif position >= deadline:
-                before = use
-            elif position >= span.top_position:
-                before = use.next
-        self._copy(self._interval, piece, span.block, before, lanes)
+                return span.bottom
+            if position >= deadline:
+                return use
+            if position >= span.top_position:
+                return use.next
+        return self._allocation.indexes.top(span.block)
 
     def _copy(
         self, target: Interval, source: Interval, block: int, before: Instruction | None, lanes: int
@@ -187,6 +200,10 @@ def widest_class(allocation: Allocation, interval: Interval, uses: list[Instruct
     """The largest class that all these instructions accept for the interval's register."""
     function = allocation.function
     widest = function.convention.largest[interval.class_id]
+    constant = interval.family.constant
+    if constant is not None:  # it may yet be computed again in this piece
+        limit = function.snapshot_operands[constant.id][0].constraint
+        widest = function.registers.common_subclass(widest, limit) if limit >= 0 else widest
     for instruction in uses:
         for operand in instruction.operands:
             if operand.reg == interval.reg and widest >= 0:

@@ -15,6 +15,7 @@ from passmgr.machine.instruction import (
     MAY_LOAD,
     REMATERIALIZABLE,
     SLOT,
+    UNSPILLABLE_RESULT,
     Instruction,
 )
 from passmgr.machine.target import ALL_LANES
@@ -25,6 +26,7 @@ from passmgr.regalloc.limits import orders_within_limits
 from passmgr.regalloc.matrix import Matrix
 from passmgr.regalloc.options import GreedyOptions
 from passmgr.regalloc.portions import lanes_read, lanes_written, portions_of
+from passmgr.regalloc.seals import Seals
 
 _NO_GAIN_FROM_SPILLING: Final = 1e20  # as a weight
 _REMAT_SHARE: Final = 0.2  # of a reload's weight
@@ -40,6 +42,7 @@ class Allocation:
         self.options: Final = options
         self.orders: Final = orders_within_limits(liveness.function)
         self.bypasses: Final = Bypasses(liveness.indexes)
+        self.seals: Final = Seals(liveness.function, bundles)
         self.matrix = Matrix(liveness.indexes)
         self.intervals: Final[dict[int, Interval]] = {}
         self.spilled: Final[list[Family]] = []  # those that have a slot
@@ -55,10 +58,14 @@ class Allocation:
         if terms.shapes:
             family.shape = terms.shapes.get(reg)
         family.costs = terms.costs_of(self.function.classes[~reg])
-        definitions = 0
+        if self.function.spill_classes:
+            largest = self.function.convention.largest[self.function.classes[~reg]]
+            family.spill_class = self.function.spill_classes.get(largest, -1)
+        definitions = flags = 0
         for instruction in instructions:
             if instruction.defines(reg):
                 definitions += 1
+                flags |= instruction.flags
                 family.definition_frequency += self.frequency(instruction)
                 if instruction.flags & REMATERIALIZABLE and instruction.origin < 0:
                     family.constant = instruction
@@ -72,12 +79,14 @@ class Allocation:
             family.moves_in_parts = len(family.portions) > 0
         if self.bypasses.pins(interval.segments):
             interval.stage, family.has_pinned_spills = SPILL, True
+        elif flags & UNSPILLABLE_RESULT:
+            interval.stage, interval.may_yield = DONE, True
         self._measure(interval)
         return interval
 
-    def new_piece(self, parent: Interval) -> Interval:
+    def new_piece(self, parent: Interval, class_id: int = -1) -> Interval:
         """An empty sibling. Give it instructions, then `refresh` it."""
-        reg = self.editor.create_register(parent.class_id, parent.reg)
+        reg = self.editor.create_register(parent.class_id if class_id < 0 else class_id, parent.reg)
         piece = self._add(reg, parent.family, LiveRange(ALL_LANES))
         piece.cascade = parent.cascade
         return piece

@@ -1,7 +1,7 @@
 import pytest
+from passmgr.llvm.flags import ClangFlags
 
 from passmgr.core.errors import UsageError
-from passmgr.llvm.flags import ClangFlags
 
 
 def flags(text):

@@ -3,13 +3,59 @@
 
 #include "bridge.h"
 
+#include "llvm/CodeGen/LiveIntervals.h"
+#include "llvm/CodeGen/LiveStacks.h"
 #include "llvm/CodeGen/RegAllocRegistry.h"
+#include "llvm/CodeGen/SlotIndexes.h"
 
 namespace passmgr {
+namespace {
+
+/// Where LLVM has allocated some classes first, it shares their slots afterwards, by intervals
+/// that point into its slot indexes. Computing those or its live intervals anew would drop them, so
+/// both are kept in step with the patch.
+class IndexKeeper : MachineFunction::Delegate {
+public:
+  IndexKeeper(MachineFunction &MF, LiveIntervals &Intervals)
+      : MF(MF), Intervals(Intervals), Indexes(*Intervals.getSlotIndexes()) {
+    MF.setDelegate(this);
+  }
+  ~IndexKeeper() override {
+    MF.resetDelegate(this);
+    for (MachineBasicBlock &MBB : MF)
+      for (MachineInstr &MI : MBB)
+        if (!MI.isDebugOrPseudoInstr() && !Indexes.hasIndex(MI))
+          Indexes.insertMachineInstrInMaps(MI);
+    Intervals.reanalyze(MF);
+  }
+
+private:
+  void MF_HandleInsertion(MachineInstr &) override {}
+  void MF_HandleRemoval(MachineInstr &MI) override { Indexes.removeMachineInstrFromMaps(MI, true); }
+
+  MachineFunction &MF;
+  LiveIntervals &Intervals;
+  SlotIndexes &Indexes;
+};
+
+bool followsLlvm() { return getenv("PASSMGR_BRIDGE_FOLLOWS_LLVM"); }
+
+} // namespace
 
 void HandoverPass::getAnalysisUsage(AnalysisUsage &Usage) const {
+  requireLentModule(Usage);
   Usage.addRequired<MachineBlockFrequencyInfoWrapperPass>();
   Usage.setPreservesCFG();
+  if (followsLlvm()) {
+    Usage.addRequired<LiveIntervalsWrapperPass>();
+    Usage.addPreserved<LiveIntervalsWrapperPass>();
+    Usage.addPreserved<SlotIndexesWrapperPass>();
+#if LLVM_VERSION_MAJOR >= 20
+    Usage.addPreserved<LiveStacksWrapperLegacy>();
+#else
+    Usage.addPreserved<LiveStacks>();
+#endif
+  }
   MachineFunctionPass::getAnalysisUsage(Usage);
 }
 
@@ -23,6 +69,9 @@ bool HandoverPass::runOnMachineFunction(MachineFunction &MF) {
   auto &Frequencies = getAnalysis<MachineBlockFrequencyInfoWrapperPass>().getMBFI();
   std::vector<MachineInstr *> Originals = sendSnapshot(MF, Where, Frequencies, Orders);
   MF.getRegInfo().leaveSSA();
+  std::optional<IndexKeeper> Keeper;
+  if (followsLlvm())
+    Keeper.emplace(MF, getAnalysis<LiveIntervalsWrapperPass>().getLIS());
   applyPatch(MF, Where, std::move(Originals), receive());
   return true;
 }

@@ -3,6 +3,8 @@
 #ifndef PASSMGR_BRIDGE_H
 #define PASSMGR_BRIDGE_H
 
+#include "llvm/ADT/MapVector.h"
+#include "llvm/BinaryFormat/MsgPackDocument.h"
 #include "llvm/BinaryFormat/MsgPackWriter.h"
 #include "llvm/CodeGen/MachineBlockFrequencyInfo.h"
 #include "llvm/CodeGen/MachineFrameInfo.h"
@@ -59,6 +61,10 @@ enum InstrFlag {
   IsAsmGoto = 1 << 12,
   IsReturn = 1 << 13,
   HasQuietForm = 1 << 14,
+  BarsStack = 1 << 15,
+  FreesStack = 1 << 16,
+  IsUnspillable = 1 << 17,
+  FoldsMany = 1 << 18,
 };
 
 /// Builds one msgpack value in memory.
@@ -124,6 +130,29 @@ inline Register decodeRegister(int64_t Number) {
   return Number < 0 ? Register::index2VirtReg(~Number) : Register(Number);
 }
 
+/// The physical register of each stand-in.
+using Assignment = DenseMap<Register, MCRegister>;
+
+/// The revision of docs/bridge.md that this is.
+constexpr unsigned Contract = 2;
+
+/// Whether the patches are those of a log from the first contract, whose bytes must not change.
+inline bool isFirstContract() { return StringRef(getenv("PASSMGR_BRIDGE_CONTRACT")) == "1"; }
+
+// module.cpp
+/// Makes the pass wait until Python has seen the module, and perhaps replaced it.
+void requireLentModule(AnalysisUsage &Usage);
+std::unique_ptr<Module> readModule(StringRef Bitcode, StringRef Name, LLVMContext &Context);
+
+// settings.cpp
+/// CodeView puts the command line into the object. Ours are the words from the last -load on.
+void hideOwnArguments(MCTargetOptions &Options);
+void packSettings(Packer &Out, const TargetMachine &TM, const Module &M);
+std::unique_ptr<TargetMachine> restoreSettings(msgpack::MapDocNode &Settings, Module &M);
+
+// replay.cpp
+[[noreturn]] void generateRecordedCode();
+
 // stages.cpp
 /// A point at which functions are handed over.
 struct Stage {
@@ -183,8 +212,15 @@ public:
   unsigned foldFlags(const MachineInstr &MI, Register Reg);
   /// Whether \p MI can be rematerialised without writing the physical registers that it writes.
   bool hasQuietForm(const MachineInstr &MI);
+  /// Where a register of a largest class is spilled to, and as which class.
+  struct Spilling {
+    unsigned StackID;
+    const TargetRegisterClass *As; // null if the target cannot spill it in any way
+  };
+  Spilling spilling(const TargetRegisterClass &RC);
 
 private:
+  std::optional<unsigned> trySpill(const TargetRegisterClass &RC);
   bool foldsCopy(const MachineInstr &MI, Register Reg, const MachineOperand &Other);
   bool tryFold(const MachineInstr &MI, ArrayRef<unsigned> Indexes, const MachineInstr *Load);
   MachineFunction &MF;
@@ -198,6 +234,10 @@ bool isRematerializable(const MachineInstr &MI, const Stage &Where);
 bool isPlainCopy(const MachineInstr &MI, const Stage &Where);
 /// The operands of \p Reg as foldMemoryOperand wants them; none if one of them cannot be folded.
 SmallVector<unsigned, 2> foldIndexes(const MachineInstr &MI, Register Reg);
+/// Whether any number of its operands can be in memory at once.
+bool foldsMany(const MachineInstr &MI);
+/// As foldMemoryOperand, but also for the tied operands of a statepoint.
+MachineInstr *foldIntoSlot(MachineInstr &MI, ArrayRef<unsigned> Indexes, int Object);
 MachineInstr &rematerialize(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before,
                             Register Reg, const MachineInstr &Origin);
 
@@ -207,6 +247,45 @@ std::vector<MachineInstr *> sendSnapshot(MachineFunction &MF, const Stage &Where
                                          const MachineBlockFrequencyInfo &Frequencies,
                                          RegisterClassInfo &Orders);
 
+// frame.cpp
+int createSpillObject(MachineFunction &MF, const TargetRegisterClass &RC, bool MayRealign);
+void moveThroughSlot(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before, Register Reg,
+                     const TargetRegisterClass &RC, int Object, bool IsLoad);
+class Frame {
+public:
+  explicit Frame(MachineFunction &MF) : MF(MF) {}
+  void addSlot(const TargetRegisterClass &RC) { Slots.push_back({&RC, std::nullopt}); }
+  const TargetRegisterClass &classOf(int64_t Number) const { return *Slots[Number].RC; }
+  int objectOf(int64_t Number);
+  /// The object through which a target's hook accesses the slot as \p RC.
+  int objectFor(int64_t Number, const TargetRegisterClass &RC);
+  void mergeObjects();
+
+private:
+  struct Slot {
+    const TargetRegisterClass *RC;
+    std::optional<int> Object;
+  };
+  MachineFunction &MF;
+  std::vector<Slot> Slots;
+  MapVector<std::pair<int, const TargetRegisterClass *>, int> Tenants; // by shared object and class
+};
+
+// verify.cpp
+[[noreturn]] void refuse(const MachineFunction &MF, const Twine &Cause);
+std::string className(const MachineFunction &MF, const TargetRegisterClass &RC);
+/// What a patch asks of one of the target's hooks.
+struct Request {
+  SmallVector<Register, 4> Reads, Writes;
+  std::optional<int> Object;
+  /// All that \p Old does, but for its access to \p Folded.
+  static Request replacing(const MachineInstr &Old, Register Folded);
+};
+/// Refuses the function unless the code does what was asked, and overwrites nothing else.
+void verifyEmitted(MachineBasicBlock &MBB, MachineBasicBlock::iterator Begin,
+                   MachineBasicBlock::iterator End, const Request &Asked, const Twine &What,
+                   const Assignment &Assigned);
+
 // debug.cpp
 void materializeDebugPhis(MachineFunction &MF);
 void moveDebugOperandToSlot(MachineInstr &MI, unsigned Index, int FrameIndex,
@@ -215,7 +294,7 @@ void carryDebugNumber(MachineInstr &Old, MachineInstr &Folded, ArrayRef<unsigned
 
 // finish.cpp
 /// Puts physical registers in place of the virtual ones of \p MI, as \p Assigned names them.
-void substituteRegisters(MachineInstr &MI, const DenseMap<Register, MCRegister> &Assigned);
+void substituteRegisters(MachineInstr &MI, const Assignment &Assigned);
 /// Leaves an allocated function as LLVM's later passes expect it.
 void finishAllocation(MachineFunction &MF, const Stage &Where);
 

@@ -1,5 +1,5 @@
 // The socket to Python. A frame is a 32-bit little-endian length and that many bytes. The bridge
-// sends two frames a message, its kind and its body, and receives one, the patch.
+// sends two frames a message, its kind and its body, and receives the frames of the answer.
 
 #include "bridge.h"
 

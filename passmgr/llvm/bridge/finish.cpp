@@ -7,7 +7,7 @@
 
 namespace passmgr {
 
-void substituteRegisters(MachineInstr &MI, const DenseMap<Register, MCRegister> &Assigned) {
+void substituteRegisters(MachineInstr &MI, const Assignment &Assigned) {
   MachineFunction &MF = *MI.getMF();
   const TargetRegisterInfo &TRI = *MF.getSubtarget().getRegisterInfo();
   SmallVector<std::pair<MachineInstr *, MachineOperand>> Implicit;

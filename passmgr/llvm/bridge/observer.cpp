@@ -23,6 +23,7 @@ public:
   StringRef getPassName() const override { return "passmgr's snapshot"; }
 
   void getAnalysisUsage(AnalysisUsage &Usage) const override {
+    requireLentModule(Usage);
     Usage.addRequired<MachineBlockFrequencyInfoWrapperPass>();
     Usage.setPreservesAll();
     MachineFunctionPass::getAnalysisUsage(Usage);

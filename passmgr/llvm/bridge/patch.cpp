@@ -45,7 +45,7 @@ class Patcher {
 public:
   Patcher(MachineFunction &MF, const Stage &Where, std::vector<MachineInstr *> Originals)
       : MF(MF), Where(Where), MRI(MF.getRegInfo()), TII(*MF.getSubtarget().getInstrInfo()),
-        TRI(*MF.getSubtarget().getRegisterInfo()), Originals(std::move(Originals)) {}
+        TRI(*MF.getSubtarget().getRegisterInfo()), Originals(std::move(Originals)), Slots(MF) {}
   void apply(Unpacker &In);
 
 private:
@@ -56,11 +56,11 @@ private:
   void build(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before, const Entry &New);
   void remake(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before, const Entry &New);
   void edit(MachineInstr &MI, ArrayRef<OperandValue> Changes);
-  void fold(MachineInstr &MI, const OperandValue &Memory);
+  MachineInstr *fold(MachineInstr &MI, Register Reg, const OperandValue &Memory);
+  bool foldCopy(MachineInstr &MI, const OperandValue &Memory);
   void transfer(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before, Register Reg,
-                int64_t Slot, bool IsLoad);
+                const TargetRegisterClass &RC, int64_t Slot, bool IsLoad);
   Register standIn(int64_t Number, const TargetRegisterClass *RC);
-  int frameIndex(int64_t Slot);
 
   MachineFunction &MF;
   const Stage &Where;
@@ -68,12 +68,8 @@ private:
   const TargetInstrInfo &TII;
   const TargetRegisterInfo &TRI;
   std::vector<MachineInstr *> Originals;
-  DenseMap<Register, MCRegister> Assigned;
-  struct Slot {
-    const TargetRegisterClass *RC;
-    std::optional<int> FrameIndex;
-  };
-  std::vector<Slot> Slots;
+  Assignment Assigned;
+  Frame Slots;
 };
 
 } // namespace
@@ -89,20 +85,7 @@ void Patcher::readRegisters(Unpacker &In) {
 
 void Patcher::readSlots(Unpacker &In) {
   for (size_t Count = In.array(); Count; --Count)
-    Slots.push_back({TRI.getRegClass(In.integer()), std::nullopt});
-}
-
-int Patcher::frameIndex(int64_t Number) {
-  Slot &Wanted = Slots[Number];
-  if (!Wanted.FrameIndex) {
-    Align Alignment = TRI.getSpillAlign(*Wanted.RC);
-    Align StackAlignment = MF.getSubtarget().getFrameLowering()->getStackAlign();
-    if (Alignment > StackAlignment && !TRI.canRealignStack(MF))
-      Alignment = StackAlignment;
-    Wanted.FrameIndex =
-        MF.getFrameInfo().CreateSpillStackObject(TRI.getSpillSize(*Wanted.RC), Alignment);
-  }
-  return *Wanted.FrameIndex;
+    Slots.addSlot(*TRI.getRegClass(In.integer()));
 }
 
 std::vector<Entry> Patcher::readBlock(Unpacker &In, MachineBasicBlock &MBB) {
@@ -142,20 +125,15 @@ Register Patcher::standIn(int64_t Number, const TargetRegisterClass *RC) {
 }
 
 void Patcher::transfer(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before, Register Reg,
-                       int64_t Slot, bool IsLoad) {
-  const TargetRegisterClass *RC = Reg.isVirtual() ? MRI.getRegClass(Reg) : Slots[Slot].RC;
-  int Index = frameIndex(Slot);
-#if LLVM_VERSION_MAJOR >= 22
-  if (IsLoad)
-    TII.loadRegFromStackSlot(MBB, Before, Reg, Index, RC, Register());
-  else
-    TII.storeRegToStackSlot(MBB, Before, Reg, false, Index, RC, Register());
-#else
-  if (IsLoad)
-    TII.loadRegFromStackSlot(MBB, Before, Reg, Index, RC, &TRI, Register());
-  else
-    TII.storeRegToStackSlot(MBB, Before, Reg, false, Index, RC, &TRI, Register());
-#endif
+                       const TargetRegisterClass &RC, int64_t Slot, bool IsLoad) {
+  Request Asked;
+  (IsLoad ? Asked.Writes : Asked.Reads).push_back(Reg);
+  Asked.Object = Slots.objectFor(Slot, RC);
+  MachineInstrSpan Emitted(Before, &MBB);
+  moveThroughSlot(MBB, Before, Reg, RC, *Asked.Object, IsLoad);
+  verifyEmitted(MBB, Emitted.begin(), Before, Asked,
+                Twine(IsLoad ? "a reload" : "a spill") + " of class " + className(MF, RC),
+                Assigned);
 }
 
 void Patcher::build(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before, const Entry &New) {
@@ -169,14 +147,18 @@ void Patcher::build(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before, 
     int64_t Slot = New.Operands[IsLoad].Value;
     if (!IsLoad && Side.Flags & IsUndef && Where.isInserted())
       return; // the slot's old bits are as good
-    if (!Side.SubIndex)
-      return transfer(MBB, Before, RegisterOf(Side), Slot, IsLoad);
+    const TargetRegisterClass *Room = &Slots.classOf(Slot);
+    if (!Side.SubIndex) {
+      Register Reg = RegisterOf(Side);
+      return transfer(MBB, Before, Reg, Reg.isVirtual() ? *MRI.getRegClass(Reg) : *Room, Slot,
+                      IsLoad);
+    }
     if (Side.Value < 0)
       fail("a portion of a tuple is spilled in " + MF.getName() +
            ", which LLVM can be told only once its registers are rewritten");
     // A portion of a tuple is moved as a register of its slot's class.
-    Register Part = standIn(TRI.getSubReg(Side.Value, Side.SubIndex), Slots[Slot].RC);
-    return transfer(MBB, Before, Part, Slot, IsLoad);
+    Register Part = standIn(TRI.getSubReg(Side.Value, Side.SubIndex), Room);
+    return transfer(MBB, Before, Part, *Room, Slot, IsLoad);
   }
 
   // The pass lists the implicit operands too, so that the checker has seen all of them.
@@ -195,7 +177,7 @@ void Patcher::build(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before, 
     else if (Op.Kind == OpImmediate)
       Builder.addImm(Op.Value);
     else
-      Builder.addFrameIndex(Op.Kind == OpSlot ? frameIndex(Op.Value) : Op.Value);
+      Builder.addFrameIndex(Op.Kind == OpSlot ? Slots.objectOf(Op.Value) : Op.Value);
   }
   unsigned Explicit = count_if(New.Operands, [](auto &Op) { return !(Op.Flags & IsImplicit); });
   if (Explicit < Description.getNumOperands() ||
@@ -211,15 +193,17 @@ void Patcher::build(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before, 
 void Patcher::remake(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before, const Entry &New) {
   const MachineInstr &Origin = *Originals[New.Origin];
   const TargetRegisterClass *RC = MRI.getRegClass(Origin.getOperand(0).getReg());
-  MachineInstr &MI = rematerialize(MBB, Before, standIn(New.Operands[0].Value, RC), Origin);
+  Request Asked;
+  Asked.Writes.push_back(standIn(New.Operands[0].Value, RC));
+  for (const OperandValue &Op : drop_begin(New.Operands))
+    if (Op.Kind == OpRegister && Op.Flags & IsDef && Op.Value > 0)
+      Asked.Writes.push_back(Op.Value);
+  MachineInstrSpan Emitted(Before, &MBB);
+  MachineInstr &MI = rematerialize(MBB, Before, Asked.Writes[0], Origin);
+  verifyEmitted(MBB, Emitted.begin(), Before, Asked,
+                "a rematerialised " + TII.getName(Origin.getOpcode()), Assigned);
   MI.getOperand(0).setIsDead(false);
   MI.setDebugLoc(MBB.findDebugLoc(Before)); // the origin's line would make a debugger jump about
-  for (const MachineOperand &MO : MI.all_defs())
-    if (MO.getReg().isPhysical() && none_of(New.Operands, [&](const OperandValue &Op) {
-          return Op.Index && Op.Kind == OpRegister && Op.Value == MO.getReg().id();
-        }))
-      fail("a rematerialised " + TII.getName(MI.getOpcode()) + " would overwrite " +
-           TRI.getName(MO.getReg()) + " in " + MF.getName());
 }
 
 /// Works backwards, since a target looks ahead to see what a rematerialisation may overwrite.
@@ -227,6 +211,8 @@ void Patcher::insertNew(MachineBasicBlock &MBB, ArrayRef<Entry> Entries) {
   MachineBasicBlock::iterator Before = MBB.end();
   for (const Entry &Next : reverse(Entries)) {
     if (Next.Kind == Keep) {
+      if (Originals[Next.Origin]->getParent() != &MBB)
+        refuse(MF, "the patch moves an instruction to another block");
       Before = Originals[Next.Origin];
       continue;
     }
@@ -244,24 +230,42 @@ void Patcher::insertNew(MachineBasicBlock &MBB, ArrayRef<Entry> Entries) {
   }
 }
 
-void Patcher::fold(MachineInstr &MI, const OperandValue &Memory) {
-  if (MI.isCopy() && MI.getOperand(1).isUndef() && Where.isInserted())
-    return MI.eraseFromParent();
-  if (MI.isCopy() && MI.getOperand(!Memory.Index).getReg().isVirtual()) {
-    transfer(*MI.getParent(), MI, MI.getOperand(!Memory.Index).getReg(), Memory.Value,
-             Memory.Index);
+/// Returns false if it is the target's to fold. See Prober::foldsCopy.
+bool Patcher::foldCopy(MachineInstr &MI, const OperandValue &Memory) {
+  if (!MI.getOperand(1).isUndef() || !Where.isInserted()) {
+    Register Other = MI.getOperand(!Memory.Index).getReg();
+    if (!Other.isVirtual())
+      return false;
+    Register Spilled = MI.getOperand(Memory.Index).getReg();
+    const TargetRegisterClass *RC =
+        isFirstContract() ? MRI.getRegClass(Other) : largestClass(MF, MRI.getRegClass(Spilled));
+    if (!RC->hasSubClassEq(MRI.getRegClass(Other)))
+      return false;
+    transfer(*MI.getParent(), MI, Other, *RC, Memory.Value, Memory.Index);
     std::prev(MI.getIterator())->setDebugLoc(MI.getDebugLoc());
-    return MI.eraseFromParent();
   }
-  SmallVector<unsigned, 2> Indexes = foldIndexes(MI, MI.getOperand(Memory.Index).getReg());
-  MachineInstr *Folded = Memory.Kind == OpSlot
-                             ? TII.foldMemoryOperand(MI, Indexes, frameIndex(Memory.Value))
-                             : TII.foldMemoryOperand(MI, Indexes, *Originals[Memory.Value]);
+  MI.eraseFromParent();
+  return true;
+}
+
+MachineInstr *Patcher::fold(MachineInstr &MI, Register Reg, const OperandValue &Memory) {
+  SmallVector<unsigned, 2> Indexes = foldIndexes(MI, Reg);
+  MachineBasicBlock &MBB = *MI.getParent();
+  MachineInstrSpan Emitted(MI, &MBB);
+  Request Asked = Request::replacing(MI, Reg);
+  std::string What = ("a memory operand of " + TII.getName(MI.getOpcode())).str();
+  if (Memory.Kind == OpSlot)
+    Asked.Object = Slots.objectFor(Memory.Value, *largestClass(MF, MRI.getRegClass(Reg)));
+  MachineInstr *Folded = nullptr;
+  if (!Indexes.empty())
+    Folded = Asked.Object ? foldIntoSlot(MI, Indexes, *Asked.Object)
+                          : TII.foldMemoryOperand(MI, Indexes, *Originals[Memory.Value]);
   if (!Folded)
-    fail("LLVM cannot fold a memory operand into " + TII.getName(MI.getOpcode()) + " in " +
-         MF.getName());
-  if (Folded == &MI)
-    return;
+    refuse(MF, "LLVM's target has no code for " + What);
+  if (Folded == &MI) {
+    verifyEmitted(MBB, Emitted.begin(), Emitted.end(), Asked, What, Assigned);
+    return Folded;
+  }
   carryDebugNumber(MI, *Folded, Indexes);
 #if LLVM_VERSION_MAJOR >= 20
   if (MI.isCandidateForAdditionalCallInfo())
@@ -270,13 +274,17 @@ void Patcher::fold(MachineInstr &MI, const OperandValue &Memory) {
   if (MI.isCandidateForCallSiteEntry())
     MF.moveCallSiteInfo(&MI, Folded);
 #endif
+  MachineBasicBlock::iterator Begin = Emitted.begin(), End = Emitted.end();
+  Begin = Begin == MI ? End : Begin;
   MI.eraseFromParent();
+  verifyEmitted(MBB, Begin, End, Asked, What, Assigned);
+  return Folded;
 }
 
 void Patcher::edit(MachineInstr &MI, ArrayRef<OperandValue> Changes) {
   SmallVector<MachineOperand *, 16> Operands(make_pointer_range(mi_bundle_ops(MI)));
   SmallDenseMap<std::pair<Register, int64_t>, Register> StandIns;
-  const OperandValue *Memory = nullptr;
+  SmallMapVector<Register, const OperandValue *, 2> Folds;
   for (const OperandValue &Change : Changes) {
     MachineOperand &MO = *Operands[Change.Index];
     if (Change.Kind == OpImmediate) {
@@ -295,14 +303,16 @@ void Patcher::edit(MachineInstr &MI, ArrayRef<OperandValue> Changes) {
         MO.setIsDead(false);
       MO.setIsUndef(Change.Flags & IsUndef && !MO.isInternalRead());
     } else if (MI.isDebugInstr()) {
-      moveDebugOperandToSlot(MI, Change.Index, frameIndex(Change.Value), *Slots[Change.Value].RC,
-                             Change.SubIndex);
+      const TargetRegisterClass *RC = largestClass(MF, MRI.getRegClass(MO.getReg()));
+      moveDebugOperandToSlot(MI, Change.Index, Slots.objectOf(Change.Value), *RC, Change.SubIndex);
     } else {
-      Memory = &Change;
+      Folds[MO.getReg()] = &Change;
     }
   }
-  if (Memory)
-    fold(MI, *Memory);
+  MachineInstr *Edited = &MI;
+  for (auto [Reg, Memory] : Folds)
+    if (!Edited->isCopy() || !foldCopy(*Edited, *Memory))
+      Edited = fold(*Edited, Reg, *Memory);
 }
 
 void Patcher::apply(Unpacker &In) {
@@ -330,6 +340,7 @@ void Patcher::apply(Unpacker &In) {
       }
   for (unsigned Number : Kept.flip().set_bits())
     Originals[Number]->eraseFromParent();
+  Slots.mergeObjects();
 
   for (MachineBasicBlock &MBB : MF)
     for (MachineInstr &MI : MBB)

@@ -53,18 +53,41 @@ MachineInstr &rematerialize(MachineBasicBlock &MBB, MachineBasicBlock::iterator 
   return *std::prev(Before);
 }
 
+static bool isStackMap(const MachineInstr &MI) {
+  return is_contained({TargetOpcode::STACKMAP, TargetOpcode::PATCHPOINT, TargetOpcode::STATEPOINT},
+                      MI.getOpcode());
+}
+
+bool foldsMany(const MachineInstr &MI) {
+  if (MI.getOpcode() != TargetOpcode::INLINEASM)
+    return isStackMap(MI);
+  return any_of(MI.operands(), [&](const MachineOperand &MO) {
+    return MO.isReg() && MI.mayFoldInlineAsmRegOp(MO.getOperandNo());
+  });
+}
+
 SmallVector<unsigned, 2> foldIndexes(const MachineInstr &MI, Register Reg) {
-  bool FoldsSubRegisters = MI.getMF()->getSubtarget().getInstrInfo()->isSubregFoldable();
+  bool FoldsSubRegisters =
+      isStackMap(MI) ||
+      (!MI.isInlineAsm() && MI.getMF()->getSubtarget().getInstrInfo()->isSubregFoldable());
   SmallVector<unsigned, 2> Indexes;
   for (const MachineOperand &MO : MI.operands()) {
     if (!MO.isReg() || MO.getReg() != Reg)
       continue;
     if (MO.isImplicit() || (MO.isUse() && MO.isUndef()) || (MO.getSubReg() && !FoldsSubRegisters))
       return {};
-    if (!MI.isRegTiedToDefOperand(MO.getOperandNo()))
+    if (MI.getOpcode() == TargetOpcode::STATEPOINT || !MI.isRegTiedToDefOperand(MO.getOperandNo()))
       Indexes.push_back(MO.getOperandNo());
   }
   return Indexes;
+}
+
+MachineInstr *foldIntoSlot(MachineInstr &MI, ArrayRef<unsigned> Indexes, int Object) {
+  // The collector updates the slot itself, so the definition goes.
+  if (MI.getOpcode() == TargetOpcode::STATEPOINT)
+    for (unsigned Index : Indexes)
+      MI.untieRegOperand(Index);
+  return MI.getMF()->getSubtarget().getInstrInfo()->foldMemoryOperand(MI, Indexes, Object);
 }
 
 Prober::Prober(MachineFunction &MF, const Stage &Where) : MF(MF), Where(Where) {
@@ -102,42 +125,84 @@ Prober::Prober(MachineFunction &MF, const Stage &Where) : MF(MF), Where(Where) {
 
 Prober::~Prober() = default;
 
+std::optional<unsigned> Prober::trySpill(const TargetRegisterClass &RC) {
+  int Object = createSpillObject(*Scratch, RC, /*MayRealign=*/false);
+  bool Works = true;
+  for (bool IsLoad : {false, true}) {
+    Register Reg = Scratch->getRegInfo().createVirtualRegister(&RC);
+    moveThroughSlot(*Block, Block->end(), Reg, RC, Object, IsLoad);
+    Works &= !Block->empty();
+    Block->erase(Block->begin(), Block->end());
+  }
+  if (!Works)
+    return std::nullopt;
+  return Scratch->getFrameInfo().getStackID(Object);
+}
+
+Prober::Spilling Prober::spilling(const TargetRegisterClass &RC) {
+  static DenseMap<std::pair<const void *, const void *>, Spilling> Known;
+  auto [Entry, IsNew] = Known.try_emplace({&MF.getSubtarget(), &RC}, Spilling{0, nullptr});
+  if (!IsNew || !RC.isAllocatable())
+    return Entry->second;
+  // LLVM numbers a class before its subclasses, so the first that works is the largest.
+  const TargetRegisterInfo &TRI = *MF.getSubtarget().getRegisterInfo();
+  for (const TargetRegisterClass *Part : TRI.regclasses())
+    if (RC.hasSubClassEq(Part) && Part->isAllocatable() && largestClass(MF, Part) == Part)
+      if (std::optional<unsigned> StackID = trySpill(*Part))
+        return Entry->second = {*StackID, Part};
+  return Entry->second;
+}
+
+/// Whether the class has lost only registers that no value gets.
+static bool isAsGood(const TargetRegisterClass &Narrow, const TargetRegisterClass &RC,
+                     const MachineRegisterInfo &MRI) {
+  return all_of(RC, [&](MCPhysReg Reg) { return Narrow.contains(Reg) || MRI.isReserved(Reg); });
+}
+
 bool Prober::tryFold(const MachineInstr &MI, ArrayRef<unsigned> Indexes, const MachineInstr *Load) {
-  const TargetSubtargetInfo &Subtarget = MF.getSubtarget();
-  const TargetInstrInfo &TII = *Subtarget.getInstrInfo();
+  const MachineRegisterInfo &MRI = MF.getRegInfo();
+  MachineRegisterInfo &ScratchRegisters = Scratch->getRegInfo();
+  Register Reg = MI.getOperand(Indexes[0]).getReg();
+  // The other side of a copy may get any register of its largest class.
+  auto ClassOf = [&](Register Each) {
+    const TargetRegisterClass *RC = MRI.getRegClass(Each);
+    return MI.isCopy() && Each != Reg ? largestClass(MF, RC) : RC;
+  };
+  SmallVector<Register, 4> Virtuals;
+  for (const MachineOperand &MO : MI.operands())
+    if (MO.isReg() && MO.getReg().isVirtual()) {
+      Virtuals.push_back(MO.getReg());
+      ScratchRegisters.setRegClass(MO.getReg(), ClassOf(MO.getReg()));
+    }
+
   MachineInstr *Clone = Scratch->CloneMachineInstr(&MI);
   Block->push_back(Clone);
   bool Folds;
   if (Load) {
     MachineInstr *LoadClone = Scratch->CloneMachineInstr(Load);
     Block->insert(Block->begin(), LoadClone);
-    Folds = TII.foldMemoryOperand(*Clone, Indexes, *LoadClone);
+    Folds = MF.getSubtarget().getInstrInfo()->foldMemoryOperand(*Clone, Indexes, *LoadClone);
   } else {
-    const TargetRegisterInfo &TRI = *Subtarget.getRegisterInfo();
-    const TargetRegisterClass *RC = MF.getRegInfo().getRegClass(MI.getOperand(Indexes[0]).getReg());
-    auto [Slot, IsNew] = Slots.try_emplace(RC);
+    auto [Slot, IsNew] = Slots.try_emplace(ClassOf(Reg));
     if (IsNew) // A real slot is aligned at least this well.
-      Slot->second = Scratch->getFrameInfo().CreateSpillStackObject(
-          TRI.getSpillSize(*RC),
-          std::min(TRI.getSpillAlign(*RC), Subtarget.getFrameLowering()->getStackAlign()));
-    Folds = TII.foldMemoryOperand(*Clone, Indexes, Slot->second);
+      Slot->second = createSpillObject(*Scratch, *ClassOf(Reg), /*MayRealign=*/false);
+    Folds = foldIntoSlot(*Clone, Indexes, Slot->second) && (!MI.isCopy() || Block->size() > 1);
   }
   Block->erase(Block->begin(), Block->end());
 
-  // A fold that narrows the class of another operand counts as none.
-  for (const MachineOperand &MO : MI.operands()) {
-    if (!MO.isReg() || !MO.getReg().isVirtual())
-      continue;
-    const TargetRegisterClass *RC = MF.getRegInfo().getRegClass(MO.getReg());
-    if (Scratch->getRegInfo().getRegClass(MO.getReg()) != RC) {
-      Scratch->getRegInfo().setRegClass(MO.getReg(), RC);
-      Folds = false;
-    }
+  // A fold that narrows the class of an operand counts as none.
+  bool IsVirtualCopy = MI.isCopy() && Virtuals.size() == 2;
+  for (Register Each : Virtuals) {
+    const TargetRegisterClass *Now = ScratchRegisters.getRegClass(Each);
+    Folds &= Now == ClassOf(Each) || (IsVirtualCopy && isAsGood(*Now, *ClassOf(Each), MRI));
   }
+  for (Register Each : Virtuals)
+    ScratchRegisters.setRegClass(Each, MRI.getRegClass(Each));
   return Folds;
 }
 
-/// A copy between virtual registers of one kind becomes a plain spill or reload.
+/// A copy between virtual registers of one kind becomes a plain spill or reload: as the spilled
+/// register's class if that has the other's, and otherwise only if the target says so.
 bool Prober::foldsCopy(const MachineInstr &MI, Register Reg, const MachineOperand &Other) {
   if (!MI.isFullCopy() || !isPlainCopy(MI, Where) || Other.getReg() == Reg || Other.isUndef())
     return false;
@@ -145,15 +210,18 @@ bool Prober::foldsCopy(const MachineInstr &MI, Register Reg, const MachineOperan
   const TargetRegisterClass *RC = largestClass(MF, MF.getRegInfo().getRegClass(Reg));
   const TargetRegisterClass *OtherRC =
       largestClass(MF, MF.getRegInfo().getRegClass(Other.getReg()));
-  return TRI.getCommonSubClass(RC, OtherRC) && TRI.getSpillSize(*RC) == TRI.getSpillSize(*OtherRC);
+  if (!TRI.getCommonSubClass(RC, OtherRC) || TRI.getSpillSize(*RC) != TRI.getSpillSize(*OtherRC))
+    return false;
+  return RC->hasSubClassEq(OtherRC) || tryFold(MI, {!Other.getOperandNo()}, nullptr);
 }
 
 unsigned Prober::foldFlags(const MachineInstr &MI, Register Reg) {
   // The target may take any other pseudo-instruction for something that it is not.
-  if (MI.isBundled() || (!isTargetSpecificOpcode(MI.getOpcode()) && !MI.isCopy()))
+  if (MI.isBundled() || !(isTargetSpecificOpcode(MI.getOpcode()) || MI.isCopy() || foldsMany(MI)))
     return 0;
   SmallVector<unsigned, 2> Indexes = foldIndexes(MI, Reg);
-  if (Indexes.empty())
+  const TargetRegisterClass *RC = MF.getRegInfo().getRegClassOrNull(Reg);
+  if (Indexes.empty() || !RC || spilling(*largestClass(MF, RC)).As != largestClass(MF, RC))
     return 0;
   if (MI.isCopy()) {
     const MachineOperand &Other = MI.getOperand(Indexes[0] ? 0 : 1);
@@ -166,8 +234,9 @@ unsigned Prober::foldFlags(const MachineInstr &MI, Register Reg) {
   }
   unsigned Flags = tryFold(MI, Indexes, nullptr) ? FoldsSlot : 0;
   const MachineInstr *Def = MF.getRegInfo().getUniqueVRegDef(Reg);
-  if (Def && Def != &MI && Def->canFoldAsLoad() && !Def->getOperand(0).getSubReg() &&
-      isRematerializable(*Def, Where) && tryFold(MI, Indexes, Def))
+  if (Def && Def != &MI && !foldsMany(MI) && Def->canFoldAsLoad() &&
+      !Def->getOperand(0).getSubReg() && isRematerializable(*Def, Where) &&
+      tryFold(MI, Indexes, Def))
     Flags |= FoldsConstant;
   return Flags;
 }

@@ -3,11 +3,40 @@
 
 #include "bridge.h"
 
-#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 
 namespace passmgr {
 namespace {
+
+/// A jump out of the function, as of `__builtin_longjmp`. The code before it loads the frame and
+/// stack pointers of its destination, and nothing says that the jump reads them.
+struct LongJump {
+  const MachineInstr *Start = nullptr, *Jump = nullptr;
+  SmallVector<Register> Restored;
+
+  explicit LongJump(const MachineBasicBlock &MBB) {
+    if (!MBB.succ_empty())
+      return;
+    const MachineRegisterInfo &MRI = MBB.getParent()->getRegInfo();
+    auto Found = find_if(MBB, [](auto &MI) { return MI.isIndirectBranch() && !MI.isReturn(); });
+    if (Found == MBB.end())
+      return;
+    for (const MachineInstr &MI : make_range(MBB.begin(), Found))
+      for (const MachineOperand &MO : MI.defs()) {
+        Register Reg = MO.isReg() ? MO.getReg() : Register();
+        auto Reads = [&](auto &Later) {
+          return Later.readsRegister(Reg, MRI.getTargetRegisterInfo());
+        };
+        if (!MI.mayLoad() || !Reg.isPhysical() ||
+            std::any_of(std::next(MachineBasicBlock::const_iterator(MI)), MBB.end(), Reads))
+          continue;
+        Start = Start ? Start : &MI;
+        Jump = &*Found;
+        Restored.push_back(Reg);
+      }
+  }
+};
 
 class SnapshotWriter {
 public:
@@ -24,7 +53,8 @@ public:
 
 private:
   void writeBlock(Packer &Out, MachineBasicBlock &MBB, double Frequency);
-  void writeInstruction(Packer &Out, MachineInstr &MI);
+  void writeInstruction(Packer &Out, MachineInstr &MI, const LongJump &Exit);
+  SmallVector<unsigned> unusualSpills();
   void writeVirtualRegisters(Packer &Out);
   unsigned instructionFlags(const MachineInstr &MI);
   unsigned addOperand(const MachineOperand &MO, unsigned FoldFlags);
@@ -179,6 +209,8 @@ unsigned SnapshotWriter::instructionFlags(const MachineInstr &MI) {
   Set(IsInlineAsm, MI.isInlineAsm());
   Set(IsAsmGoto, MI.getOpcode() == TargetOpcode::INLINEASM_BR);
   Set(IsReturn, MI.isReturn());
+  Set(IsUnspillable, TII.isUnspillableTerminator(&MI));
+  Set(FoldsMany, foldsMany(MI));
   if (IsWhollyShown && isRematerializable(MI, Where)) {
     Flags |= IsRematerializable;
     Set(IsCheap, TII.isAsCheapAsAMove(MI));
@@ -187,7 +219,7 @@ unsigned SnapshotWriter::instructionFlags(const MachineInstr &MI) {
   return Flags;
 }
 
-void SnapshotWriter::writeInstruction(Packer &Out, MachineInstr &MI) {
+void SnapshotWriter::writeInstruction(Packer &Out, MachineInstr &MI, const LongJump &Exit) {
   SmallVector<unsigned, 16> Numbers;
   SmallDenseMap<Register, unsigned> FoldFlags;
   for (const MachineOperand &MO : mi_bundle_ops(MI)) {
@@ -202,11 +234,18 @@ void SnapshotWriter::writeInstruction(Packer &Out, MachineInstr &MI) {
     ReturnsTwice |= MO.isRegMask() && !MI.isCall() && MI.isTerminator();
     Numbers.push_back(addOperand(MO, Flags));
   }
+  // What LLVM leaves unsaid follows as operands, which no patch touches.
+  if (&MI == Exit.Jump)
+    for (Register Reg : Exit.Restored)
+      Numbers.push_back(addOperand(MachineOperand::CreateReg(Reg, false, /*isImp=*/true), 0));
+  if (const uint32_t *Mask = MI.isTerminator() ? MI.getParent()->getEndClobberMask(&TRI) : nullptr)
+    Numbers.push_back(addOperand(MachineOperand::CreateRegMask(Mask), 0));
   Instructions.push_back(&MI);
   int Location = addLocation(MI.getDebugLoc()), Variable = addVariable(MI);
   Out.array(Variable >= 0 ? 5 : Location >= 0 ? 4 : 3);
   Out.integer(Opcodes.addText(TII.getName(MI.getOpcode())));
-  Out.integer(instructionFlags(MI));
+  Out.integer(instructionFlags(MI) | (&MI == Exit.Start ? BarsStack : 0) |
+              (&MI == Exit.Jump ? FreesStack : 0));
   Out.integers(Numbers);
   if (Variable >= 0 || Location >= 0)
     Out.integer(Location);
@@ -234,8 +273,27 @@ void SnapshotWriter::writeBlock(Packer &Out, MachineBasicBlock &MBB, double Freq
     Out.lanes(LiveIn.LaneMask.all() ? LaneBitmask::getNone() : LiveIn.LaneMask);
   }
   Out.array(std::distance(MBB.begin(), MBB.end()));
+  LongJump Exit(MBB);
   for (MachineInstr &MI : MBB)
-    writeInstruction(Out, MI);
+    writeInstruction(Out, MI, Exit);
+}
+
+/// Class, stack and the class that it is spilled as, where those are not the usual ones.
+SmallVector<unsigned> SnapshotWriter::unusualSpills() {
+  SmallSetVector<const TargetRegisterClass *, 8> Used;
+  for (unsigned Index = 0; Index < MRI.getNumVirtRegs(); ++Index) {
+    Register Reg = Register::index2VirtReg(Index);
+    if (MRI.getRegClassOrNull(Reg) && !MRI.reg_nodbg_empty(Reg) && !isHidden(Reg))
+      Used.insert(MRI.getRegClass(Reg));
+  }
+  SmallSetVector<const TargetRegisterClass *, 8> Largest;
+  for (const TargetRegisterClass *RC : Used)
+    Largest.insert(largestClass(MF, RC));
+  SmallVector<unsigned> Numbers;
+  for (const TargetRegisterClass *RC : Largest)
+    if (auto [StackID, As] = Probe.spilling(*RC); As && (StackID || As != RC))
+      Numbers.append({RC->getID(), StackID, As->getID()});
+  return Numbers;
 }
 
 void SnapshotWriter::writeVirtualRegisters(Packer &Out) {
@@ -262,7 +320,8 @@ void SnapshotWriter::write(Packer &Out, unsigned Convention,
           NumberedDefs[{Number, MO.getOperandNo()}] = MO.getReg();
     }
 
-  Out.map(Where.isInserted() ? 18 : 16);
+  SmallVector<unsigned> Spills = unusualSpills();
+  Out.map((Where.isInserted() ? 18 : 16) + !Spills.empty());
   Out.key("name").text(MF.getName());
   Out.key("stage").text(Where.Name);
   if (Where.isInserted()) {
@@ -273,6 +332,8 @@ void SnapshotWriter::write(Packer &Out, unsigned Convention,
   Out.key("optnone").boolean(MF.getFunction().hasOptNone());
   Out.key("optsize").boolean(MF.getFunction().hasOptSize());
   writeVirtualRegisters(Out);
+  if (!Spills.empty())
+    Out.key("spills").integers(Spills);
   Out.key("blocks").array(MF.size());
   for (MachineBasicBlock &MBB : MF)
     writeBlock(Out, MBB, Frequencies.getBlockFreqRelativeToEntryBlock(&MBB));

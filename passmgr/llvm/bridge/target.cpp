@@ -105,7 +105,8 @@ unsigned sendConvention(MachineFunction &MF, RegisterClassInfo &Orders, bool InR
   }
 
   Packer Out;
-  Out.map(10);
+  Out.map(11);
+  Out.key("contract").integer(Contract);
   Out.key("target").integer(sendTarget(MF, InRuns));
   packNumbers(Out.key("reserved"), to_vector_of<int64_t>(MRI.getReservedRegs().set_bits()), InRuns);
   Out.key("callee_saved").integers(CalleeSaved);

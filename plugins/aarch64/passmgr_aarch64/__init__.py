@@ -16,7 +16,16 @@ _PIPELINES = ("aarch64", "aarch64-cap-width", "aarch64-reg-usage")
 
 @hookimpl
 def passmgr_targets() -> list[Target]:
-    return [Target("aarch64", architectures=("aarch64", "arm64"), pipeline="aarch64")]
+    return [
+        Target(
+            "aarch64",
+            architectures=("aarch64",),
+            pipeline="aarch64",
+            synonyms=(("arm64", "aarch64"), ("arm64e", "aarch64")),
+            exclusive_loads=("LDX[RP]*", "LDAX[RP]*", "LDTXR*", "LDATXR*"),
+            exclusive_stores=("STX[RP]*", "STLX[RP]*", "STTXR*", "STLTXR*"),
+        )
+    ]
 
 
 @hookimpl

@@ -24,7 +24,7 @@ _STAGES = (
 )
 _USAGE_NAMES = (
     *(("NumSGPR", "sgprs"), ("NumVGPR", "vgprs"), ("NumAGPR", "agprs")),
-    *(("SGPRSpill", "sgpr_spills"), ("VGPRSpill", "vgpr_spills"), ("OfferBudgets", "occupancy")),
+    *(("SGPRSpill", "sgpr_spills"), ("VGPRSpill", "vgpr_spills"), ("Occupancy", "occupancy")),
 )
 
 
@@ -39,6 +39,7 @@ def passmgr_targets() -> list[Target]:
             inserted_stages=_STAGES,
             left_to_llvm=("whole-wave VGPRs",),
             proofs=(prove_pre_ra, prove_exec_masks),
+            proved_passes=(PreRAOptimizations.name,),
             usage_remarks="kernel-resource-usage",
             usage_names=_USAGE_NAMES,
         )

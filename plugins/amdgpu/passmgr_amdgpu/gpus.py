@@ -33,8 +33,8 @@ _GPUS = {
     r"gfx90a|gfx94.|gfx9-4-generic": Gpu(8, 512, 8, _GFX8_SGPRS, agprs="shared"),
     r"gfx950": Gpu(8, 512, 8, _GFX8_SGPRS, 160 << 10, "shared"),
     r"gfx101.|gfx10-1-generic": Gpu(20, 512, 4, local_memory=1 << 17),
-    r"gfx110[01]|gfx1151|gfx120.": Gpu(16, 768, 12, local_memory=1 << 17),
-    r"gfx103.|gfx11..|gfx(?:10-3|11|12)-generic": Gpu(16, 512, 8, local_memory=1 << 17),
+    r"gfx110[01]|gfx1151|gfx120.|gfx12-generic": Gpu(16, 768, 12, local_memory=1 << 17),
+    r"gfx103.|gfx11..|gfx(?:10-3|11)-generic": Gpu(16, 512, 8, local_memory=1 << 17),
 }
 
 

@@ -27,8 +27,10 @@ def usage_of(function: MachineFunction) -> dict[str, int]:
         if found := _SCALAR_SPILL.fullmatch(instruction.opcode):
             scalar_spills += int(found[1]) // 32
         elif target.kind == SLOT and source.kind != SLOT:
-            slot_class = function.registers.classes[function.slot_classes[target.value]]
-            vector_spills += (slot_class.spill_size + 3) // 4
+            # A whole register may share a larger slot.
+            is_whole = not target.sub and source.constraint >= 0
+            moved = source.constraint if is_whole else function.slot_classes[target.value]
+            vector_spills += (function.registers.classes[moved].spill_size + 3) // 4
     return {
         "sgprs": sgprs,
         "vgprs": vgprs,

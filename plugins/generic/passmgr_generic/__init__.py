@@ -10,15 +10,44 @@ from passmgr import Target, hookimpl
 # allocates in rounds (AMDGPU) or not at all (NVPTX, SPIR-V, WebAssembly) is never taken by mistake.
 _ORDINARY = (
     *("aarch64_*", "arm*", "avr", "bpf*", "hexagon", "i[3-6]86", "loongarch*", "m68k"),
-    *("mips*", "msp430", "s390x", "sparc*", "systemz", "thumb*", "xcore", "xtensa"),
+    *("mips*", "msp430", "s390x", "sparc*", "thumb*", "xcore", "xtensa"),
 )
+_SYNONYMS = (
+    *(("arm64_32", "aarch64_32"), ("systemz", "s390x"), ("sparc64", "sparcv9")),
+    *(("mipseb", "mips"), ("mips64eb", "mips64"), ("bpf_le", "bpfel"), ("bpf_be", "bpfeb")),
+    *((f"i{generation}86", "i386") for generation in "456"),
+)
+_POWERPC_SYNONYMS = (
+    *(("ppc", "powerpc"), ("ppc32", "powerpc"), ("ppcle", "powerpcle"), ("ppc32le", "powerpcle")),
+    *(("ppc64", "powerpc64"), ("ppu", "powerpc64"), ("ppc64le", "powerpc64le")),
+)
+
+# Of AArch64, Arm and Thumb, and Hexagon. The others make their pairs only after allocation.
+_EXCLUSIVE_LOADS = ("LDX[RP]*", "LDAX[RP]*", "*LD[RA]EX*", "L[24]_load[wd]_locked")
+_EXCLUSIVE_STORES = ("STX[RP]*", "STLX[RP]*", "*ST[RL]EX*", "S[24]_store[wd]_locked")
 
 
 @hookimpl
 def passmgr_targets() -> list[Target]:
     return [
-        Target("generic", architectures=_ORDINARY, pipeline="generic", fallback=True),
-        Target("powerpc", architectures=("powerpc*", "ppc*"), pipeline="powerpc", fallback=True),
+        Target(
+            "generic",
+            architectures=_ORDINARY,
+            pipeline="generic",
+            fallback=True,
+            synonyms=_SYNONYMS,
+            exclusive_loads=_EXCLUSIVE_LOADS,
+            exclusive_stores=_EXCLUSIVE_STORES,
+        ),
+        Target(
+            "powerpc",
+            architectures=("powerpc*",),
+            pipeline="powerpc",
+            fallback=True,
+            synonyms=_POWERPC_SYNONYMS,
+            exclusive_loads=("L[BHWDQ]ARX*",),
+            exclusive_stores=("ST[BHWDQ]CX",),
+        ),
         Target(
             "riscv64",
             architectures=("riscv64", "riscv32"),

@@ -5,14 +5,22 @@ from __future__ import annotations
 from importlib.resources import files
 
 from passmgr import FunctionPass, Target, hookimpl
-from passmgr_x86_amx.passes import PASSES, LowerTileCopy, PreTileConfig, prove_tiles
+from passmgr_x86_amx.passes import PASSES, LowerTileCopy, PreTileConfig, TileConfig, prove_tiles
 
 
 @hookimpl
 def passmgr_targets() -> list[Target]:
-    needs = (("tile", PreTileConfig.name), ("tile", LowerTileCopy.name))
-    names = ("x86_64", "amd64")
-    return [Target("x86_64", names, pipeline="x86_64", class_passes=needs, proofs=(prove_tiles,))]
+    return [
+        Target(
+            "x86_64",
+            architectures=("x86_64",),
+            pipeline="x86_64",
+            synonyms=(("amd64", "x86_64"), ("x86_64h", "x86_64")),
+            class_passes=(("tile", PreTileConfig.name), ("tile", LowerTileCopy.name)),
+            proofs=(prove_tiles,),
+            proved_passes=(TileConfig.name, LowerTileCopy.name),
+        )
+    ]
 
 
 @hookimpl

@@ -1,4 +1,7 @@
-"""Asks clang's driver, with `-###`, what it would run for a command line."""
+"""Asks clang's driver, with `-###`, what it would run for a command line.
+
+Every call of passmgr-cc starts with this, so it imports next to nothing.
+"""
 
 from __future__ import annotations
 
@@ -18,8 +21,9 @@ _OTHER_ACTIONS = ("-emit-llvm", "-emit-llvm-bc", "-emit-llvm-only", "-emit-pch",
 class Job:
     """One command. The compiler's own jobs end in `-o OUTPUT -x LANGUAGE INPUT`."""
 
-    def __init__(self, words: list[str]) -> None:
+    def __init__(self, words: list[str], stdin: str = "") -> None:
         self.words = words
+        self.stdin = stdin  # a file to give it in place of our standard input
 
     @property
     def is_compiler(self) -> bool:
@@ -57,20 +61,40 @@ class Job:
         writes_code = self.action or "-emit-llvm-bc" in self.words
         return bool(writes_code) and any(word.startswith("-flto=") for word in self.words)
 
-    def without_action(self) -> list[str]:
-        return [word for word in self.words if word not in _CODE_GENERATION]
+    @property
+    def optimises(self) -> bool:
+        levels = [word for word in self.words if re.fullmatch(r"-O(?:\d*|[gsz]|fast)", word)]
+        return levels[-1:] not in ([], ["-O0"])
+
+    @property
+    def llvm_options(self) -> list[str]:
+        joined = [word.partition("=")[2] for word in self.words if word.startswith("-mllvm=")]
+        return [*self.values_of("-mllvm"), *joined]
+
+    @property
+    def include_folders(self) -> list[str]:
+        """Those that the user named."""
+        named = [each for flag in ("-I", "-iquote", "-isystem") for each in self.values_of(flag)]
+        return [*named, *(word[2:] for word in self.words if word.startswith("-I"))]
+
+    def with_action(self, action: str) -> Job:
+        words = [action if word in _CODE_GENERATION else word for word in self.words]
+        return Job(words, self.stdin)
 
     def with_value(self, flag: str, value: str) -> Job:
         after = ["", *self.words]
-        return Job([value if after[at] == flag else word for at, word in enumerate(self.words)])
+        words = [value if after[at] == flag else word for at, word in enumerate(self.words)]
+        return Job(words, self.stdin)
 
     def located(self, path: str) -> str:
         """Where a path of its words is for this process."""
         return os.path.join(self.value_of("-working-directory") or "", path)
 
     def value_of(self, flag: str) -> str | None:
-        places = [at for at, word in enumerate(self.words[:-1]) if word == flag]
-        return self.words[places[-1] + 1] if places else None
+        return next(reversed(self.values_of(flag)), None)
+
+    def values_of(self, flag: str) -> list[str]:
+        return [self.words[at + 1] for at, word in enumerate(self.words[:-1]) if word == flag]
 
 
 class Plan:
@@ -105,9 +129,9 @@ def ask_driver(driver: str, words: list[str]) -> Plan | None:
     parent = os.environ.get("TMPDIR", "")
     name = f"passmgr-{os.urandom(8).hex()}"
     folder = os.path.join(parent if os.access(parent, os.W_OK) else "/tmp", name)
-    os.mkdir(folder, 0o700)
     plan = None
     try:
+        os.mkdir(folder, 0o700)
         plan = _plan([driver, *words], folder)
     finally:
         if plan is None:

@@ -1,14 +1,15 @@
-// Lends the module to Python in the middle of LLVM's optimiser, when clang has the bridge as its
-// -fpass-plugin. The vectoriser's own extension point sees one function at a time, with earlier
-// ones already vectorised, so this uses the last point before it that has the whole module.
+// Lends the module to Python, which may put an edited one in its place: once before the vectoriser,
+// if clang has the bridge as its -fpass-plugin, and once as code generation receives it.
 
 #include "bridge.h"
 
 #include "llvm/Analysis/GlobalsModRef.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/CodeGen/TargetPassConfig.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/Path.h"
 #if LLVM_VERSION_MAJOR >= 22
 #include "llvm/Plugins/PassPlugin.h"
 #else
@@ -62,28 +63,54 @@ static void moveContents(Module &From, Module &To) {
   To.setModuleInlineAsm(From.getModuleInlineAsm());
 }
 
+std::unique_ptr<Module> readModule(StringRef Bitcode, StringRef Name, LLVMContext &Context) {
+  auto Read = parseBitcodeFile(MemoryBufferRef(Bitcode, Name), Context);
+  if (!Read)
+    fail("LLVM cannot read the module: " + toString(Read.takeError()));
+  return std::move(*Read);
+}
+
 /// Clang keeps its pointer to the module, so the edited one must move into it.
 static void replaceModule(Module &M, StringRef Bitcode) {
   emptyModule(M);
-  auto Edited = parseBitcodeFile(MemoryBufferRef(Bitcode, M.getName()), M.getContext());
-  if (!Edited)
-    fail("LLVM cannot read the edited module: " + toString(Edited.takeError()));
+  std::unique_ptr<Module> Edited = readModule(Bitcode, M.getName(), M.getContext());
 #if LLVM_VERSION_MAJOR < 21
-  (*Edited)->setIsNewDbgInfoFormat(M.IsNewDbgInfoFormat);
+  Edited->setIsNewDbgInfoFormat(M.IsNewDbgInfoFormat);
 #endif
-  moveContents(**Edited, M);
+  moveContents(*Edited, M);
 }
 
-struct LendModule : PassInfoMixin<LendModule> {
+/// With no symbol table, for which file-scope assembly would be parsed without the target's flags.
+static void packModule(Packer &Out, Module &M) {
+  // Most objects have only the last part of the source's path, and then so has the log.
+  std::string Source = M.getSourceFileName();
+  Triple TT(M.getTargetTriple());
+  if (!TT.isOSBinFormatXCOFF() && !TT.isOSBinFormatGOFF())
+    M.setSourceFileName(sys::path::filename(Source));
+  SmallString<0> Bytes;
+  if (getenv("PASSMGR_BRIDGE_AS_TEXT")) {
+    raw_svector_ostream Stream(Bytes);
+    M.print(Stream, nullptr);
+  } else {
+    BitcodeWriter Writer(Bytes);
+    Writer.writeModule(M, /*ShouldPreserveUseListOrder=*/true);
+    Writer.writeStrtab();
+  }
+  M.setSourceFileName(Source);
+  Out.binary(Bytes);
+}
+
+namespace {
+
+/// The vectoriser's own extension point sees one function at a time, with earlier ones already
+/// vectorised, so this runs at the last point before it that has the whole module.
+struct LendBeforeVectorizer : PassInfoMixin<LendBeforeVectorizer> {
   static bool isRequired() { return true; }
 
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &Analyses) {
-    SmallString<0> Bitcode;
-    raw_svector_ostream Stream(Bitcode);
-    WriteBitcodeToFile(M, Stream);
     Packer Body;
-    Body.binary(Bitcode);
-    send("module", Body);
+    packModule(Body, M);
+    send("unvectorized", Body);
     std::string Edited = receive();
     if (Edited.empty())
       return PreservedAnalyses::all();
@@ -95,12 +122,48 @@ struct LendModule : PassInfoMixin<LendModule> {
   }
 };
 
+/// Immutable passes are initialised before any pass of the code generator has seen the module.
+struct LendBeforeCodeGen : ImmutablePass {
+  static inline char ID;
+  LendBeforeCodeGen() : ImmutablePass(ID) {}
+
+  bool doInitialization(Module &M) override {
+    auto &TM = getAnalysisIfAvailable<TargetPassConfig>()->getTM<TargetMachine>();
+    hideOwnArguments(TM.Options.MCOptions);
+    Packer Body;
+    Body.map(2);
+    packModule(Body.key("data"), M);
+    packSettings(Body.key("settings"), TM, M);
+    send("module", Body);
+    std::string Edited = receive();
+    if (Edited == "-") { // no code is wanted, but clang may have other files to finish
+      emptyModule(M);
+      M.setModuleInlineAsm("");
+    } else if (!Edited.empty()) {
+      replaceModule(M, Edited);
+    }
+    return !Edited.empty();
+  }
+};
+
+RegisterPass<LendBeforeCodeGen> Lender("passmgr-module", "passmgr's loan of the module", false,
+                                       true);
+
+} // namespace
+
+void requireLentModule(AnalysisUsage &Usage) {
+  if (getenv("PASSMGR_BRIDGE_LEND"))
+    Usage.addRequired<LendBeforeCodeGen>();
+}
+
 } // namespace passmgr
 
 extern "C" LLVM_ATTRIBUTE_VISIBILITY_DEFAULT llvm::PassPluginLibraryInfo llvmGetPassPluginInfo() {
   return {LLVM_PLUGIN_API_VERSION, "passmgr", "1", [](llvm::PassBuilder &Builder) {
+            if (getenv("PASSMGR_BRIDGE_REPLAY"))
+              passmgr::generateRecordedCode();
             Builder.registerOptimizerEarlyEPCallback([](llvm::ModulePassManager &Passes, auto...) {
-              Passes.addPass(passmgr::LendModule());
+              Passes.addPass(passmgr::LendBeforeVectorizer());
             });
           }};
 }

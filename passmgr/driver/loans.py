@@ -1,0 +1,77 @@
+"""What a compile does with the module that the bridge lends it: the IR stages, and the log."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from passmgr.core.manager import PassManager
+from passmgr.core.names import IR_STAGES
+from passmgr.core.pipeline import Pipeline
+from passmgr.driver.embedded import as_module
+from passmgr.llvm.codegen import NO_CODE, CodeGenerator
+from passmgr.llvm.jobs import Job
+from passmgr.llvm.process import ToolProcess
+from passmgr.llvm.program import Program
+from passmgr.log.format import Module, Note
+
+_EARLY, _LATE = IR_STAGES
+
+
+class Loans:
+    def __init__(
+        self,
+        generator: CodeGenerator,
+        job: Job,
+        manager: PassManager | None,
+        on_note: Callable[[Note], object] | None,
+        on_module: Callable[[Module], object] | None = None,
+    ) -> None:
+        self._generator, self._job, self._manager = generator, job, manager
+        self._on_note, self._on_module = on_note, on_module
+        self._waiting = [stage for stage in IR_STAGES if manager and stage in manager.stages]
+        self.program: Program | None = None  # once code generation has it
+        # LLVM parses IR that it cannot read back as bitcode, and a pass may be there to remove it.
+        self._as_text = job.source.endswith(".ll") and self._is_triggered(
+            Path(job.located(job.source)).read_bytes()
+        )
+
+    def start(self) -> ToolProcess:
+        is_early = _EARLY in self._waiting
+        return self._generator.on_job(self._job, before_vectorize=is_early, as_text=self._as_text)
+
+    @property
+    def answers(self) -> Mapping[str, Callable[[Any], bytes]]:
+        return {"unvectorized": lambda data: self._run(_EARLY, data) or b"", "module": self._finish}
+
+    def _finish(self, lent: dict[str, Any]) -> bytes:
+        # If the optimiser is turned off, the module is still not vectorised.
+        data = self._run(_EARLY, lent["data"]) or lent["data"]
+        pipeline = self._manager.context.pipeline if self._manager else None
+        if self._as_text or (pipeline and always_runs(pipeline, _LATE)) or self._is_triggered(data):
+            data = self._run(_LATE, data) or data
+        self.program = self._generator.program_of(self._job, {**lent, "data": data})
+        if self._on_module:
+            self._on_module(as_module(self.program, self._generator.suffix or ""))
+        if self._generator.suffix == ".ll":
+            return NO_CODE
+        return b"" if data is lent["data"] else bytes(data)
+
+    def _run(self, stage: str, module: bytes) -> bytes | None:
+        """The edited module, or None if it is as it was."""
+        if self._manager is None or stage not in self._waiting:
+            return None
+        from passmgr.driver.ir_stage import run_ir_stage
+
+        self._waiting.remove(stage)
+        return run_ir_stage(self._manager, stage, self._generator.toolchain, self._on_note, module)
+
+    def _is_triggered(self, module: bytes) -> bool:
+        """Bitcode holds the names of its functions as plain bytes, so this need not load LLVM."""
+        specs = self._manager.context.pipeline.stages.get(_LATE, ()) if self._manager else ()
+        return any(each.encode() in module for spec in specs for each in spec.pass_class.triggers)
+
+
+def always_runs(pipeline: Pipeline, stage: str) -> bool:
+    return any(not spec.pass_class.triggers for spec in pipeline.stages.get(stage, ()))
