@@ -27,7 +27,7 @@ _Path = str | os.PathLike[str]
 def open_log(path: _Path, *, partial: bool = False) -> Log:
     """Open a whole decision log or, with `partial`, what is whole of a damaged or failed one."""
     reader = LogReader(path)
-    if (problem := reader.problem()) and not partial:
+    if not reader.looks_whole() and (problem := reader.problem()) and not partial:
         reader.close()
         raise LogError(f"{problem}\nopen_log(path, partial=True) gives what is whole.")
     return Log(reader)

@@ -222,6 +222,13 @@ class Narrator:
         what = "No move may stand" if sealed else "Some lanes miss all moves"
         return f"{what} between instructions {start} and {end} ({reason})"
 
+    def _tell_bar_stack(self, _: int, starts: list[int], ends: list[int], reason: str) -> str:
+        return f"No spill code may stand from instructions {starts} to {ends} ({reason})"
+
+    def _tell_move(self, _: int, instruction: int, before: int, reason: str) -> str:
+        place = "to the end of its block" if before < 0 else f"before instruction {before}"
+        return f"Instruction {instruction} moves {place} ({reason})"
+
     def _tell_budget(self, _: int, limits: list[int], allowance: float, name: str) -> str:
         return f"With {self._limits(limits)}: {name}, worth {allowance:g} in spills"
 

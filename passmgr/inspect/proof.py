@@ -17,7 +17,8 @@ from passmgr.machine.events import EDITS, TERMS
 from passmgr.machine.function import MachineFunction
 from passmgr.machine.instruction import DEBUG
 
-_CHANGES_NO_CODE: Final = {*TERMS, "begin_allocation", "create", "create_slot", "assign", "evict"}
+# The editor itself proves a move.
+_HARMLESS: Final = {*TERMS, "begin_allocation", "create", "create_slot", "assign", "evict", "move"}
 _ALLOCATORS_OWN: Final = ("COPY", "IMPLICIT_DEF")  # opcodes whose meaning the checker knows
 
 
@@ -126,4 +127,4 @@ class _Coverage:
     def _changes_code(self, event: list[Any]) -> bool:
         if event[0] in ("erase", "set_operand"):
             return not self._function.instructions[event[1]].flags & DEBUG
-        return event[0] in EDITS and event[0] not in (*_CHANGES_NO_CODE, "repeat_debug_value")
+        return event[0] in EDITS and event[0] not in (*_HARMLESS, "repeat_debug_value")

@@ -18,8 +18,9 @@ from passmgr.llvm.toolchain import Toolchain
 ENVIRONMENT_VARIABLE: Final = "PASSMGR_CACHE_DIR"
 
 _SOURCE: Final = Path(__file__).with_name("bridge")
+# A replay must restore two of LLVM's private members.
 # nodelete: LLVM unloads its plugins at exit, while the bridge's watching thread may still run.
-_FLAGS: Final = ("-O1", "-shared", "-fPIC", "-w", "-Wl,-z,nodelete")
+_FLAGS: Final = ("-O1", "-shared", "-fPIC", "-w", "-fno-access-control", "-Wl,-z,nodelete")
 
 
 def ensure_bridge(toolchain: Toolchain, *, quietly: bool = False) -> Path:

@@ -27,9 +27,6 @@ from passmgr.llvm.toolchain import Toolchain
 
 NO_CODE: Final = b"-"  # as the answer to a lent module
 
-# Where LLVM allocates some classes first, it would take the debug values out until after our turn.
-# A log keeps this option, so it also tells a replay that the bridge comes second.
-_FOLLOWS_LLVM: Final = "-live-debug-variables=false"
 _FIRST_OBSERVABLE: Final = 22
 _OBSERVED_PASSES: Final = "passmgr-snapshot,greedy,virtregrewriter,passmgr-tally"
 _REFUSED_OPTIONS: Final = {
@@ -81,7 +78,7 @@ class CodeGenerator:
         command = job.with_action(action or "-emit-codegen-only").with_value("-o", str(self.output))
         own = ["-load", str(bridge), *([f"-fpass-plugin={bridge}"] if before_vectorize else [])]
         settings = {
-            **self._settings(CONTRACT, self._own_options()),
+            **self._settings(CONTRACT),
             "LEND": "1",
             **({"AS_TEXT": "1"} if as_text else {}),
         }
@@ -108,7 +105,7 @@ class CodeGenerator:
     @contextmanager
     def on_program(self, program: Program) -> Iterator[ToolProcess]:
         """Start it. The caller answers all its messages, and may then read `output`."""
-        settings = self._settings(program.contract, program.flags, program.format == MIR)
+        settings = self._settings(program.contract, program.format == MIR)
         if program.settings:
             with ToolProcess(
                 self._restore(program), "in code generation", settings={**settings, "REPLAY": "1"}
@@ -140,20 +137,18 @@ class CodeGenerator:
     def _emits(self) -> bool:
         return self.suffix in (".o", ".s")
 
-    def _settings(
-        self, contract: int, flags: Sequence[str], from_mir: bool = False
-    ) -> dict[str, str]:
+    def _settings(self, contract: int, from_mir: bool = False) -> dict[str, str]:
         return {
             "CONTRACT": str(contract),
             "OPCODES": ",".join(self.opcodes),
             "REMARKS": self.remarks,
             "STAGES": self.inserted.for_bridge(from_mir),
-            **({"FOLLOWS_LLVM": "1"} if _FOLLOWS_LLVM in flags else {}),
             **({"OBSERVE": "1"} if self.observe else {}),
         }
 
     def _own_options(self) -> list[str]:
-        return [_FOLLOWS_LLVM] if self.follows_llvm else []
+        """LLVM's allocator would take the debug values out, to put them back only after ours."""
+        return ["-live-debug-variables=false"] if self.follows_llvm else []
 
     def _llvm_options(self) -> list[str]:
         inserted = self.inserted

@@ -36,6 +36,17 @@ def read_index(file: BinaryIO, size: int) -> Contents | None:
         return None
 
 
+def has_sound_seals(file: BinaryIO, size: int) -> bool:
+    """Much quicker than a scan, since it parses nothing."""
+    offset = 0
+    try:
+        while offset < size:
+            offset = read_frame(file, offset, size).end
+    except BadRecord:
+        return False
+    return True
+
+
 def scan(file: BinaryIO, size: int) -> Contents:
     """Check every record, and list those that are whole."""
     found = Contents()

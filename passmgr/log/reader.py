@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from passmgr.log import validation
-from passmgr.log.contents import Contents, read_index, scan
+from passmgr.log.contents import Contents, has_sound_seals, read_index, scan
 from passmgr.log.damage import Damage, describe_damage
 from passmgr.log.format import EMITTED, End, FunctionEntry, LogError, Module, Note, function_count
 from passmgr.log.framing import BadRecord, Fields, find_next_record, read_frame
@@ -76,6 +76,11 @@ class LogReader:
         if self.end is not None and self.end.error is not None:
             return f"{self.path} is the log of a run that failed: {self.end.error}"
         return None
+
+    def looks_whole(self) -> bool:
+        with self._reading():
+            has_ended = self.end is not None and self.end.error is None
+            return has_ended and has_sound_seals(self._file, self.size)
 
     def require_whole(self, advice: str = "") -> None:
         problem = self.problem()

@@ -10,6 +10,7 @@ from typing import Final
 
 from passmgr.machine.function import Baseline, Block
 from passmgr.machine.instruction import (
+    CALL,
     CHEAP,
     CONSTANT,
     COPY,
@@ -19,11 +20,16 @@ from passmgr.machine.instruction import (
     FOLDS_SLOT,
     IMMEDIATE,
     IMPLICIT_DEF,
+    INLINE_ASM,
+    MAY_LOAD,
+    MAY_STORE,
+    PROLOGUE,
     QUIET_FORM,
     REGISTER,
     REMATERIALIZABLE,
     SIDE_EFFECTS,
     SLOT,
+    TERMINATOR,
     TIED,
     UNDEF,
     Instruction,
@@ -33,6 +39,8 @@ from passmgr.machine.journal import EditError as EditError
 from passmgr.machine.terms_editor import TermsEditor
 
 _FOLDS: Final = FOLDS_SLOT | FOLDS_CONSTANT
+_BARRIERS: Final = CALL | TERMINATOR | PROLOGUE | INLINE_ASM
+_ANCHORED: Final = _BARRIERS | MAY_LOAD | MAY_STORE | SIDE_EFFECTS | DEBUG
 
 
 class Editor(TermsEditor):
@@ -177,6 +185,41 @@ class Editor(TermsEditor):
         self.function.blocks[instruction.block].unlink(instruction)
         self._edited(("erase", instruction.id, reason))
 
+    def move(self, instruction: Instruction, before: Instruction | None, reason: str) -> None:
+        """Before allocation: put an instruction elsewhere in its block, where `can_move` allows."""
+        self._require_unallocated("an instruction is moved")
+        self._require_present(instruction)
+        if not self.can_move(instruction, before):
+            raise EditError(f"instruction {instruction.id} would compute something else there")
+        block = self.function.blocks[instruction.block]
+        block.unlink(instruction)
+        block.link(instruction, before)
+        self._edited(("move", instruction.id, _id(before), reason))
+
+    def can_move(self, instruction: Instruction, before: Instruction | None) -> bool:
+        """Whether it only computes, and shares no register with what it would pass."""
+        if instruction.flags & _ANCHORED or before is instruction:
+            return False
+        if before is not None and before.block != instruction.block:
+            return False
+        passed = _between(instruction.next, before)
+        if passed is None:
+            passed = _between(before, instruction) or []
+        for other in passed:
+            if other.flags & _BARRIERS or self._are_dependent(instruction, other):
+                return False
+        return True
+
+    def _are_dependent(self, first: Instruction, second: Instruction) -> bool:
+        for own in first.operands:
+            for other in second.operands if own.reg else ():
+                if own.reg > 0 and other.reg > 0:  # even two reads, of which one may be the last
+                    if self.function.registers.overlap(own.reg, other.reg):
+                        return True
+                elif own.reg == other.reg and (own.is_def or other.is_def):
+                    return True
+        return False
+
     # Operands.
 
     def set_operand(
@@ -307,6 +350,18 @@ class Editor(TermsEditor):
                 for operand in instruction.operands
             ]
         )
+
+
+def _between(start: Instruction | None, end: Instruction | None) -> list[Instruction] | None:
+    """The real instructions from `start` to before `end`; None if `end` does not follow."""
+    found: list[Instruction] = []
+    while start is not end:
+        if start is None:
+            return None
+        if not start.flags & DEBUG:
+            found.append(start)
+        start = start.next
+    return found
 
 
 def _id(instruction: Instruction | None) -> int:

@@ -42,6 +42,7 @@ EDITS: Final[dict[str, tuple[str, ...]]] = {
     "remat": ("instruction", "register", "origin", "quiet", "block", "before", "reason"),
     "repeat_debug_value": ("instruction", "origin", "block", "before"),
     "erase": ("instruction", "reason"),
+    "move": ("instruction", "before", "reason"),
     "set_operand": ("instruction", "index", "operand", "reason"),
     "rename": ("source", "register", "instructions"),
     "fold": ("instruction", "register", "slot"),
@@ -81,6 +82,9 @@ def apply_event(editor: Editor, event: Sequence[Any]) -> None:
         editor.evict(event[1], event[3], event[4])
     elif kind == "erase":
         editor.erase(_instruction(editor, event[1]), event[2])
+    elif kind == "move":
+        before = None if event[2] == -1 else _instruction(editor, event[2])
+        editor.move(_instruction(editor, event[1]), before, event[3])
     elif kind == "fold":
         editor.fold(_instruction(editor, event[1]), event[2], event[3])
     elif kind == "fold_constant":

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from passmgr.analysis.indexes import SlotIndexes
+from passmgr.analysis.intervals import LiveIntervals
 from passmgr.analysis.passes import EdgeBundlesAnalysis, LiveIntervalsAnalysis
 from passmgr.core.passes import AnalysisUsage, FunctionPass
-from passmgr.machine.editor import Editor
 from passmgr.machine.function import MachineFunction
 from passmgr.regalloc.advisor import AdvisorAnalysis
 from passmgr.regalloc.budgets import allocate_within_budget
+from passmgr.regalloc.exclusives import protect_exclusive_pairs
 from passmgr.regalloc.options import GreedyOptions
 from passmgr.regalloc.rewrite import rewrite
 from passmgr.regalloc.slots import share_slots
@@ -28,18 +30,14 @@ class GreedyPass(FunctionPass):
         liveness = self.take_analysis(LiveIntervalsAnalysis)
         bundles = self.take_analysis(EdgeBundlesAnalysis)
         advisors = self.get_analysis(AdvisorAnalysis).get_advisor
-        self._bar_exclusive_pairs(function)
+        target = self.context.target
+        if target and function.baseline is None:
+            loads, stores = target.exclusives_among(function.opcodes)
+            if loads:
+                protect_exclusive_pairs(function, loads, stores)
+                liveness = LiveIntervals(SlotIndexes(function))
         allocate_within_budget(liveness, bundles, self.options, advisors)
         return True
-
-    def _bar_exclusive_pairs(self, function: MachineFunction) -> None:
-        target = self.context.target
-        loads, stores = target.exclusives_among(function.opcodes) if target else ((), ())
-        if loads and function.baseline is None:
-            present = [each for each in function.instructions if each.block >= 0]
-            starts = [each for each in present if each.opcode in loads]
-            ends = [each for each in present if each.opcode in stores]
-            Editor(function).bar_stack(starts, ends, "exclusive")
 
 
 class RewriterPass(FunctionPass):

@@ -6,7 +6,7 @@ import pytest
 from passmgr_advisors import SAMPLE_LOGS, DefaultAdvisor, DevelopmentAdvisor, ReleaseAdvisor
 
 import passmgr
-from tests.support.unruly_advisors import RandomAdvisor, WorstAdvisor
+from benchmarks.unruly_advisors import RandomAdvisor, WorstAdvisor
 
 
 def test_a_new_plugin_passes_its_test_and_offers_its_advisor(shell):

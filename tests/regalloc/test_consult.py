@@ -8,6 +8,7 @@ import pytest
 from passmgr_advisors import DefaultAdvisor
 
 import passmgr
+from benchmarks.unruly_advisors import RandomAdvisor, WorstAdvisor
 from passmgr.check.checker import check_function
 from passmgr.core.loader import pipeline_from_data
 from passmgr.core.manager import PassManager
@@ -17,7 +18,6 @@ from tests.support.allocate import allocate
 from tests.support.interpreter import first_difference
 from tests.support.logs import LOOP
 from tests.support.random_functions import random_function
-from tests.support.unruly_advisors import RandomAdvisor, WorstAdvisor
 
 ONE_VALUE = "%0 = OP\nUSE %0\nRET"
 

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.unruly_advisors import RandomAdvisor
 from passmgr.check.checker import check_function
 from passmgr.check.errors import CheckError
 from passmgr.machine import instruction as mi
@@ -10,7 +11,6 @@ from tests.support import toy
 from tests.support.allocate import allocate
 from tests.support.interpreter import first_difference
 from tests.support.random_functions import random_function
-from tests.support.unruly_advisors import RandomAdvisor
 
 HALF_USED_LATE = """
     %0:pair = OP

@@ -1,6 +1,7 @@
 import pytest
 from passmgr_advisors import DefaultAdvisor
 
+from benchmarks.unruly_advisors import RandomAdvisor, WorstAdvisor
 from passmgr.check.checker import check_function
 from passmgr.check.errors import CheckError
 from passmgr.check.score import score_function
@@ -9,7 +10,6 @@ from tests.support.allocate import allocate
 from tests.support.interpreter import first_difference
 from tests.support.random_functions import random_function
 from tests.support.toy import GPR, build
-from tests.support.unruly_advisors import RandomAdvisor, WorstAdvisor
 
 IN_TURN = """
     %0 = OP

@@ -27,6 +27,10 @@ public:
         if (!MI.isDebugOrPseudoInstr() && !Indexes.hasIndex(MI))
           Indexes.insertMachineInstrInMaps(MI);
     Intervals.reanalyze(MF);
+    // As after LLVM's rewriter: later passes do not keep the ranges of physical registers.
+    const TargetRegisterInfo &TRI = *MF.getSubtarget().getRegisterInfo();
+    for (unsigned Unit = 0; Unit < TRI.getNumRegUnits(); ++Unit)
+      Intervals.removeRegUnit(MCRegUnit(Unit));
   }
 
 private:
@@ -38,7 +42,7 @@ private:
   SlotIndexes &Indexes;
 };
 
-bool followsLlvm() { return getenv("PASSMGR_BRIDGE_FOLLOWS_LLVM"); }
+bool keepsIntervals(const Stage &Where) { return !Where.isInserted() && !isFirstContract(); }
 
 } // namespace
 
@@ -46,7 +50,7 @@ void HandoverPass::getAnalysisUsage(AnalysisUsage &Usage) const {
   requireLentModule(Usage);
   Usage.addRequired<MachineBlockFrequencyInfoWrapperPass>();
   Usage.setPreservesCFG();
-  if (followsLlvm()) {
+  if (keepsIntervals(Where)) {
     Usage.addRequired<LiveIntervalsWrapperPass>();
     Usage.addPreserved<LiveIntervalsWrapperPass>();
     Usage.addPreserved<SlotIndexesWrapperPass>();
@@ -65,13 +69,16 @@ bool HandoverPass::runOnMachineFunction(MachineFunction &MF) {
       fail(MF.getName() + " still has PHI instructions. Make the .mir file with "
                           "`llc -stop-before=greedy`.");
   forwardRemarks(MF.getFunction().getContext());
+  std::optional<IndexKeeper> Keeper;
+  if (keepsIntervals(Where)) {
+    LiveIntervals &Intervals = getAnalysis<LiveIntervalsWrapperPass>().getLIS();
+    Keeper.emplace(MF, Intervals);
+    keepResumedValues(MF, Intervals);
+  }
   materializeDebugPhis(MF);
   auto &Frequencies = getAnalysis<MachineBlockFrequencyInfoWrapperPass>().getMBFI();
   std::vector<MachineInstr *> Originals = sendSnapshot(MF, Where, Frequencies, Orders);
   MF.getRegInfo().leaveSSA();
-  std::optional<IndexKeeper> Keeper;
-  if (followsLlvm())
-    Keeper.emplace(MF, getAnalysis<LiveIntervalsWrapperPass>().getLIS());
   applyPatch(MF, Where, std::move(Originals), receive());
   return true;
 }

@@ -241,6 +241,11 @@ MachineInstr *foldIntoSlot(MachineInstr &MI, ArrayRef<unsigned> Indexes, int Obj
 MachineInstr &rematerialize(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before,
                             Register Reg, const MachineInstr &Origin);
 
+// resume.cpp
+/// Whether it is the branch of `__builtin_setjmp`, which clobbers like a call.
+bool setsUpLongJump(const MachineInstr &MI);
+void keepResumedValues(MachineFunction &MF, LiveIntervals &Intervals);
+
 // snapshot.cpp
 /// Sends the function. Returns its instructions in the order that numbers them.
 std::vector<MachineInstr *> sendSnapshot(MachineFunction &MF, const Stage &Where,

@@ -8,6 +8,7 @@
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/CodeGen/TargetPassConfig.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/ValueSymbolTable.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/Path.h"
 #if LLVM_VERSION_MAJOR >= 22
@@ -100,6 +101,15 @@ static void packModule(Packer &Out, Module &M) {
   Out.binary(Bytes);
 }
 
+/// What the optimiser leaves behind and bitcode does not hold, so that a replay starts alike.
+static void dropLeftovers(Module &M) {
+  for (GlobalValue &Global : M.global_values())
+    Global.removeDeadConstantUsers();
+  for (Function &F : M)
+    if (ValueSymbolTable *Names = F.getValueSymbolTable())
+      Names->LastUnique = 0;
+}
+
 namespace {
 
 /// The vectoriser's own extension point sees one function at a time, with earlier ones already
@@ -130,6 +140,7 @@ struct LendBeforeCodeGen : ImmutablePass {
   bool doInitialization(Module &M) override {
     auto &TM = getAnalysisIfAvailable<TargetPassConfig>()->getTM<TargetMachine>();
     hideOwnArguments(TM.Options.MCOptions);
+    dropLeftovers(M);
     Packer Body;
     Body.map(2);
     packModule(Body.key("data"), M);

@@ -52,6 +52,7 @@ private:
   void readRegisters(Unpacker &In);
   void readSlots(Unpacker &In);
   std::vector<Entry> readBlock(Unpacker &In, MachineBasicBlock &MBB);
+  void reorder(MachineBasicBlock &MBB, ArrayRef<Entry> Entries);
   void insertNew(MachineBasicBlock &MBB, ArrayRef<Entry> Entries);
   void build(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before, const Entry &New);
   void remake(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before, const Entry &New);
@@ -206,13 +207,28 @@ void Patcher::remake(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before,
   MI.setDebugLoc(MBB.findDebugLoc(Before)); // the origin's line would make a debugger jump about
 }
 
+void Patcher::reorder(MachineBasicBlock &MBB, ArrayRef<Entry> Entries) {
+  SmallVector<int64_t> Kept;
+  for (const Entry &Next : Entries)
+    if (Next.Kind == Keep) {
+      if (Originals[Next.Origin]->getParent() != &MBB)
+        refuse(MF, "the patch moves an instruction to another block");
+      Kept.push_back(Next.Origin);
+    }
+  if (is_sorted(Kept))
+    return;
+  for (int64_t Number : Kept)
+    if (MachineInstr *MI = Originals[Number]; MI->isBundled())
+      MBB.splice(MBB.end(), &MBB, MI);
+    else // so that it loses its slot index
+      MBB.push_back(MBB.remove(MI));
+}
+
 /// Works backwards, since a target looks ahead to see what a rematerialisation may overwrite.
 void Patcher::insertNew(MachineBasicBlock &MBB, ArrayRef<Entry> Entries) {
   MachineBasicBlock::iterator Before = MBB.end();
   for (const Entry &Next : reverse(Entries)) {
     if (Next.Kind == Keep) {
-      if (Originals[Next.Origin]->getParent() != &MBB)
-        refuse(MF, "the patch moves an instruction to another block");
       Before = Originals[Next.Origin];
       continue;
     }
@@ -326,8 +342,10 @@ void Patcher::apply(Unpacker &In) {
     Blocks.push_back(readBlock(In, MBB));
 
   // New instructions and folded constants are made from the originals, so those change last.
-  for (auto [MBB, Entries] : zip(MF, Blocks))
+  for (auto [MBB, Entries] : zip(MF, Blocks)) {
+    reorder(MBB, Entries);
     insertNew(MBB, Entries);
+  }
   BitVector Kept(Originals.size());
   for (bool Constants : {true, false})
     for (const std::vector<Entry> &Entries : Blocks)

@@ -6,6 +6,7 @@
 
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/ValueSymbolTable.h"
 #include "llvm/MC/TargetRegistry.h"
 
 namespace passmgr {
@@ -86,10 +87,6 @@ void packValue(Packer &Out, ArrayRef<std::string> Values) {
   for (const std::string &Value : Values)
     Out.binary(Value);
 }
-
-struct Opened : TargetMachine {
-  using TargetMachine::LargeDataThreshold; // which has a setter, but no getter
-};
 
 void expect(bool Holds) {
   if (!Holds)
@@ -183,7 +180,8 @@ void packSettings(Packer &Out, const TargetMachine &TM, const Module &M) {
   Add("RelocationModel", TM.getRelocationModel());
   Add("CodeModel", TM.getCodeModel());
   Add("OptLevel", TM.getOptLevel());
-  Add("LargeDataThreshold", TM.*(&Opened::LargeDataThreshold));
+  Add("LargeDataThreshold", TM.LargeDataThreshold);
+  Add("LastUnique", M.getValueSymbolTable().LastUnique); // the next name that clashes counts on
   Add("DiscardValueNames", M.getContext().shouldDiscardValueNames());
   TargetOptions Options = TM.Options;
   dropUnusedPaths(Options, M);
@@ -213,6 +211,7 @@ std::unique_ptr<TargetMachine> restoreSettings(msgpack::MapDocNode &Settings, Mo
                                    setting<CodeGenOptLevel>(Settings, "OptLevel")));
   TM->setLargeDataThreshold(setting<uint64_t>(Settings, "LargeDataThreshold"));
   M.getContext().setDiscardValueNames(setting<bool>(Settings, "DiscardValueNames"));
+  M.getValueSymbolTable().LastUnique = setting<uint32_t>(Settings, "LastUnique");
   return TM;
 }
 

@@ -230,10 +230,9 @@ void SnapshotWriter::writeInstruction(Packer &Out, MachineInstr &MI, const LongJ
         Known->second = Probe.foldFlags(MI, MO.getReg());
       Flags = Known->second;
     }
-    // A branch that clobbers like a call is a jump target set up for a long jump.
-    ReturnsTwice |= MO.isRegMask() && !MI.isCall() && MI.isTerminator();
     Numbers.push_back(addOperand(MO, Flags));
   }
+  ReturnsTwice |= setsUpLongJump(MI);
   // What LLVM leaves unsaid follows as operands, which no patch touches.
   if (&MI == Exit.Jump)
     for (Register Reg : Exit.Restored)

@@ -40,7 +40,9 @@ static void verifyClasses(const MachineInstr &MI, const Assignment &Assigned) {
       continue;
     MCRegister Part = MO.getSubReg() ? TRI.getSubReg(Reg, MO.getSubReg()) : Reg;
     const TargetRegisterClass *RC = MI.getRegClassConstraint(MO.getOperandNo(), &TII, &TRI);
-    if (RC && !RC->contains(Part))
+    // A target may name a wider class where it moves the whole of a register.
+    auto Fits = [&](MCPhysReg Each) { return RC->contains(Each); };
+    if (RC && none_of(TRI.superregs_inclusive(Part), Fits))
       refuse(MF, "LLVM makes a " + TII.getName(MI.getOpcode()) + " of class " + className(MF, *RC) +
                      " for " + registerName(MF, Reg));
   }

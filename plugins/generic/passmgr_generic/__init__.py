@@ -1,19 +1,20 @@
-"""The targets that need no pass of their own, and their pipelines."""
+"""The targets that need next to nothing of their own, and their pipelines."""
 
 from __future__ import annotations
 
 from importlib.resources import files
 
-from passmgr import Target, hookimpl
+from passmgr import FunctionPass, Target, hookimpl
+from passmgr_generic.sparc import ClaimWindow, prove_window
 
 # Those for which LLVM runs one allocator, once. It is a list of what works, so that a target that
 # allocates in rounds (AMDGPU) or not at all (NVPTX, SPIR-V, WebAssembly) is never taken by mistake.
 _ORDINARY = (
     *("aarch64_*", "arm*", "avr", "bpf*", "hexagon", "i[3-6]86", "loongarch*", "m68k"),
-    *("mips*", "msp430", "s390x", "sparc*", "thumb*", "xcore", "xtensa"),
+    *("mips*", "msp430", "s390x", "thumb*", "xcore", "xtensa"),
 )
 _SYNONYMS = (
-    *(("arm64_32", "aarch64_32"), ("systemz", "s390x"), ("sparc64", "sparcv9")),
+    *(("arm64_32", "aarch64_32"), ("systemz", "s390x")),
     *(("mipseb", "mips"), ("mips64eb", "mips64"), ("bpf_le", "bpfel"), ("bpf_be", "bpfeb")),
     *((f"i{generation}86", "i386") for generation in "456"),
 )
@@ -49,6 +50,14 @@ def passmgr_targets() -> list[Target]:
             exclusive_stores=("ST[BHWDQ]CX",),
         ),
         Target(
+            "sparc",
+            architectures=("sparc*",),
+            pipeline="sparc",
+            fallback=True,
+            synonyms=(("sparc64", "sparcv9"),),
+            proofs=(prove_window,),
+        ),
+        Target(
             "riscv64",
             architectures=("riscv64", "riscv32"),
             pipeline="riscv64",
@@ -61,4 +70,9 @@ def passmgr_targets() -> list[Target]:
 @hookimpl
 def passmgr_pipelines() -> list[str]:
     folder = files("passmgr_pipelines")
-    return [str(folder / f"{name}.yaml") for name in ("generic", "powerpc", "riscv64")]
+    return [str(folder / f"{name}.yaml") for name in ("generic", "powerpc", "riscv64", "sparc")]
+
+
+@hookimpl
+def passmgr_passes() -> list[type[FunctionPass]]:
+    return [ClaimWindow]

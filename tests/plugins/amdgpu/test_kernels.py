@@ -2,11 +2,10 @@
 
 import pytest
 
-from benchmarks import gpu, libclc, random_kernels
+from benchmarks import gpu, libclc, random_kernels, unruly_advisors
 from passmgr.log.reader import LogReader
 from passmgr.machine.listing import format_instruction
 from tests.plugins.amdgpu.wave import first_wrong_read
-from tests.support import unruly_advisors
 from tests.support.command import Shell
 from tests.support.tools import require_file, require_llvm, require_passmgr
 

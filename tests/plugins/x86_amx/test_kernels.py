@@ -2,8 +2,8 @@ import os
 
 import pytest
 
+from benchmarks import unruly_advisors
 from passmgr.log.reader import LogReader
-from tests.support import unruly_advisors
 from tests.support.command import X86, Shell
 from tests.support.tiles import FLAGS, ROUNDS, SOURCES, Kernels, Outcome, random_kernels
 from tests.support.tools import REPOSITORY, require_llvm

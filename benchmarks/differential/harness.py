@@ -1,0 +1,215 @@
+"""Builds one random program with stock clang and with each advisor, and compares what it prints."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.bench import require_same_output
+from benchmarks.commands import BenchmarkError, run
+from benchmarks.differential.flags import random_flags
+from benchmarks.differential.machines import MACHINES
+from benchmarks.differential.pressure import pressure_program
+
+CSMITH_HEADERS = Path("/usr/include/csmith")
+UNRULY = ("random", "worst", "spill-all")
+
+_RUNTIME = Path(__file__).with_name("runtime")
+_VERIFY = ("-mllvm", "-verify-machineinstrs")
+_STOCK_RUN_LIMIT = 0.7  # nearly all that end at all do so within milliseconds
+_RUN_LIMIT = 20.0
+_COMPILE_LIMIT = 300.0
+_REPLAY_EVERY = 5
+_MAX_UNUSABLE = 60  # seeds in a row
+_SYSTEM_CALL_PARTS = ("INSTRUCTION", "NUMBER", "FIRST", "SECOND", "THIRD")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    seed: int
+    failure: str | None
+    is_verified: bool  # not if stock clang's own code fails LLVM's verifier
+    stock_is_wrong: bool = False  # it differs from its own -O0, and passmgr does not
+
+
+class Harness:
+    """Even seeds are Csmith's, and odd ones generated for pressure."""
+
+    def __init__(self, name: str, llvm: int, passmgr: str, folder: Path) -> None:
+        self._name, self._machine = name, MACHINES[name]
+        self._llvm, self._passmgr, self._folder = llvm, passmgr, folder
+        self._target = [
+            f"--target={self._machine.triple}",
+            "-fno-pic",
+            *self._machine.flags.split(),
+        ]
+        self._install_advisors()
+        if self._machine.runs:
+            self._build_runtimes()
+
+    def compare_many(
+        self, first_seed: int, count: int, keep_in: Path, jobs: int = 1
+    ) -> Iterator[Outcome]:
+        """Exactly `count` outcomes, half of each kind. The files of each failure are kept."""
+        even = first_seed + first_seed % 2
+        seeds = [itertools.count(even, 2), itertools.count(even + 1, 2)]
+
+        def compare_next(number: int) -> Outcome:
+            for seed in itertools.islice(seeds[number % 2], _MAX_UNUSABLE):
+                with tempfile.TemporaryDirectory(dir=self._folder) as folder:
+                    outcome = self.compare(seed, Path(folder))
+                    if outcome and outcome.failure:
+                        kept = keep_in / f"{self._name}-{seed}"
+                        shutil.copytree(folder, kept, dirs_exist_ok=True)
+                        (kept / "failure.txt").write_text(outcome.failure)
+                    if outcome:
+                        return outcome
+            raise BenchmarkError(f"stock clang builds no working program for {self._name}")
+
+        with ThreadPoolExecutor(jobs) as pool:
+            yield from pool.map(compare_next, range(count))
+
+    def compare(self, seed: int, folder: Path) -> Outcome | None:
+        """None if stock clang cannot build the program, or its build does not end well."""
+        source = self._write_program(seed, folder)
+        flags = [
+            *random_flags(seed, self._name),
+            "-w",
+            "-ffp-contract=off",
+            f"-I{_RUNTIME}",
+            f"-I{CSMITH_HEADERS}",
+        ]
+        flags += ["-ffreestanding"] if source.suffix == ".c" else []
+        for verify in (_VERIFY, ()):
+            if self._compiles([f"clang-{self._llvm}", *flags, *verify], source, folder / "stock.o"):
+                break
+        else:
+            return None
+        try:
+            expected = self._output_of(folder / "stock.o", source, _STOCK_RUN_LIMIT)
+        except BenchmarkError:
+            return None
+        # A program with pressure gets two of the unruly advisors, and Csmith's one.
+        advisors = ["default", *(UNRULY[(seed // 2 + at) % 3] for at in range(1 + seed % 2))]
+        try:
+            agree = [
+                self._try(each, seed, source, [*flags, *verify], expected) for each in advisors
+            ]
+        except BenchmarkError as error:
+            return Outcome(seed, f"{' '.join([*flags, *verify])}: {error}", bool(verify))
+        return Outcome(seed, None, bool(verify), not all(agree))
+
+    def _try(self, advisor: str, seed: int, source: Path, flags: list[str], expected: str) -> bool:
+        """Returns False if it prints what stock clang does only at -O0."""
+        ours, logs = source.with_name(f"{advisor}.o"), source.with_name(advisor)
+        settings = {
+            "PASSMGR_ADVISOR": advisor,
+            "PASSMGR_LLVM": str(self._llvm),
+            "PASSMGR_RECORD_DIR": str(logs),
+            "PYTHONPATH": str(self._folder / "plugins"),
+        }
+        try:
+            written = self._compile([f"{self._passmgr}-cc", *flags], source, ours, settings)
+            printed = self._output_of(ours, source, _RUN_LIMIT)
+            is_stocks = printed == expected
+            if not is_stocks and printed != self._unoptimised_output(source, flags):
+                require_same_output(printed, expected)
+            if advisor == "default" and seed % _REPLAY_EVERY == 0:
+                again = logs / written.name
+                run([self._passmgr, "replay", *logs.glob("*.pmlog"), "-o", again])
+                if again.read_bytes() != written.read_bytes():
+                    raise BenchmarkError("the replay wrote other bytes")
+        except BenchmarkError as error:
+            raise BenchmarkError(f"under the advisor '{advisor}': {error}") from None
+        return is_stocks
+
+    def _unoptimised_output(self, source: Path, flags: list[str]) -> str:
+        """LLVM's own allocator can lose a value across `setjmp`."""
+        plain = source.with_name("plain.o")
+        flags = [flag for flag in flags if flag not in _VERIFY]
+        self._compile([f"clang-{self._llvm}", *flags, "-O0"], source, plain)
+        return self._output_of(plain, source, _RUN_LIMIT)
+
+    def _write_program(self, seed: int, folder: Path) -> Path:
+        if seed % 2:
+            text, is_hosted = pressure_program(seed, self._machine)
+            source = folder / ("program.cpp" if is_hosted else "program.c")
+            source.write_text(text)
+            return source
+        source = folder / "program.c"
+        csmith = [
+            "csmith",
+            "--seed",
+            str(seed),
+            "--no-argc",
+            "--max-funcs",
+            "6",
+            "--output",
+            source,
+        ]
+        run(csmith, cwd=folder, time_limit=_COMPILE_LIMIT)
+        return source
+
+    def _compile(
+        self,
+        compiler: Sequence[str],
+        source: Path,
+        output: Path,
+        settings: dict[str, str] | None = None,
+    ) -> Path:
+        """Returns the file that the compiler itself wrote."""
+        machine = self._machine
+        written = output if machine.runs and not machine.assembler else output.with_suffix(".s")
+        words = [*self._target, *compiler[1:], "-c" if written == output else "-S", str(source)]
+        environment = os.environ | (settings or {})
+        run([compiler[0], *words, "-o", written], env=environment, time_limit=_COMPILE_LIMIT)
+        if machine.assembler:
+            run([*machine.assembler.split(), written, "-o", output])
+        return written
+
+    def _compiles(self, compiler: Sequence[str], source: Path, output: Path) -> bool:
+        try:
+            self._compile([*compiler, "-fno-crash-diagnostics"], source, output)
+        except BenchmarkError:
+            return False
+        return True
+
+    def _output_of(self, object_file: Path, source: Path, time_limit: float) -> str:
+        machine, program = self._machine, object_file.with_suffix(".exe")
+        if not machine.runs:
+            return ""
+        if source.suffix == ".cpp":
+            linker = [f"clang++-{self._llvm}", *self._target, "-fuse-ld=lld", "-static"]
+            run([*linker, object_file, self._folder / "hosted.o", "-o", program])
+        else:
+            linker = machine.linker.split() or [f"ld.lld-{self._llvm}"]
+            run([*linker, "-e", "_start", object_file, self._folder / "bare.o", "-o", program])
+        try:
+            return run([*machine.emulator.split(), program], time_limit=time_limit).stdout
+        finally:
+            program.unlink()
+
+    def _build_runtimes(self) -> None:
+        *texts, write, exit = self._machine.system_call.split("|")
+        defines = [
+            f'-D{name}="{text}"' for name, text in zip(_SYSTEM_CALL_PARTS, texts, strict=True)
+        ]
+        defines += [f"-DWRITE={write}", f"-DEXIT={exit}", "-w"]
+        clang, source = f"clang-{self._llvm}", _RUNTIME / "runtime.c"
+        self._compile([clang, "-ffreestanding", *defines], source, self._folder / "bare.o")
+        if self._machine.has_libraries:
+            self._compile([clang], source, self._folder / "hosted.o")
+
+    def _install_advisors(self) -> None:
+        """As pip would: passmgr-cc knows only installed plugins."""
+        package = self._folder / "plugins" / "unruly-1.dist-info"
+        package.mkdir(parents=True)
+        (package / "METADATA").write_text("Name: unruly\nVersion: 1\n")
+        (package / "entry_points.txt").write_text("[passmgr]\nunruly = unruly_advisors\n")
+        shutil.copy(Path(__file__).parents[1] / "unruly_advisors.py", package.parent)
