@@ -1,4 +1,4 @@
-"""Builds random programs under the default and under unruly advisors, with LLVM's verifier on.
+"""Builds random programs under the default and under unruly advisors.
 
 Each must print what stock clang's build prints. One that stock clang cannot build, or whose stock
 build is too slow or crashes, is replaced by the next seed.

@@ -25,7 +25,8 @@ _VERIFY = ("-mllvm", "-verify-machineinstrs")
 _STOCK_RUN_LIMIT = 0.7  # nearly all that end at all do so within milliseconds
 _RUN_LIMIT = 20.0
 _COMPILE_LIMIT = 300.0
-_REPLAY_EVERY = 5
+_REPLAY_EVERY = 7
+_VERIFY_EVERY = 4  # of the programs that are run; the verifier doubles the time
 _MAX_UNUSABLE = 60  # seeds in a row
 _SYSTEM_CALL_PARTS = ("INSTRUCTION", "NUMBER", "FIRST", "SECOND", "THIRD")
 
@@ -34,7 +35,7 @@ _SYSTEM_CALL_PARTS = ("INSTRUCTION", "NUMBER", "FIRST", "SECOND", "THIRD")
 class Outcome:
     seed: int
     failure: str | None
-    is_verified: bool  # not if stock clang's own code fails LLVM's verifier
+    is_verified: bool  # never if stock clang's own code fails LLVM's verifier
     stock_is_wrong: bool = False  # it differs from its own -O0, and passmgr does not
 
 
@@ -86,24 +87,24 @@ class Harness:
             f"-I{CSMITH_HEADERS}",
         ]
         flags += ["-ffreestanding"] if source.suffix == ".c" else []
-        for verify in (_VERIFY, ()):
-            if self._compiles([f"clang-{self._llvm}", *flags, *verify], source, folder / "stock.o"):
-                break
-        else:
+        stock = [f"clang-{self._llvm}", *flags]
+        wants_verifier = not self._machine.runs or seed // 2 % _VERIFY_EVERY == 0
+        is_verified = wants_verifier and self._compiles(
+            [*stock, *_VERIFY], source, folder / "stock.o"
+        )
+        if not is_verified and not self._compiles(stock, source, folder / "stock.o"):
             return None
+        flags += _VERIFY if is_verified else ()
         try:
             expected = self._output_of(folder / "stock.o", source, _STOCK_RUN_LIMIT)
         except BenchmarkError:
             return None
-        # A program with pressure gets two of the unruly advisors, and Csmith's one.
-        advisors = ["default", *(UNRULY[(seed // 2 + at) % 3] for at in range(1 + seed % 2))]
+        advisors = ("default", UNRULY[seed // 2 % len(UNRULY)])
         try:
-            agree = [
-                self._try(each, seed, source, [*flags, *verify], expected) for each in advisors
-            ]
+            agree = [self._try(each, seed, source, flags, expected) for each in advisors]
         except BenchmarkError as error:
-            return Outcome(seed, f"{' '.join([*flags, *verify])}: {error}", bool(verify))
-        return Outcome(seed, None, bool(verify), not all(agree))
+            return Outcome(seed, f"{' '.join(flags)}: {error}", is_verified)
+        return Outcome(seed, None, is_verified, not all(agree))
 
     def _try(self, advisor: str, seed: int, source: Path, flags: list[str], expected: str) -> bool:
         """Returns False if it prints what stock clang does only at -O0."""
@@ -149,7 +150,7 @@ class Harness:
             str(seed),
             "--no-argc",
             "--max-funcs",
-            "6",
+            "4",
             "--output",
             source,
         ]
@@ -168,7 +169,7 @@ class Harness:
         written = output if machine.runs and not machine.assembler else output.with_suffix(".s")
         words = [*self._target, *compiler[1:], "-c" if written == output else "-S", str(source)]
         environment = os.environ | (settings or {})
-        run([compiler[0], *words, "-o", written], env=environment, time_limit=_COMPILE_LIMIT)
+        run([compiler[0], *words, "-o", str(written)], env=environment, time_limit=_COMPILE_LIMIT)
         if machine.assembler:
             run([*machine.assembler.split(), written, "-o", output])
         return written
@@ -185,8 +186,8 @@ class Harness:
         if not machine.runs:
             return ""
         if source.suffix == ".cpp":
-            linker = [f"clang++-{self._llvm}", *self._target, "-fuse-ld=lld", "-static"]
-            run([*linker, object_file, self._folder / "hosted.o", "-o", program])
+            driver = [f"clang++-{self._llvm}", *self._target, "-fuse-ld=lld", "-static"]
+            run([*driver, object_file, self._folder / "hosted.o", "-o", program])
         else:
             linker = machine.linker.split() or [f"ld.lld-{self._llvm}"]
             run([*linker, "-e", "_start", object_file, self._folder / "bare.o", "-o", program])

@@ -65,6 +65,7 @@ _ARM = Machine(
     vector_constraint="w",
     has_floats=True,
     atomic_bits=64,
+    has_builtin_setjmp=True,
 )
 _THUMB1 = replace(
     _ARM,

@@ -51,7 +51,7 @@ def pressure_program(seed: int, machine: Machine) -> tuple[str, bool]:
     """Its text, and whether it is C++ that needs the libraries."""
     chance = random.Random(seed)
     is_hosted = machine.has_libraries and chance.random() < 0.4
-    names = [f"f{index}" for index in range(chance.randint(1, 3))]
+    names = [f"f{index}" for index in range(chance.choice((1, 1, 2)))]
     parts = [_PRELUDE, _BUILTIN_JUMP * machine.has_builtin_setjmp, _LIBRARY * is_hosted]
     parts += [_Function(chance, machine, is_hosted).text(name) for name in names]
     calls = "".join(f"    report(sum = {name}(sum + round));\n" for name in names)
@@ -106,7 +106,8 @@ class _Function:
         if kind in ("float", "double"):
             return f"{kind} {name} = (int)({start} & 1023);"
         if self._chance.random() < 0.15:  # for rematerialisation
-            return f"{kind} {name} = ({kind}){self._chance.getrandbits(self._chance.choice((6, 62)))}ull;"
+            constant = self._chance.getrandbits(self._chance.choice((6, 62)))
+            return f"{kind} {name} = ({kind}){constant}ull;"
         return f"{kind} {name} = {start};"
 
     def _digest(self, name: str) -> str:

@@ -24,7 +24,7 @@ def end_cleanly() -> None:
     def refuse_to_exit(status: int) -> NoReturn:
         if os.getpid() != command:  # a plugin's own child
             exit_at_once(status)
-        raise PassmgrError(f"a plugin called os._exit({status}), before the work was done.")
+        raise SystemExit(status)  # which is blamed on the plugin that is running
 
     os._exit = posix._exit = refuse_to_exit
 

@@ -21,6 +21,7 @@ from passmgr.machine.instruction import (
     IMMEDIATE,
     IMPLICIT_DEF,
     INLINE_ASM,
+    INVARIANT_LOAD,
     MAY_LOAD,
     MAY_STORE,
     PROLOGUE,
@@ -198,7 +199,8 @@ class Editor(TermsEditor):
 
     def can_move(self, instruction: Instruction, before: Instruction | None) -> bool:
         """Whether it only computes, and shares no register with what it would pass."""
-        if instruction.flags & _ANCHORED or before is instruction:
+        anchors = _ANCHORED & ~MAY_LOAD if instruction.flags & INVARIANT_LOAD else _ANCHORED
+        if instruction.flags & anchors or before is instruction:
             return False
         if before is not None and before.block != instruction.block:
             return False

@@ -49,6 +49,7 @@ BARS_STACK: Final = 1 << 15  # allocation may add no memory access from here…
 FREES_STACK: Final = 1 << 16  # …up to here
 UNSPILLABLE_RESULT: Final = 1 << 17  # a terminator whose result must stay in its register
 FOLDS_MANY: Final = 1 << 18  # any number of its operands can be in slots
+INVARIANT_LOAD: Final = 1 << 19  # it loads the same wherever it stands
 
 
 class Operand:

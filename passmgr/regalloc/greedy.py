@@ -313,6 +313,11 @@ class Greedy:
         class_name = function.registers.classes[interval.class_id].name
         if culprit.flags & INLINE_ASM:
             what, advice = "inline assembly", "Give it fewer register operands or clobbers"
+        elif allocation.seals.around(culprit):
+            what, advice = (
+                "code that allows no spills",
+                "Do less between the exclusive load and store",
+            )
         else:
             what, advice = f"`{format_instruction(function, culprit)}`", "Reserve fewer registers"
         if was_cut_short and not self._options.exhaustive_register_search:

@@ -175,7 +175,7 @@ def test_the_server_holds_nothing_of_the_build(build):
 
 @pytest.mark.parametrize(
     ("number", "status"),
-    [(signal.SIGTERM, 143), (signal.SIGHUP, -signal.SIGHUP), (signal.SIGKILL, -signal.SIGKILL)],
+    [(signal.SIGTERM, 143), (signal.SIGHUP, 129), (signal.SIGKILL, -signal.SIGKILL)],
 )
 def test_a_signal_to_the_caller_ends_the_worker(build, number, status):
     call, worker, _ = build.start_and_hold()

@@ -159,10 +159,30 @@ def test_verbose_shows_the_link_as_clang_does(cc):
     assert library_flags(cc(*words)) == library_flags(clang(*words)) != []
 
 
-def test_a_message_of_code_generation_quotes_no_bitcode(cc):
+def test_a_message_of_code_generation_is_clangs(cc):
     Path("w.c").write_text('void f(void) __attribute__((warning("no")));\nvoid g(void) { f(); }')
-    [message] = cc("-c", "w.c").stderr.splitlines()
-    assert message.startswith("warning: call to 'f' declared with 'warning' attribute: no")
+    assert cc("-c", "w.c").stderr == clang("-c", "w.c").stderr != ""
+
+
+def test_the_drivers_own_overrides_apply(cc):
+    done = cc("-S", "-o", "-", "twice.c", CCC_OVERRIDE_OPTIONS="#+-masm=intel")
+    assert ".intel_syntax" in done.stdout
+
+
+@pytest.mark.parametrize("settings", [{"PASSMGR_ADVISOR": "unknown"}, {}], ids=["ours", "clang's"])
+def test_a_failure_removes_the_old_object_and_leaves_one_partial_log(cc, settings):
+    assert cc("-c", "twice.c").returncode == 0
+    Path("twice.c").write_text(TWICE + 'void bad(void) { asm("no_such_thing"); }')
+    for _ in range(3):
+        assert cc("-c", "twice.c", TMPDIR=os.getcwd(), **settings).returncode == 1
+    assert not Path("twice.o").exists()
+    assert [log.suffix for log in logs()] == [".pmlog", ".partial"][: 1 if settings else 2]
+    assert not list(Path().glob("passmgr-*"))
+
+
+def test_a_source_is_never_the_output(cc):
+    assert "so it is not replaced" in cc("-c", "twice.c", "-o", "main.c").stderr
+    assert Path("main.c").read_text() == MAIN
 
 
 def test_calls_at_once_that_have_one_output_leave_one_whole_log(cc):
@@ -177,7 +197,7 @@ def test_a_call_that_compiles_nothing_imports_little(cc):
     lines = cc("--version", PYTHONPROFILEIMPORTTIME="1").stderr.splitlines()
     imported = [line.rpartition("|")[2].strip() for line in lines]
     ours = set(imported[imported.index("site") :])  # an editable install imports more before
-    assert "passmgr.cc.jobs" in ours
+    assert "passmgr.llvm.jobs" in ours
     assert ours.isdisjoint({"dataclasses", "pathlib", "shutil", "subprocess", "typing"})
 
 
@@ -210,7 +230,6 @@ def test_the_cxx_stand_in_links_the_cxx_library(cc):
         ([], {"PASSMGR_ADVISOR": "defualt"}, "Did you mean 'default'?"),
         ([], {"PASSMGR_PIPELINE": "nowhere.yaml"}, "nowhere.yaml"),
         ([], {"PASSMGR_RECORD_DIR": "main.c"}, "PASSMGR_RECORD_DIR=main.c"),
-        ([], {"CCC_OVERRIDE_OPTIONS": "#+-O3"}, "Unset CCC_OVERRIDE_OPTIONS"),
     ],
 )
 def test_what_cannot_be_done_is_one_clear_error(cc, words, settings, message):

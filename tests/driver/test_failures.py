@@ -15,7 +15,7 @@ from tests.support.tools import require_llvm
         ("cut.bc", 1, "cannot read the bitcode"),
         ("bad.c", 1, "clang failed on 'bad.c'"),
         ("bad.ll", 1, "clang failed on 'bad.ll'"),
-        ("bad.mir", 1, "llc failed"),
+        ("bad.mir --allow-mir", 1, "llc failed"),
         ("bad.pmlog", 1, "bad.pmlog is not a passmgr log"),
         ("bad.c --record absent/x.pmlog", 1, "cannot write absent/x.pmlog"),
         ("hello.c --record ./hello.c", 2, "both the input and the log"),
@@ -27,7 +27,13 @@ from tests.support.tools import require_llvm
         ("hello.c -p empty.yaml", 1, "leaves virtual registers in function 'hash'"),
         ("hello.c --allocator llvm --advisor default", 2, "runs no pipeline"),
         ("hello.c -- -flto", 2, "the linker would allocate"),
-        ("f.c --target x86_64-linux-gnu -- -m32", 1, "compile for 'i386-"),
+        ("hello.c -- -mllvm -regalloc=greedy", 2, "LLVM's allocator in place"),
+        ("hello.c -- -Xclang -mllvm -Xclang -stop-after=greedy", 2, "cut LLVM's pipeline short"),
+        ("hello.c -- -o y.o", 2, "own -o chooses"),
+        ("hello.c -- -S", 2, "own -o chooses"),
+        ("hello.c -- -E", 2, "generates no code"),
+        ("hello.c -- --no-such-flag", 1, "clang failed on 'hello.c'"),
+        ("hello.c -- f.c", 1, "clang failed on 'hello.c'"),
         ("f.c --target wasm32 -p aarch64", 1, "handed over no function"),
     ],
 )
@@ -101,7 +107,9 @@ def last_words(run):
 def test_an_interrupt_ends_both_sides_and_keeps_the_log(shell, stalled, number, word):
     run, _ = stalled
     run.send_signal(number)
-    assert last_words(run) == f"passmgr: error: {word}\nThe log so far is kept in x.pmlog.\n"
+    assert (
+        last_words(run) == f"passmgr: error: {word}\nThe log so far is kept in x.pmlog.partial.\n"
+    )
     assert run.returncode == 128 + number
     assert not list(shell.folder.glob("passmgr-*"))
 

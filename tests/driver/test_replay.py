@@ -34,8 +34,7 @@ def test_replay_needs_no_source_and_no_folder_of_the_run(shell):
     done = Shell(shell / "headers").passmgr("replay", "../x.pmlog", "-o", "again.o")
     assert "the same bytes" in done.stdout
     assert shell.same("x.o", "headers/again.o")
-    with LogReader(shell / "x.pmlog") as log:
-        assert log.module().flags == ["-O2", "-fPIC", "-g"]
+    assert not any(word in (shell / "x.pmlog").read_bytes() for word in (b"TOKEN", b"headers"))
 
 
 def test_replay_works_with_the_advisor_plugin_gone(recorded):

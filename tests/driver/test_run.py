@@ -29,12 +29,11 @@ def test_each_kind_of_input_becomes_a_working_object(shell, name):
 
 
 @pytest.mark.parametrize("llvm", [None, 19])
-def test_a_mir_file_resumes_with_a_warning_and_replays(shell, llvm):
+def test_a_mir_file_resumes_on_request_and_replays(shell, llvm):
     version = ("--llvm", require_llvm(llvm))
     shell.passmgr("run", "hello.c", "-o", "x.mir", "--stop-before", "greedy", *version)
-    done = shell.passmgr("run", "x.mir", "-o", "x.o", "--record", "x.pmlog", *version)
-    shell.passmgr("replay", "x.pmlog", "-o", "again.o")
-    assert "can be wrong" in done.stderr
+    shell.passmgr("run", "x.mir", "--allow-mir", "-o", "x.o", "--record", "x.pmlog", *version)
+    shell.passmgr("replay", "x.pmlog", "-o", "again.o", "--allow-mir")
     assert shell.output_of("x.o") == greeting(shell)
     assert shell.same("x.o", "again.o")
 
@@ -55,7 +54,7 @@ def test_the_triple_of_an_ir_file_chooses_the_pipeline(shell):
         "-fprofile-use=x.profdata",
     ],
 )
-def test_two_steps_give_stock_clangs_bytes(shell, flags):
+def test_watching_gives_stock_clangs_bytes(shell, flags):
     require_llvm(22)
     shell.write("x.proftext", ":ir\nmain\n742261418966908927\n1\n9\n")
     shell.tool("llvm-profdata", "merge", "x.proftext", "-o", "x.profdata")

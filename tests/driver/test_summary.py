@@ -23,7 +23,7 @@ def test_a_function_counts_once_for_all_its_stages(tmp_path, names):
 
     path = logs.write_log(tmp_path / "a", *functions)
     path.write_bytes(path.read_bytes()[:-1])
-    with passmgr.open_log(path) as log:
+    with passmgr.open_log(path, partial=True) as log:
         stats = log.stats()
         assert "2 functions are whole" in log.problem()
     assert (stats["functions"], stats["functions_that_spill"], stats["instructions"]) == (2, 2, 18)

@@ -72,7 +72,7 @@ def test_where_no_answer_is_to_blame_the_first_different_decision_is_shown(runs)
 
 
 def test_a_function_that_a_log_lacks_is_allocated_afresh(runs):
-    runs.passmgr("log", "extract", "bad.pmlog", "-f", "hash2", "-o", "small.pmlog")
+    runs.passmgr("log", "extract", "bad.pmlog", "-f", "hash2", "-o", "small.pmlog", "--module")
     done = runs.passmgr(*bisect("sh", "test.sh", bad="small.pmlog"))
     assert json.loads(done.stdout)["name"] == "hash2"
     assert "'hash0' as LLVM hands it over; it is allocated afresh" in done.stderr

@@ -6,6 +6,8 @@ from passmgr.machine.editor import Editor
 from passmgr.machine.instruction import Operand
 from passmgr.machine.snapshot import function_from_snapshot
 from tests.support import logs, toy
+from tests.support.command import X86
+from tests.support.tools import REPOSITORY
 
 
 def untouched():
@@ -69,3 +71,62 @@ def test_an_answer_about_a_cut_log_needs_partial(user, command):
     (user / "cut").write_bytes((user / "a.pmlog").read_bytes()[:-400])
     assert "2 functions are whole" in user.error(*command.split(), "cut")
     assert "cut short" in user.passmgr(*command.split(), "cut", "--partial").stderr
+
+
+PEEPHOLE = """
+    import passmgr
+
+    @passmgr.hookimpl
+    def passmgr_passes():
+        return [Peephole]
+
+    class Peephole(passmgr.FunctionPass):
+        name = "peephole"
+
+        def run_on_function(self, function):
+            for each in function.instructions:
+                if each.block >= 0 and each.opcode.startswith("ROL") and "ri" in each.opcode:
+                    wrong = passmgr.Operand.immediate(1)
+                    passmgr.Editor(function).set_operand(each, 2, wrong, "test")
+            return False
+"""
+
+
+@pytest.mark.parametrize("place", ["before: greedy", "after: regalloc-check"])
+def test_the_verdict_names_a_pass_whose_edits_it_does_not_cover(shell, place):
+    shell.write("p.yaml", f"extends: x86_64\ninsert: [{{{place}, pass: peephole}}]")
+    options = ("--plugin", shell.write("p.py", PEEPHOLE), "-p", "p.yaml", *X86)
+    source = shell.write("x.c", "unsigned f(unsigned a) { return a << 3 | a >> 29; } void g() {}")
+    shell.passmgr("run", source, "--record", "x.pmlog", *options)
+    verdict = shell.passmgr("check", "x.pmlog").stdout
+    assert "does not cover the edits of pass 'peephole' in 1 function" in verdict
+    assert "proved" not in verdict
+    data = json.loads(shell.passmgr("check", "x.pmlog", "--json").stdout)
+    assert (data["proved"], data["uncovered"]) == (False, ["peephole"])
+    assert [each["proved"] for each in data["functions"]] == [False, True]
+
+
+def test_a_proof_that_is_missing_is_a_failure(shell):
+    plugin = """
+        import passmgr
+
+        def prove_more(function):
+            pass
+
+        @passmgr.hookimpl
+        def passmgr_targets():
+            return [passmgr.Target("mine", ("s390x",), "generic", proofs=(prove_more,))]
+    """
+    options = ("--plugin", shell.write("p.py", plugin))
+    source = shell.write("x.c", "void f(void) {}")
+    shell.passmgr("run", source, "--record", "x.pmlog", "--target", "s390x", *options)
+    assert "without the target 'mine', which has the proof 'prove_more'" in shell.error(
+        "check", "x.pmlog"
+    )
+    assert "1 function proved" in shell.passmgr("check", "x.pmlog", *options).stdout
+
+
+def test_a_log_of_format_1_needs_the_plugin_of_its_tiles_too(shell):
+    shell.write("gone/passmgr_x86_amx.py", "raise ImportError('uninstalled')")
+    tiles = REPOSITORY / "tests" / "samples" / "log-v1-tiles.pmlog"
+    assert "without a target" in shell.error("check", tiles, PYTHONPATH="gone")

@@ -63,10 +63,10 @@ def test_llvm_reads_the_remarks(user):
 def test_a_recording_run_that_is_killed_keeps_its_finished_functions(shell):
     killer = with_pass(shell, "if function.name == 'main': os.kill(os.getpid(), 9)\nreturn False")
     assert shell.attempt("run", "hello.c", *killer, "--record", "x.pmlog").returncode == -9
-    verdict = json.loads(shell.attempt("log", "verify", "x.pmlog", "--json").stdout)
+    verdict = json.loads(shell.attempt("log", "verify", "x.pmlog.partial", "--json").stdout)
     assert sorted(each["name"] for each in verdict["functions"]) == ["hash", "scramble"]
-    assert verdict["problem"] in shell.error("replay", "x.pmlog")
-    assert "replayed 2 functions" in shell.passmgr("replay", "x.pmlog", "--partial").stdout
+    assert verdict["problem"] in shell.error("replay", "x.pmlog.partial")
+    assert "replayed 2 functions" in shell.passmgr("replay", "x.pmlog.partial", "--partial").stdout
 
 
 def test_verify_says_what_is_whole_and_extract_saves_it(user):
@@ -86,9 +86,9 @@ def test_verify_says_what_is_whole_and_extract_saves_it(user):
     assert "is whole: 2 functions" in user.passmgr("log", "verify", "b.pmlog").stdout
 
 
-def test_extract_can_leave_out_the_program(user):
-    user.passmgr("log", "extract", "a.pmlog", "-f", "g", "-o", "with.pmlog")
-    user.passmgr("log", "extract", "a.pmlog", "-f", "g", "-o", "without.pmlog", "--no-module")
+def test_an_extract_has_the_program_only_on_request(user):
+    user.passmgr("log", "extract", "a.pmlog", "-f", "g", "-o", "with.pmlog", "--module")
+    user.passmgr("log", "extract", "a.pmlog", "-f", "g", "-o", "without.pmlog")
     assert logs.MODULE.data in (user / "with.pmlog").read_bytes()
     assert logs.MODULE.data not in (user / "without.pmlog").read_bytes()
     with passmgr.open_log(user / "without.pmlog") as log:

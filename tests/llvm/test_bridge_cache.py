@@ -1,3 +1,8 @@
+import pytest
+
+from passmgr.llvm import bridge_cache
+from passmgr.llvm.bridge_cache import ensure_bridge
+from passmgr.llvm.toolchain import find_toolchain
 from tests.support.command import TIME_LIMIT
 
 
@@ -13,3 +18,13 @@ def test_parallel_starts_build_the_bridge_once(shell):
 
 def test_a_cache_that_cannot_be_written_names_the_way_out(shell):
     assert "Set PASSMGR_CACHE_DIR" in shell.error("doctor", PASSMGR_CACHE_DIR="hello.c/cache")
+
+
+@pytest.mark.parametrize("kept", [0, 0.5])
+def test_a_bridge_that_is_empty_or_cut_short_is_built_again(shell, monkeypatch, kept):
+    whole = ensure_bridge(find_toolchain())
+    content = whole.read_bytes()
+    monkeypatch.setenv("PASSMGR_CACHE_DIR", str(shell.folder))
+    monkeypatch.setattr(bridge_cache, "_build", lambda _, path: path.write_bytes(content))
+    (shell / whole.name).write_bytes(content[: int(kept * len(content))])
+    assert ensure_bridge(find_toolchain()).read_bytes() == content

@@ -2,7 +2,7 @@
 
 import pytest
 
-from passmgr.inspect.proof import prove
+from passmgr.inspect.proof import Prover
 from passmgr.inspect.scores import score_log
 from passmgr.log.reader import LogReader
 from tests.support.command import EXAMPLES, Shell
@@ -15,7 +15,7 @@ def test_a_log_of_format_1_replays_and_is_proved():
     with LogReader(SAMPLES / "log-v1.pmlog") as log:
         assert log.problem() is None
         for recorded in log.functions():
-            prove(recorded, stopped_early=False)
+            assert set(Prover(log).prove(recorded)) <= {"pad-calls"}
         scores = {each.name: each.score for each in score_log(log)}
     assert scores == pytest.approx({"hash": 1614.575, "main": 1.2, "scramble": 0.2})
 
@@ -30,7 +30,7 @@ def test_each_edit_of_format_1_still_leads_to_the_recorded_result():
 def test_a_log_of_format_1_with_inserted_stages_and_runs_replays_and_is_proved():
     with LogReader(SAMPLES / "log-v1-stages.pmlog") as log:
         for recorded in log.functions():
-            prove(recorded, stopped_early=False)
+            assert Prover(log).prove(recorded) == []
         kinds = {event[0] for recorded in log.functions() for event in recorded.journal}
         [usage] = [
             each.usage for each in score_log(log) if (each.name, each.stage) == ("k", "vgpr")

@@ -24,7 +24,7 @@ def test_plain_msgpack_reads_every_record(tmp_path):
     records = [record for record, _ in logs.records(logs.write_log(tmp_path / "a", logs.loop()))]
     kinds = ["header", "note", "module", "target", "convention", "function", "end"]
     assert [record["type"] for record in records] == kinds
-    assert (records[0]["format"], records[0]["version"]) == ("passmgr-log", 1)
+    assert (records[0]["format"], records[0]["version"]) == ("passmgr-log", 2)
     assert records[5]["snapshot"] == logs.loop_snapshot("f")
     assert records[5]["events"][4] == ["assign", -1, 3, "free"]
 
@@ -68,7 +68,7 @@ def test_a_failed_run_keeps_the_events_of_the_function_that_failed(tmp_path):
     with pytest.raises(PassmgrError), logs.start_log(tmp_path / "a") as writer:
         writer.function(msgpack.packb(snapshot), function, None)
         raise PassmgrError("the advisor raised")
-    with LogReader(tmp_path / "a") as log:
+    with LogReader(tmp_path / "a.partial") as log:
         [recorded] = log.functions()
         assert recorded.failed
         assert len(recorded.journal) == len(function.journal)
@@ -105,11 +105,12 @@ def record_in_a_child(path, then):
 def test_a_kill_loses_no_finished_function(tmp_path):
     done = record_in_a_child(tmp_path / "a", "os.kill(os.getpid(), 9)")
     assert done.returncode == -signal.SIGKILL
-    assert names(tmp_path / "a") == ["f"]
+    assert names(tmp_path / "a.partial") == ["f"]
 
 
 def test_a_disk_that_fills_loses_no_finished_function(tmp_path):
-    limit = "resource.setrlimit(resource.RLIMIT_FSIZE, (os.path.getsize(sys.argv[1]) + 99,) * 2)"
+    size = "os.path.getsize(sys.argv[1] + '.partial')"
+    limit = f"resource.setrlimit(resource.RLIMIT_FSIZE, ({size} + 99,) * 2)"
     done = record_in_a_child(tmp_path / "a", limit)
     assert f"cannot write {tmp_path / 'a'}: File too large" in done.stderr
-    assert names(tmp_path / "a") == ["f"]
+    assert names(tmp_path / "a.partial") == ["f"]

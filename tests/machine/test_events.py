@@ -55,6 +55,7 @@ def test_what_a_pass_tells_the_allocator_replays():
     Editor(live).allow_portions([0], "test")
     Editor(live).set_prologue(live.blocks[0], 1, "test")
     Editor(live).add_bypass(first, last, True, "test")
+    Editor(live).bar_stack([first], [last], "test")
     Editor(live).offer_budget({0: 2}, 1.5, "test")
     Editor(live).limit_registers({0: 1}, "test")
     assert {event[0] for event in live.journal} == {*TERMS}

@@ -65,6 +65,7 @@ enum InstrFlag {
   FreesStack = 1 << 16,
   IsUnspillable = 1 << 17,
   FoldsMany = 1 << 18,
+  IsInvariantLoad = 1 << 19,
 };
 
 /// Builds one msgpack value in memory.
@@ -242,7 +243,9 @@ MachineInstr &rematerialize(MachineBasicBlock &MBB, MachineBasicBlock::iterator 
                             Register Reg, const MachineInstr &Origin);
 
 // resume.cpp
-/// Whether it is the branch of `__builtin_setjmp`, which clobbers like a call.
+/// The block of its own function that it calls, and at which control so leaves its block early.
+const MachineBasicBlock *calledBlock(const MachineInstr &MI);
+/// Whether it is what a target has made of `__builtin_setjmp`.
 bool setsUpLongJump(const MachineInstr &MI);
 void keepResumedValues(MachineFunction &MF, LiveIntervals &Intervals);
 

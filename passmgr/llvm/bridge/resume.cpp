@@ -10,9 +10,17 @@
 
 namespace passmgr {
 
+const MachineBasicBlock *calledBlock(const MachineInstr &MI) {
+  auto Found = find_if(MI.operands(), [](const MachineOperand &MO) { return MO.isMBB(); });
+  return MI.isCall() && !MI.isTerminator() && Found != MI.operands_end() ? Found->getMBB()
+                                                                         : nullptr;
+}
+
 bool setsUpLongJump(const MachineInstr &MI) {
-  return MI.isTerminator() && !MI.isCall() &&
-         any_of(MI.operands(), [](const MachineOperand &MO) { return MO.isRegMask(); });
+  if (any_of(MI.operands(), [](const MachineOperand &MO) { return MO.isRegMask(); }))
+    return MI.isCall() ? calledBlock(MI) != nullptr : MI.isTerminator();
+  const TargetInstrInfo &TII = *MI.getMF()->getSubtarget().getInstrInfo();
+  return MI.hasUnmodeledSideEffects() && TII.getName(MI.getOpcode()).contains("sjlj_setjmp");
 }
 
 static bool mayReturnTwice(const MachineInstr &MI) {

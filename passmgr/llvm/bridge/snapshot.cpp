@@ -80,7 +80,9 @@ private:
   MapVector<std::pair<const DILocalVariable *, const DILocation *>, unsigned> Variables;
   /// By debug instruction number and operand, the register that is defined there.
   DenseMap<MachineFunction::DebugInstrOperandPair, Register> NumberedDefs;
+  SmallPtrSet<const MachineBasicBlock *, 2> Called;
   bool ReturnsTwice = false;
+  bool MayStoreExclusively = false; // only then is code moved, and told which loads can be
 };
 
 } // namespace
@@ -207,10 +209,11 @@ unsigned SnapshotWriter::instructionFlags(const MachineInstr &MI) {
   Set(HasSideEffects, MI.hasUnmodeledSideEffects());
   Set(IsImplicitDef, IsWhollyShown && MI.isImplicitDef());
   Set(IsInlineAsm, MI.isInlineAsm());
-  Set(IsAsmGoto, MI.getOpcode() == TargetOpcode::INLINEASM_BR);
+  Set(IsAsmGoto, MI.getOpcode() == TargetOpcode::INLINEASM_BR || calledBlock(MI));
   Set(IsReturn, MI.isReturn());
   Set(IsUnspillable, TII.isUnspillableTerminator(&MI));
   Set(FoldsMany, foldsMany(MI));
+  Set(IsInvariantLoad, MayStoreExclusively && MI.isDereferenceableInvariantLoad());
   if (IsWhollyShown && isRematerializable(MI, Where)) {
     Flags |= IsRematerializable;
     Set(IsCheap, TII.isAsCheapAsAMove(MI));
@@ -264,7 +267,9 @@ void SnapshotWriter::writeBlock(Packer &Out, MachineBasicBlock &MBB, double Freq
   Out.array(6);
   Out.real(Frequency);
   Out.integers(Successors);
-  Out.integer(MBB.isEHPad() ? 1 : MBB.isInlineAsmBrIndirectTarget() ? 2 : 0);
+  Out.integer(MBB.isEHPad()                                                ? 1
+              : MBB.isInlineAsmBrIndirectTarget() || Called.contains(&MBB) ? 2
+                                                                           : 0);
   Out.integer(addMask(EntryMask));
   Out.array(2 * std::distance(MBB.liveins_dbg().begin(), MBB.liveins_dbg().end()));
   for (const auto &LiveIn : MBB.liveins_dbg()) {
@@ -312,6 +317,10 @@ void SnapshotWriter::write(Packer &Out, unsigned Convention,
                            const MachineBlockFrequencyInfo &Frequencies) {
   for (MachineBasicBlock &MBB : MF)
     for (MachineInstr &MI : MBB) {
+      MayStoreExclusively |=
+          MI.mayStore() && !MI.isCall() && MI.hasOrderedMemoryRef() && !MI.all_defs().empty();
+      if (const MachineBasicBlock *Block = calledBlock(MI))
+        Called.insert(Block);
       if (MI.isDebugPHI() && MI.getOperand(0).isReg())
         NumberedDefs[{MI.getOperand(1).getImm(), 0}] = MI.getOperand(0).getReg();
       else if (unsigned Number = MI.peekDebugInstrNum())

@@ -1,0 +1,33 @@
+import pytest
+
+from benchmarks.differential.harness import CSMITH_HEADERS, Harness
+from benchmarks.differential.machines import MACHINES
+from tests.support.tools import require_file, require_llvm, require_passmgr, require_tool
+
+COUNTS = {"x86_64": 6, "aarch64": 6, "thumb1": 2, "mips": 2, "riscv64v": 2, "avr": 2}
+
+
+def harness_for(name, folder):
+    require_tool("csmith")
+    require_file(CSMITH_HEADERS / "csmith.h")
+    for emulator in MACHINES[name].emulator.split()[:1]:
+        require_tool(emulator)
+    return Harness(name, require_llvm(), require_passmgr(), folder)
+
+
+@pytest.mark.parametrize(("name", "count"), COUNTS.items())
+def test_random_programs_print_what_stock_clangs_do_under_any_advisor(name, count, tmp_path):
+    outcomes = harness_for(name, tmp_path).compare_many(10, count, tmp_path / "failures")
+    assert [outcome.failure for outcome in outcomes] == [None] * count
+
+
+def test_a_wrong_program_is_noticed(tmp_path):
+    compiler = tmp_path / "wrong-cc"
+    compiler.write_text(
+        f'#!/bin/sh\nsed -i "s/u32 sum = 1/u32 sum = 2/" {tmp_path}/*/program.c*\n'
+        f'clang-{require_llvm()} "$@"\nsed -i "s/u32 sum = 2/u32 sum = 1/" {tmp_path}/*/program.c*'
+    )
+    compiler.chmod(0o755)
+    harness = Harness("x86_64", require_llvm(), str(tmp_path / "wrong"), tmp_path)
+    (tmp_path / "case").mkdir()
+    assert "wrong output" in harness.compare(11, tmp_path / "case").failure
