@@ -1,4 +1,4 @@
-"""Command-line options that the benchmark, the Csmith runner and the acceptance run share."""
+"""Command-line options that the benchmark, the differential and the acceptance run share."""
 
 from __future__ import annotations
 
