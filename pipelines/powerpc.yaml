@@ -2,3 +2,5 @@
 version: 1
 name: powerpc
 extends: generic
+insert:
+  - {after: virtregrewriter, pass: powerpc-claim-cr2}

@@ -44,7 +44,10 @@ def main() -> int:
         did = "run right" if MACHINES[name].runs else "compile"
         wrong = sum(each.stock_is_wrong for each in good)
         line = f"{name}: {len(good)} of {count} {did}, {verified} under the verifier"
-        print(line + (f"; stock clang gets {wrong} wrong" if wrong else ""), flush=True)
+        line += f"; stock clang gets {wrong} of them wrong" if wrong else ""
+        if harness.both_wrong:
+            line += f"; replaced, as both get them wrong: seeds {sorted(harness.both_wrong)}"
+        print(line, flush=True)
         passed, failed = passed + len(good), failed + count - len(good)
     if failed:
         print(f"The failing cases are in {arguments.keep}.")

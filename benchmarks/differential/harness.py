@@ -36,7 +36,11 @@ class Outcome:
     seed: int
     failure: str | None
     is_verified: bool  # never if stock clang's own code fails LLVM's verifier
-    stock_is_wrong: bool = False  # it differs from its own -O0, and passmgr does not
+    stock_is_wrong: bool = False  # it differs from the plain build, and passmgr does not
+
+
+class _BothWrong(Exception):
+    """Stock clang miscompiles the program too, so the fault may lie before allocation."""
 
 
 class Harness:
@@ -50,7 +54,10 @@ class Harness:
             "-fno-pic",
             *self._machine.flags.split(),
         ]
+        self.both_wrong: list[int] = []  # seeds
         self._install_advisors()
+        other = self._machine.reference
+        self._reference = Harness(other, llvm, passmgr, folder / other) if other else self
         if self._machine.runs:
             self._build_runtimes()
 
@@ -89,6 +96,7 @@ class Harness:
         flags += ["-ffreestanding"] if source.suffix == ".c" else []
         stock = [f"clang-{self._llvm}", *flags]
         wants_verifier = not self._machine.runs or seed // 2 % _VERIFY_EVERY == 0
+        wants_verifier &= self._machine.verifies
         is_verified = wants_verifier and self._compiles(
             [*stock, *_VERIFY], source, folder / "stock.o"
         )
@@ -102,12 +110,15 @@ class Harness:
         advisors = ("default", UNRULY[seed // 2 % len(UNRULY)])
         try:
             agree = [self._try(each, seed, source, flags, expected) for each in advisors]
+        except _BothWrong:
+            self.both_wrong.append(seed)
+            return None
         except BenchmarkError as error:
             return Outcome(seed, f"{' '.join(flags)}: {error}", is_verified)
         return Outcome(seed, None, is_verified, not all(agree))
 
     def _try(self, advisor: str, seed: int, source: Path, flags: list[str], expected: str) -> bool:
-        """Returns False if it prints what stock clang does only at -O0."""
+        """Returns False if stock clang's build is wrong, and this one is right."""
         ours, logs = source.with_name(f"{advisor}.o"), source.with_name(advisor)
         settings = {
             "PASSMGR_ADVISOR": advisor,
@@ -117,9 +128,14 @@ class Harness:
         }
         try:
             written = self._compile([f"{self._passmgr}-cc", *flags], source, ours, settings)
-            printed = self._output_of(ours, source, _RUN_LIMIT)
+            try:
+                printed = self._output_of(ours, source, _RUN_LIMIT)
+            except BenchmarkError as crash:
+                printed = str(crash)
             is_stocks = printed == expected
-            if not is_stocks and printed != self._unoptimised_output(source, flags):
+            if not is_stocks and printed != (plain := self._plain_output(source, flags)):
+                if expected != plain:
+                    raise _BothWrong
                 require_same_output(printed, expected)
             if advisor == "default" and seed % _REPLAY_EVERY == 0:
                 again = logs / written.name
@@ -130,11 +146,13 @@ class Harness:
             raise BenchmarkError(f"under the advisor '{advisor}': {error}") from None
         return is_stocks
 
-    def _unoptimised_output(self, source: Path, flags: list[str]) -> str:
-        """LLVM's own allocator can lose a value across `setjmp`."""
+    def _plain_output(self, source: Path, flags: list[str]) -> str:
+        """At -O0 and with no `__builtin_setjmp`, across which LLVM itself can lose a value."""
+        if self._reference is not self:
+            return self._reference._plain_output(source, flags)
         plain = source.with_name("plain.o")
         flags = [flag for flag in flags if flag not in _VERIFY]
-        self._compile([f"clang-{self._llvm}", *flags, "-O0"], source, plain)
+        self._compile([f"clang-{self._llvm}", *flags, "-O0", "-DWITHOUT_JUMPS"], source, plain)
         return self._output_of(plain, source, _RUN_LIMIT)
 
     def _write_program(self, seed: int, folder: Path) -> Path:

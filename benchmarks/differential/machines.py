@@ -24,6 +24,8 @@ class Machine:
     atomic_bits: int = 0  # the widest atomic operation that needs no library
     has_builtin_setjmp: bool = False
     lacks: str = ""  # kinds of statement that LLVM cannot compile for it
+    reference: str = ""  # a like machine, where LLVM miscompiles even at -O0
+    verifies: bool = True  # False if LLVM's own spill code fails its verifier
 
     @property
     def runs(self) -> bool:
@@ -223,6 +225,8 @@ MACHINES = {
         emulator="qemu-m68k",
         system_call="trap #0|d0|d1|d2|d3|4|1",
         linker="m68k-linux-gnu-ld",
+        reference="mips",
+        verifies=False,
     ),
     "xtensa": Machine(
         triple="xtensa",

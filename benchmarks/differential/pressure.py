@@ -28,10 +28,18 @@ APART u32 many(u32 a, u64 b, u8 c, u32 d, u64 e, u16 f, u32 g, u32 h, u64 i, u32
 """
 _BUILTIN_JUMP = """\
 static void *landing[5];
-APART void leap(u32 x, u32 y) {
+#ifdef WITHOUT_JUMPS
+#define LEAVE return 0
+#define UNLESS_LEFT(call) if (call) {}
+#else
+#define LEAVE __builtin_longjmp(landing, 1)
+#define UNLESS_LEFT(call) if (!__builtin_setjmp(landing)) call;
+#endif
+APART int leap(u32 x, u32 y) {
   u32 a = stir(x), b = stir(y), c = stir(a + b);
   table[1] = a ^ b ^ c;
-  if (x & 1) __builtin_longjmp(landing, 1);
+  if (x & 1) LEAVE;
+  return 1;
 }
 """
 _LIBRARY = """\
@@ -253,8 +261,7 @@ class _Function:
         )
 
     def _builtin_setjmp(self, _depth: int) -> str:
-        leap = f"leap({self._integer()}, {self._integer()});"
-        return f"if (!__builtin_setjmp(landing)) {leap} else {self._block(0)}"
+        return f"UNLESS_LEFT(leap({self._integer()}, {self._integer()})) else {self._block(0)}"
 
     def _setjmp(self, _depth: int) -> str:
         """Nothing that outlives the jump changes before it."""

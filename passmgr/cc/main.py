@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 import signal
+import stat
 import sys
 
 from passmgr.cc import caches
@@ -29,6 +30,7 @@ def _stand_in(name: str) -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if it is ignored, no tool's status can be read
     try:
         end_cleanly_when_signalled()
+        words = [_readable_again(word) for word in words]
         toolchain = find_toolchain()
         driver = toolchain.tool(name)
         cache = caches.calling_cache()
@@ -47,6 +49,18 @@ def _stand_in(name: str) -> None:
 
         with reporting_failures():
             raise error from None
+
+
+def _readable_again(word: str) -> str:
+    """The driver reads a response file more than once, so a pipe is copied."""
+    if not word.startswith("@") or not os.path.exists(word[1:]):
+        return word
+    if not stat.S_ISFIFO(os.stat(word[1:]).st_mode):
+        return word
+    copy = os.memfd_create("response", 0)
+    with open(word[1:], "rb") as pipe, open(copy, "wb", closefd=False) as file:
+        file.write(pipe.read())
+    return f"@/dev/fd/{copy}"
 
 
 def _see_through(plan: Plan, toolchain: Toolchain) -> None:

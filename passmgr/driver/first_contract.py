@@ -12,25 +12,13 @@ from passmgr.check.checker import check_function
 from passmgr.check.errors import CheckError
 from passmgr.check.stack_bars import check_stack_bars
 from passmgr.driver.conversation import Handover
-from passmgr.log.format import LogError, digest
+from passmgr.log.format import LogError
 from passmgr.log.recorded import RecordedFunction
 from passmgr.machine import instruction as mi
 from passmgr.machine.function import MachineFunction
 from passmgr.machine.instruction import Instruction, Operand
 
-_FOLDS: Final = mi.FOLDS_SLOT | mi.FOLDS_CONSTANT
 _BARS: Final = mi.BARS_STACK | mi.FREES_STACK
-
-
-def is_same_code(recorded: RecordedFunction, handover: Handover) -> bool:
-    if recorded.snapshot_hash == digest(handover.snapshot):
-        return True
-    old, new = recorded.load(), handover.load()
-    return (
-        old.convention.contract == 1
-        and (old.classes, _graph(old)) == (new.classes, _graph(new))
-        and all(map(_is_same_instruction, old.instructions, new.instructions))
-    )
 
 
 def require_no_miscompile(recorded: RecordedFunction, handover: Handover) -> None:
@@ -48,21 +36,6 @@ def require_no_miscompile(recorded: RecordedFunction, handover: Handover) -> Non
             f"{recorded.place} was miscompiled by the passmgr that recorded it: {failure}."
             " `passmgr run` on the log, with -o, allocates it afresh."
         )
-
-
-def _graph(function: MachineFunction) -> list[object]:
-    return [(each.successors, len(each.instructions())) for each in function.blocks]
-
-
-def _is_same_instruction(old: Instruction, new: Instruction) -> bool:
-    """Today's may have further operands at its end."""
-    shared = new.operands[: len(old.operands)]
-    return old.opcode == new.opcode and [*map(_meaning, old.operands)] == [*map(_meaning, shared)]
-
-
-def _meaning(operand: Operand) -> tuple[object, ...]:
-    value = 0 if operand.kind == mi.MASK else operand.value  # masks may have other numbers
-    return operand.kind, operand.reg, operand.sub, operand.flags & ~_FOLDS, value, operand.text
 
 
 def _with_todays_facts(function: MachineFunction, today: MachineFunction) -> MachineFunction:

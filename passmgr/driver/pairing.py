@@ -5,8 +5,8 @@ from __future__ import annotations
 from passmgr.core.diagnostics import get_logger
 from passmgr.core.errors import PassmgrError
 from passmgr.driver.conversation import Handover
-from passmgr.driver.first_contract import is_same_code
 from passmgr.driver.resume import Start
+from passmgr.driver.same_code import takes_events, takes_patch
 from passmgr.log.format import FunctionEntry
 from passmgr.log.reader import LogReader
 from passmgr.machine.function import MachineFunction
@@ -28,7 +28,8 @@ class Records:
         entries = self._waiting.get((handover.name, stage))
         recorded = self._log.read(entries.pop()) if entries else None
         is_needed = self._start.needs_record(stage)
-        if recorded is not None and is_same_code(recorded, handover):
+        fits = takes_events if is_needed else takes_patch
+        if recorded is not None and fits(recorded, handover):
             function = handover.load()
             return self._start.resume(recorded, function) if is_needed else function
         problem = f"{self._log.path} does not hold '{handover.name}' as LLVM hands it over"

@@ -13,7 +13,8 @@ from passmgr.core.errors import PassmgrError, UsageError
 from passmgr.driver.conversation import Conversation, Handover
 from passmgr.driver.embedded import embedded_program, require_complete
 from passmgr.driver.files import FINISHED_SUFFIXES, check_files, temporary_folder
-from passmgr.driver.first_contract import is_same_code, require_no_miscompile
+from passmgr.driver.first_contract import require_no_miscompile
+from passmgr.driver.same_code import takes_patch
 from passmgr.llvm.codegen import CodeGenerator
 from passmgr.llvm.process import ToolProcess
 from passmgr.llvm.program import ir_text
@@ -107,7 +108,7 @@ def _matching(
     name = handover.name
     if recorded is None or recorded.name != name:
         raise PassmgrError(f"{log.path} has no record of function '{name}', so leave out -o.")
-    if not is_same_code(recorded, handover):
+    if not takes_patch(recorded, handover):
         raise PassmgrError(
             f"{recorded.place} is not as this LLVM hands it over, so the recorded events do not"
             " apply. `passmgr run` on the log allocates it afresh."

@@ -9,7 +9,7 @@ from passmgr.core.diagnostics import get_logger
 from passmgr.driver.conversation import Conversation, Handover
 from passmgr.driver.embedded import embedded_program, require_complete
 from passmgr.driver.files import temporary_folder
-from passmgr.driver.first_contract import is_same_code
+from passmgr.driver.same_code import takes_patch
 from passmgr.inspect.diff import paired_entries
 from passmgr.inspect.reallocate import Reallocator
 from passmgr.llvm.codegen import CodeGenerator
@@ -72,7 +72,7 @@ class Mixer:
                 recorded = log.read(pair.bad if is_bad else pair.good)
                 self._patches[is_bad, pair] = recorded, recorded.patch()
             recorded, patch = self._patches[is_bad, pair]
-            if is_same_code(recorded, handover):
+            if takes_patch(recorded, handover):
                 return special.get(pair, patch)
         get_logger().warning(
             f"the logs do not both hold '{handover.name}' as LLVM hands it over;"

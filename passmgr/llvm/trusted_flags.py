@@ -27,7 +27,7 @@ _LLVM_OPTIONS: Final = _any_of(r"""
     greedy-(?:reverse-local-assignment|regclass-priority-trumps-globalness) lcr-max-(?:depth|interf)
     experimental-debug-variable-locations align-all-(?:functions|blocks) \w+-asm-syntax
     (?:inline|unroll)-threshold force-vector-(?:width|interleave)
-    live-debug-variables
+    live-debug-variables \w+-stack-size
 """)
 
 # What clang's driver makes of its own flags.

@@ -77,6 +77,12 @@ def test_response_and_dependency_files_work(cc):
     assert Path("main.o").exists()
 
 
+def test_a_pipe_serves_as_a_response_file(cc):
+    assert "2 * n" in cc("@/dev/stdin", stdin="-E twice.c").stdout
+    assert outcome(cc("@/dev/stdin", stdin="-c twice.c")) == (0, "", "")
+    assert Path("twice.o").exists()
+
+
 @pytest.mark.parametrize(
     "words",
     [

@@ -271,6 +271,59 @@ def test_llvm_still_shares_the_slots_and_locates_the_variables_of_what_it_alloca
     assert "the same bytes" in shell.passmgr("replay", "x.pmlog", "-o", "y.s").stdout
 
 
+def test_a_powerpc_function_saves_its_conditions_apart_from_r31(shell):
+    source = shell.write("x.c", "int g(int); int f(int a, int b) { return a < b ? g(a) + 1 : 7; }")
+    options, flags = ("--target", "powerpc-linux-gnu"), ["-O0", "-fno-pic"]
+    text = build(shell, source, "x.s", *options, advisor="worst", flags=flags)
+    assert "mfcr 12" in text
+    saves = dict(re.findall(r"stw (12|31), (\d+)\(3?1\)", text))
+    assert saves["12"] != saves["31"]
+    unguarded = ("-p", "generic", "--plugin", unruly_advisors.__file__, "--advisor", "worst")
+    assert "powerpc-claim-cr2" in shell.error("run", source, *options, *unguarded, "--", *flags)
+
+
+@advisors
+@pytest.mark.parametrize("triple", ["armv7a-linux-gnueabihf", "thumbv7a-linux-gnueabihf"])
+def test_an_arm_long_jump_has_its_operands_where_it_does_not_overwrite_them(shell, advisor, triple):
+    source = shell.write("x.c", "void *at[5]; void f(void) { __builtin_longjmp(at, 1); }")
+    text = build(shell, source, "x.s", "--target", triple, advisor=advisor)
+    assert re.search(r"ldr\tr11, \[r[01]\]\n\tbx\tr[01]\n", text)
+
+
+def test_systemz_branches_to_the_first_return_of_setjmp(shell):
+    program = "void *at[5]; int g(int); int f(int x) { return g(__builtin_setjmp(at) ? x : 2); }"
+    text = build(shell, shell.write("x.c", program), "x.s", "--target", "s390x-linux-gnu")
+    [first] = re.findall(r"stg\t%r15, 24.*\n(?:\t.*\n)*?\tj\t(\S+)\n", text)
+    assert not re.search(rf"{first}:.*address taken", text)
+
+
+M68K_SELECTS = """
+unsigned f(unsigned *p, unsigned short *q) {
+  unsigned a = p[0], b = p[1], c = p[2], d = p[3];
+  for (int n = p[4]; n--;) {
+    unsigned kept = a, wide = (unsigned short)(q[n] >> 6);
+    a = b < c ? d : a;
+    b = b < c ? kept : wide;
+    c -= d;
+    d = d < wide ? kept : c;
+    p[n] = wide;
+  }
+  return a ^ b ^ c ^ d;
+}
+"""
+
+
+@advisors
+def test_m68k_neither_copies_over_its_conditions_nor_extends_an_address(shell, advisor):
+    choice = ("--plugin", unruly_advisors.__file__, "--advisor", advisor)
+    source = shell.write("x.c", M68K_SELECTS)
+    shell.passmgr("run", source, "-o", "x.s", "--target", "m68k-linux-gnu", *choice)
+    text = re.sub(r"\tmovem.*\n", "", (shell / "x.s").read_text())
+    assert re.search(r"\tb(cs|cc|hi|ls)\t", text)
+    assert not re.search(r"\tmove\..\t%[ad]\d, %d\d\n\tb(cs|cc|hi|ls)\t", text)
+    assert not re.search(r"\tand\.l\t#\d+, %a", text)
+
+
 def test_a_sparc_function_keeps_its_window_under_any_advisor(shell):
     source = shell.write("x.c", "int f(int a, int b) { return (a * b) ^ (a + 7) ^ (b - a); }")
     options = ("--target", "sparcv9-linux-gnu")

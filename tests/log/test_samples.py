@@ -1,4 +1,4 @@
-"""Logs of format 1 must replay for ever. Add samples; never make these again."""
+"""Logs of each released format must replay for ever. Add samples; never make these again."""
 
 import pytest
 
@@ -37,6 +37,17 @@ def test_a_log_of_format_1_with_inserted_stages_and_runs_replays_and_is_proved()
         ]
     assert kinds >= {"budget", "bypass", "limit", "portions", "prologue", "usage"}
     assert (usage["vgprs"], usage["vgpr_spills"], usage["occupancy"]) == (16, 4, 10)
+
+
+def test_a_log_of_format_2_is_proved_and_replays_to_the_same_bytes(tmp_path):
+    with LogReader(SAMPLES / "log-v2.pmlog") as log:
+        assert log.header.proofs == ["exclusive pairs"]
+        for recorded in log.functions():
+            assert Prover(log).prove(recorded) == []
+        kinds = {event[0] for recorded in log.functions() for event in recorded.journal}
+    assert kinds >= {"bar_stack", "move"}
+    replayed = Shell(tmp_path).passmgr("replay", SAMPLES / "log-v2.pmlog", "-o", "x.o")
+    assert "the same bytes" in replayed.stdout
 
 
 def test_the_bundled_log_needs_no_llvm(tmp_path):

@@ -80,6 +80,8 @@ bool HandoverPass::runOnMachineFunction(MachineFunction &MF) {
   std::vector<MachineInstr *> Originals = sendSnapshot(MF, Where, Frequencies, Orders);
   MF.getRegInfo().leaveSSA();
   applyPatch(MF, Where, std::move(Originals), receive());
+  if (Keeper)
+    spellOutFallThroughs(MF);
   return true;
 }
 

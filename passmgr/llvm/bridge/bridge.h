@@ -247,6 +247,11 @@ MachineInstr &rematerialize(MachineBasicBlock &MBB, MachineBasicBlock::iterator 
 const MachineBasicBlock *calledBlock(const MachineInstr &MI);
 /// Whether it is what a target has made of `__builtin_setjmp`.
 bool setsUpLongJump(const MachineInstr &MI);
+/// Where such an instruction falls through and says that it does not, a later layout may part it
+/// from its successor.
+void spellOutFallThroughs(MachineFunction &MF);
+/// What either half of a long jump overwrites and does not list, where that is one instruction.
+SmallVector<MachineOperand> lostInLongJump(const MachineInstr &MI);
 void keepResumedValues(MachineFunction &MF, LiveIntervals &Intervals);
 
 // snapshot.cpp

@@ -177,6 +177,13 @@ bool Prober::tryFold(const MachineInstr &MI, ArrayRef<unsigned> Indexes, const M
 
   MachineInstr *Clone = Scratch->CloneMachineInstr(&MI);
   Block->push_back(Clone);
+  // A target may turn a comparison around if it can change its readers, which are not here.
+  if (MI.isCompare()) {
+    auto Reader = BuildMI(Block, {}, MF.getSubtarget().getInstrInfo()->get(TargetOpcode::KILL));
+    for (const MachineOperand &MO : MI.all_defs())
+      if (MO.getReg().isPhysical())
+        Reader.addReg(MO.getReg(), RegState::Implicit);
+  }
   bool Folds;
   if (Load) {
     MachineInstr *LoadClone = Scratch->CloneMachineInstr(Load);

@@ -16,11 +16,37 @@ const MachineBasicBlock *calledBlock(const MachineInstr &MI) {
                                                                          : nullptr;
 }
 
+static bool isNamed(const MachineInstr &MI, StringRef Part) {
+  const TargetInstrInfo &TII = *MI.getMF()->getSubtarget().getInstrInfo();
+  return MI.hasUnmodeledSideEffects() && TII.getName(MI.getOpcode()).contains(Part);
+}
+
+SmallVector<MachineOperand> lostInLongJump(const MachineInstr &MI) {
+  const MachineFunction &MF = *MI.getMF();
+  SmallVector<MachineOperand> Lost;
+  auto Lose = [&](MCPhysReg Reg, bool IsEarly) {
+    if (!MF.getRegInfo().isReserved(Reg) && !isFirstContract())
+      Lost.push_back(MachineOperand::CreateReg(Reg, /*isDef=*/true, /*isImp=*/true, false,
+                                               /*isDead=*/true, false, IsEarly));
+  };
+  if (isNamed(MI, "sjlj_setjmp")) {
+    for (const MCPhysReg *Reg = MF.getRegInfo().getCalleeSavedRegs(); *Reg; ++Reg)
+      Lose(*Reg, false);
+  } else if (isNamed(MI, "sjlj_longjmp")) {
+    // Its code overwrites others while it still reads its two operands, which LLVM's own
+    // allocator always puts first.
+    const TargetSubtargetInfo &Target = MF.getSubtarget();
+    if (auto *RC = MI.getRegClassConstraint(0, Target.getInstrInfo(), Target.getRegisterInfo()))
+      for (MCPhysReg Reg : drop_begin(*RC, 2))
+        Lose(Reg, true);
+  }
+  return Lost;
+}
+
 bool setsUpLongJump(const MachineInstr &MI) {
   if (any_of(MI.operands(), [](const MachineOperand &MO) { return MO.isRegMask(); }))
     return MI.isCall() ? calledBlock(MI) != nullptr : MI.isTerminator();
-  const TargetInstrInfo &TII = *MI.getMF()->getSubtarget().getInstrInfo();
-  return MI.hasUnmodeledSideEffects() && TII.getName(MI.getOpcode()).contains("sjlj_setjmp");
+  return isNamed(MI, "sjlj_setjmp");
 }
 
 static bool mayReturnTwice(const MachineInstr &MI) {
@@ -33,6 +59,19 @@ static bool mayReturnTwice(const MachineInstr &MI) {
       return Callee->hasFnAttribute(Attribute::ReturnsTwice);
   }
   return true;
+}
+
+void spellOutFallThroughs(MachineFunction &MF) {
+  for (MachineBasicBlock &MBB : MF) {
+    if (MBB.empty() || !MBB.isSuccessor(MBB.getNextNode()))
+      continue;
+    MachineInstr &Setup = MBB.back();
+    if (!Setup.isBarrier() || !Setup.isTerminator() || !setsUpLongJump(Setup))
+      continue;
+    // The setup has no code. As the last instruction, the branch would be removed again.
+    MF.getSubtarget().getInstrInfo()->insertUnconditionalBranch(MBB, MBB.getNextNode(), {});
+    MBB.splice(Setup.getIterator(), &MBB, std::prev(MBB.end()));
+  }
 }
 
 void keepResumedValues(MachineFunction &MF, LiveIntervals &Intervals) {

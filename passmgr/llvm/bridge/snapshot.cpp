@@ -240,6 +240,8 @@ void SnapshotWriter::writeInstruction(Packer &Out, MachineInstr &MI, const LongJ
   if (&MI == Exit.Jump)
     for (Register Reg : Exit.Restored)
       Numbers.push_back(addOperand(MachineOperand::CreateReg(Reg, false, /*isImp=*/true), 0));
+  for (const MachineOperand &MO : lostInLongJump(MI))
+    Numbers.push_back(addOperand(MO, 0));
   if (const uint32_t *Mask = MI.isTerminator() ? MI.getParent()->getEndClobberMask(&TRI) : nullptr)
     Numbers.push_back(addOperand(MachineOperand::CreateRegMask(Mask), 0));
   Instructions.push_back(&MI);

@@ -5,12 +5,14 @@ from __future__ import annotations
 from importlib.resources import files
 
 from passmgr import FunctionPass, Target, hookimpl
+from passmgr_generic.m68k import ExtendInDataRegisters, KeepFlags
+from passmgr_generic.powerpc import ClaimConditions, prove_condition_save
 from passmgr_generic.sparc import ClaimWindow, prove_window
 
 # Those for which LLVM runs one allocator, once. It is a list of what works, so that a target that
 # allocates in rounds (AMDGPU) or not at all (NVPTX, SPIR-V, WebAssembly) is never taken by mistake.
 _ORDINARY = (
-    *("aarch64_*", "arm*", "avr", "bpf*", "hexagon", "i[3-6]86", "loongarch*", "m68k"),
+    *("aarch64_*", "arm*", "avr", "bpf*", "hexagon", "i[3-6]86", "loongarch*"),
     *("mips*", "msp430", "s390x", "thumb*", "xcore", "xtensa"),
 )
 _SYNONYMS = (
@@ -48,7 +50,9 @@ def passmgr_targets() -> list[Target]:
             synonyms=_POWERPC_SYNONYMS,
             exclusive_loads=("L[BHWDQ]ARX*",),
             exclusive_stores=("ST[BHWDQ]CX",),
+            proofs=(prove_condition_save,),
         ),
+        Target("m68k", architectures=("m68k",), pipeline="m68k", fallback=True),
         Target(
             "sparc",
             architectures=("sparc*",),
@@ -70,9 +74,10 @@ def passmgr_targets() -> list[Target]:
 @hookimpl
 def passmgr_pipelines() -> list[str]:
     folder = files("passmgr_pipelines")
-    return [str(folder / f"{name}.yaml") for name in ("generic", "powerpc", "riscv64", "sparc")]
+    names = ("generic", "m68k", "powerpc", "riscv64", "sparc")
+    return [str(folder / f"{name}.yaml") for name in names]
 
 
 @hookimpl
 def passmgr_passes() -> list[type[FunctionPass]]:
-    return [ClaimWindow]
+    return [ClaimConditions, ClaimWindow, ExtendInDataRegisters, KeepFlags]

@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from passmgr import FunctionPass, PassmgrError
+from passmgr_generic.claims import claim
 
 if TYPE_CHECKING:
     from passmgr import MachineFunction
@@ -20,15 +21,7 @@ class ClaimWindow(FunctionPass):
     name = "sparc-claim-window"
 
     def run_on_function(self, function: MachineFunction) -> bool:
-        from passmgr import Editor, Operand
-        from passmgr.machine.instruction import DEF
-
-        if not _is_mistaken_for_a_leaf(function):
-            return False
-        entry, first_local = function.blocks[0], function.registers.named("l0")
-        operands = [Operand.register(first_local, DEF)]
-        Editor(function).insert("IMPLICIT_DEF", operands, entry, entry.first, "window")
-        return True
+        return _is_mistaken_for_a_leaf(function) and claim(function, "l0")
 
 
 def prove_window(function: MachineFunction) -> None:

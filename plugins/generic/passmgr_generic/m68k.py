@@ -1,0 +1,99 @@
+"""What LLVM's M68k target leaves unsaid, and its own allocator gets wrong under pressure."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from passmgr import FunctionPass, PassmgrError
+
+if TYPE_CHECKING:
+    from passmgr import Instruction, MachineFunction, Operand
+
+
+class ExtendInDataRegisters(FunctionPass):
+    """Keep the results of extensions out of the address registers, which cannot compute them"""
+
+    name = "m68k-extend-in-data-registers"
+
+    def run_on_function(self, function: MachineFunction) -> bool:
+        from passmgr import Editor
+
+        registers = function.registers
+        data = [reg for name in ("dr8", "dr16", "dr32") for reg in _members(function, name)]
+        results = {
+            each.operands[0].reg: None
+            for each in function.instructions
+            if each.opcode.startswith(("MOVZX", "MOVSX")) and each.operands[0].reg < 0
+        }
+        editor = Editor(function)
+        for reg in results:
+            members = registers.classes[function.classes[~reg]].members
+            if allowed := [each for each in members if each in data]:
+                editor.restrict(reg, allowed, "extension")
+        return bool(results)
+
+
+class KeepFlags(FunctionPass):
+    """Copy through the stack while the condition codes are live, since a move sets them"""
+
+    name = "m68k-keep-flags"
+
+    def run_on_function(self, function: MachineFunction) -> bool:
+        from passmgr import Editor, Operand
+        from passmgr.machine.instruction import DEF
+
+        editor, copies = Editor(function), _harmful_copies(function)
+        slots: dict[str, int] = {}
+        for copy in copies:
+            target, source = (_part(function, each) for each in copy.operands[:2])
+            if copy.operands[0].reads:
+                raise PassmgrError(
+                    f"'{function.name}' copies into a part of a register while the condition codes"
+                    " are live, for which LLVM's M68k target has no code."
+                )
+            target, source = _as_spilled(function, target), _as_spilled(function, source)
+            size = "xr16" if target in _members(function, "xr16") else "xr32"
+            if size not in slots:
+                slots[size] = editor.create_slot(function.registers.class_named(size).id, 0)
+            store = [Operand.slot(slots[size], DEF), Operand.register(source, 0)]
+            reload = [Operand.register(target, DEF), Operand.slot(slots[size])]
+            for operands in (store, reload):
+                editor.insert("COPY", operands, function.blocks[copy.block], copy, "flags")
+            editor.erase(copy, "flags")
+        return bool(copies)
+
+
+def _members(function: MachineFunction, class_name: str) -> list[int]:
+    return list(function.registers.class_named(class_name).members)
+
+
+def _as_spilled(function: MachineFunction, reg: int) -> int:
+    """No instruction moves a byte and leaves the condition codes."""
+    registers = function.registers
+    name = registers.names[reg]
+    return registers.named(f"w{name[1:]}") if reg in _members(function, "dr8") else reg
+
+
+def _part(function: MachineFunction, operand: Operand) -> int:
+    return function.registers.subregister(operand.reg, operand.sub) if operand.sub else operand.reg
+
+
+def _harmful_copies(function: MachineFunction) -> list[Instruction]:
+    flags = function.registers.named("ccr")
+    data = {reg for name in ("dr8", "dr16", "dr32") for reg in _members(function, name)}
+    live_in: set[int] = set()
+    found: dict[int, Instruction] = {}
+    waiting = list(function.blocks)
+    while waiting:
+        block = waiting.pop()
+        is_live = not live_in.isdisjoint(block.successors)
+        for each in reversed(block.instructions()):
+            if is_live and each.opcode == "COPY":
+                target, source = (_part(function, operand) for operand in each.operands[:2])
+                if target in data and source not in (0, flags, target) and each.operands[1].reads:
+                    found[each.id] = each
+            is_live = each.reads(flags) or (is_live and not each.defines(flags))
+        if is_live and block.id not in live_in:
+            live_in.add(block.id)
+            waiting += [function.blocks[each] for each in block.predecessors]
+    return [found[number] for number in sorted(found)]
