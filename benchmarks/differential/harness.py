@@ -162,17 +162,8 @@ class Harness:
             source.write_text(text)
             return source
         source = folder / "program.c"
-        csmith = [
-            "csmith",
-            "--seed",
-            str(seed),
-            "--no-argc",
-            "--max-funcs",
-            "4",
-            "--output",
-            source,
-        ]
-        run(csmith, cwd=folder, time_limit=_COMPILE_LIMIT)
+        options = ("--seed", str(seed), "--no-argc", "--max-funcs", "4")
+        run(["csmith", *options, "--output", source], cwd=folder, time_limit=_COMPILE_LIMIT)
         return source
 
     def _compile(

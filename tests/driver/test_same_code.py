@@ -1,7 +1,5 @@
 """A recorded result fits a snapshot whose virtual registers have other numbers, and no other."""
 
-import copy
-
 import msgpack
 import pytest
 
@@ -18,7 +16,7 @@ def recorded():
 
 
 def handed_over(recorded, renaming):
-    fields = copy.deepcopy(msgpack.unpackb(recorded.snapshot))
+    fields = msgpack.unpackb(recorded.snapshot_bytes)
     for operand in fields["operands"]:
         if operand[0] == 0:
             operand[1] = renaming.get(operand[1], operand[1])
