@@ -10,9 +10,15 @@ from pathlib import Path
 
 from setuptools import Extension, setup
 
-HOT_PACKAGES = ("machine", "analysis", "regalloc", "check")
-# Compiled, hooks fail, option classes lose their field types, and bases cannot be subclassed.
-INTERPRETED = {"__init__", "advisor", "budgets", "effort", "errors", "options", "passes"}
+HOT = ("machine", "analysis", "cost", "regalloc", "check", "advice/asking.py", "advice/watch.py")
+# Compiled, hooks fail, classes lose their field types, and bases cannot be subclassed.
+INTERPRETED = {"__init__", "attempts", "errors", "events", "options", "passes", "trials"}
+
+
+def hot_modules() -> list[Path]:
+    places = [Path("passmgr", each) for each in HOT]
+    files = [file for each in places for file in ([each] if each.is_file() else each.rglob("*.py"))]
+    return sorted(file for file in files if file.stem not in INTERPRETED)
 
 
 def can_compile() -> bool:
@@ -30,16 +36,12 @@ def extensions() -> list[Extension]:
         return []
     from mypyc.build import mypycify
 
-    modules = [
-        str(path)
-        for package in HOT_PACKAGES
-        for path in sorted(Path("passmgr", package).glob("*.py"))
-        if path.stem not in INTERPRETED
-    ]
+    modules = [str(path) for path in hot_modules()]
     # The build environment has none of the run-time dependencies, and so not their types.
     flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
     flags.append(f"--cache-dir={os.devnull}")
     return mypycify([*flags, *modules], opt_level="2", debug_level="0", group_name="passmgr.hot")
 
 
-setup(ext_modules=extensions())
+if __name__ == "__main__":
+    setup(ext_modules=extensions())

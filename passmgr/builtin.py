@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
-from passmgr.analysis.passes import EdgeBundlesAnalysis, LiveIntervalsAnalysis, SlotIndexesAnalysis
+from passmgr.advice.provider import AdvisorAnalysis
+from passmgr.analysis.passes import (
+    DominatorsAnalysis,
+    EdgeBundlesAnalysis,
+    LiveIntervalsAnalysis,
+    LoopsAnalysis,
+    SlotIndexesAnalysis,
+)
 from passmgr.check.passes import RegAllocCheck
-from passmgr.core.hooks import hookimpl
-from passmgr.core.passes import Pass
-from passmgr.regalloc.advisor import AdvisorAnalysis
+from passmgr.core.passes.kinds import Pass
+from passmgr.core.plugins.hooks import hookimpl
 from passmgr.regalloc.passes import GreedyPass, RewriterPass, SlotColoringPass
 
 
@@ -17,4 +23,7 @@ def passmgr_passes() -> list[type[Pass]]:
 
 @hookimpl
 def passmgr_analyses() -> list[type[Pass]]:
-    return [AdvisorAnalysis, EdgeBundlesAnalysis, LiveIntervalsAnalysis, SlotIndexesAnalysis]
+    return [
+        *(AdvisorAnalysis, DominatorsAnalysis, EdgeBundlesAnalysis),
+        *(LiveIntervalsAnalysis, LoopsAnalysis, SlotIndexesAnalysis),
+    ]

@@ -40,7 +40,7 @@ class Outcome:
 
 
 class _BothWrong(Exception):
-    """Stock clang miscompiles the program too, so the fault may lie before allocation."""
+    """LLVM miscompiles the program under either allocator, on a target where it often does."""
 
 
 class Harness:
@@ -134,7 +134,7 @@ class Harness:
                 printed = str(crash)
             is_stocks = printed == expected
             if not is_stocks and printed != (plain := self._plain_output(source, flags)):
-                if expected != plain:
+                if expected != plain and self._reference is not self:
                     raise _BothWrong
                 require_same_output(printed, expected)
             if advisor == "default" and seed % _REPLAY_EVERY == 0:

@@ -72,6 +72,25 @@ class SlotIndexes:
             self.positions.append(-1)
         self.positions[instruction.id] = position
 
+    def masks_across(self, segments: list[int]) -> list[int]:
+        """The register masks that the segments live through, once each."""
+        positions = self.mask_positions
+        crossed: list[int] = []
+        at = 0
+        for own in range(0, len(segments), 2):
+            at = rank(positions, segments[own] - 1, at)
+            while at < len(positions) and positions[at] < segments[own + 1]:
+                if self.masks[at] not in crossed:
+                    crossed.append(self.masks[at])
+                    if len(crossed) == len(self.function.masks):
+                        return crossed
+                at += 1
+        return crossed
+
+    def after(self, instruction: Instruction) -> int:
+        """The first position at which only what outlives the instruction is live."""
+        return self.positions[instruction.id] + DEAD
+
     def block_at(self, position: int) -> int:
         return rank(self.block_starts, position, 0) - 1
 

@@ -10,11 +10,20 @@ from __future__ import annotations
 from typing import Final
 
 from passmgr.analysis.indexes import DEAD, EARLY, USE, SlotIndexes
-from passmgr.analysis.segments import covers, extend, intersection, union
+from passmgr.analysis.physical import fixed_ranges
+from passmgr.analysis.segments import covers, extend, intersection, next_overlap, union
 from passmgr.analysis.undefined import maybe_defined
-from passmgr.machine.function import PLAIN
-from passmgr.machine.instruction import DEBUG, EARLY_CLOBBER, IMPLICIT_DEF, SLOT, UNDEF, Instruction
-from passmgr.machine.target import ALL_LANES
+from passmgr.machine.instruction import (
+    ALL_LANES,
+    DEBUG,
+    EARLY_CLOBBER,
+    IMPLICIT_DEF,
+    PLAIN,
+    SLOT,
+    UNDEF,
+    Instruction,
+)
+from passmgr.machine.target import preserves
 
 # What an instruction does to a value.
 _READS: Final = 1
@@ -33,6 +42,12 @@ class LiveRange:
         self.live_in: Final[list[int]] = []  # blocks, in order
         self.dead_definitions: Final[list[Instruction]] = []
 
+    def covers(self, position: int) -> bool:
+        return covers(self.segments, position)
+
+    def overlaps(self, other: LiveRange) -> bool:
+        return next_overlap(self.segments, other.segments, 0) >= 0
+
 
 class LiveIntervals:
     def __init__(self, indexes: SlotIndexes) -> None:
@@ -44,9 +59,10 @@ class LiveIntervals:
         self.slot_mentions: Final[dict[int, list[Instruction]]] = {}
         self.debug_values: Final[list[Instruction]] = []  # those with a virtual register
         # A block that is left sideways has no one last definition.
-        self.skips_undefined: Final = len(function.terms.portion_classes) > 0 and not any(
+        self.skips_undefined: Final = len(function.constraints.portion_classes) > 0 and not any(
             indexes.side_exits
         )
+        self._fixed: dict[int, list[int]] | None = None
         # Each walk has a number, and marks blocks with it.
         self._walk = 0
         self._live_in: Final = [0] * len(function.blocks)
@@ -61,12 +77,14 @@ class LiveIntervals:
 
     def of_register(self, reg: int) -> LiveRange:
         instructions = self.mentions.get(reg, [])
-        parts = self.by_lanes(instructions, reg) if self.function.terms.portion_classes else []
+        parts = (
+            self.by_lanes(instructions, reg) if self.function.constraints.portion_classes else []
+        )
         return self.whole(instructions, reg, parts)
 
     def whole(self, instructions: list[Instruction], reg: int, parts: list[LiveRange]) -> LiveRange:
         """Where portions move alone, a register is live exactly where one of its parts is."""
-        if not parts or not self.function.terms.portion_classes:
+        if not parts or not self.function.constraints.portion_classes:
             return self.compute(instructions, reg, ALL_LANES)
         live = LiveRange(ALL_LANES)
         live.segments.extend(union([part.segments for part in parts]))
@@ -77,6 +95,24 @@ class LiveIntervals:
             if instruction.defines(reg) and not self._is_read_later(instruction, reg, parts):
                 live.dead_definitions.append(instruction)
         return live
+
+    def candidates(self, reg: int, live: LiveRange) -> list[int]:
+        """Its allocation order, without what calls and fixed registers take within the range."""
+        function, indexes = self.function, self.indexes
+        if self._fixed is None:
+            self._fixed = fixed_ranges(indexes, function.registers.units)
+        masks = [function.masks[number] for number in indexes.masks_across(live.segments)]
+        allowed = function.restrictions.get(function.original(reg))
+        return [
+            physical
+            for physical in function.allocation_orders()[function.classes[~reg]]
+            if (allowed is None or physical in allowed)
+            and all(preserves(mask, physical) for mask in masks)
+            and all(
+                next_overlap(live.segments, self._fixed.get(unit, []), 0) < 0
+                for unit in function.registers.units[physical]
+            )
+        ]
 
     def of_slot(self, slot: int) -> LiveRange:
         instructions = self.slot_mentions.get(slot, [])

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from passmgr.analysis.bundles import EdgeBundles
+from passmgr.analysis.graph import FlowGraph, Loop
 from passmgr.analysis.indexes import SlotIndexes
 from passmgr.analysis.intervals import LiveIntervals
-from passmgr.core.passes import AnalysisUsage, FunctionAnalysis
+from passmgr.core.passes.kinds import AnalysisUsage, FunctionAnalysis
 from passmgr.machine.function import MachineFunction
 
 
@@ -28,6 +29,29 @@ class LiveIntervalsAnalysis(FunctionAnalysis[LiveIntervals]):
 
     def analyze(self, function: MachineFunction, /) -> LiveIntervals:
         return LiveIntervals(self.take_analysis(SlotIndexesAnalysis))
+
+
+class DominatorsAnalysis(FunctionAnalysis[FlowGraph]):
+    """Block order and dominators"""
+
+    name = "machinedomtree"
+    cfg_only = True
+
+    def analyze(self, function: MachineFunction, /) -> FlowGraph:
+        return FlowGraph.of(function)
+
+
+class LoopsAnalysis(FunctionAnalysis[list[Loop]]):
+    """Machine loops"""
+
+    name = "machine-loops"
+    cfg_only = True
+
+    def get_analysis_usage(self, usage: AnalysisUsage) -> None:
+        usage.add_required(DominatorsAnalysis)
+
+    def analyze(self, function: MachineFunction, /) -> list[Loop]:
+        return self.take_analysis(DominatorsAnalysis).loops()
 
 
 class EdgeBundlesAnalysis(FunctionAnalysis[EdgeBundles]):

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from passmgr.analysis.indexes import DEAD, EARLY, USE, SlotIndexes
-from passmgr.machine.function import LANDING_PAD, Block, MachineFunction
-from passmgr.machine.instruction import DEBUG, EARLY_CLOBBER, Instruction
+from passmgr.machine.function import Block, MachineFunction
+from passmgr.machine.instruction import DEBUG, EARLY_CLOBBER, LANDING_PAD, Instruction
 
 
 def fixed_ranges(indexes: SlotIndexes, units: list[list[int]]) -> dict[int, list[int]]:

@@ -9,11 +9,11 @@ from functools import partial
 from pathlib import Path
 
 from passmgr.cc.recording import log_name, log_path
-from passmgr.core.atomic import is_special, require_writable, write_atomically
-from passmgr.core.diagnostics import plugin_output_diverted
-from passmgr.core.failures import end_cleanly
-from passmgr.core.kinds import require_no_source
-from passmgr.driver.memory import collect_garbage_seldom
+from passmgr.core.support.atomic import is_special, require_writable, write_atomically
+from passmgr.core.support.diagnostics import plugin_output_diverted
+from passmgr.core.support.failures import end_cleanly
+from passmgr.core.support.file_kinds import require_no_source
+from passmgr.core.support.memory import collect_garbage_seldom
 from passmgr.driver.plans import run_as_it_is, run_jobs
 from passmgr.driver.request import PipelineChoice, RunRequest
 from passmgr.driver.run import run_job

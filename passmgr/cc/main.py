@@ -12,7 +12,7 @@ import stat
 import sys
 
 from passmgr.cc import caches
-from passmgr.core.errors import PassmgrError, end_cleanly_when_signalled
+from passmgr.core.support.errors import PassmgrError, end_cleanly_when_signalled
 from passmgr.llvm.jobs import Plan, ask_driver, remove_folder
 from passmgr.llvm.toolchain import Toolchain, find_toolchain
 
@@ -45,7 +45,7 @@ def _stand_in(name: str) -> None:
         else:
             _see_through(plan, toolchain)
     except (PassmgrError, OSError, KeyboardInterrupt) as error:
-        from passmgr.core.failures import reporting_failures
+        from passmgr.core.support.failures import reporting_failures
 
         with reporting_failures():
             raise error from None
@@ -64,7 +64,7 @@ def _readable_again(word: str) -> str:
 
 
 def _see_through(plan: Plan, toolchain: Toolchain) -> None:
-    from passmgr.cc.client import delegate
+    from passmgr.cc.server.client import delegate
 
     try:
         status = delegate(plan, toolchain)

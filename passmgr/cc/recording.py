@@ -6,7 +6,7 @@ import hashlib
 import os
 from pathlib import Path
 
-from passmgr.core.atomic import writing
+from passmgr.core.support.atomic import writing
 from passmgr.driver.files import LOG_SUFFIX
 from passmgr.llvm.jobs import Job, Plan
 from passmgr.log.folder import RECORD_VARIABLE

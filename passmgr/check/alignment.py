@@ -9,10 +9,11 @@ from __future__ import annotations
 
 from typing import Final
 
-from passmgr.check.errors import CheckError
-from passmgr.check.term_rules import TermRules
+from passmgr.check.constraints import RegisterRules
+from passmgr.check.errors import WHERE_EDITS_GO, CheckError
 from passmgr.machine.function import Block, MachineFunction
 from passmgr.machine.instruction import (
+    ALL_LANES,
     COPY,
     DEBUG,
     IMPLICIT_DEF,
@@ -23,7 +24,6 @@ from passmgr.machine.instruction import (
     Instruction,
     Operand,
 )
-from passmgr.machine.target import ALL_LANES
 
 
 class Alignment:
@@ -31,7 +31,7 @@ class Alignment:
         baseline = function.baseline
         self.function: Final = function
         self.registers: Final = function.registers
-        self.term_rules: Final = TermRules(function)
+        self.term_rules: Final = RegisterRules(function)
         # Of the baseline, by the id of an instruction or the index of a virtual register.
         self.operands: Final[list[tuple[Operand, ...]]] = (
             function.snapshot_operands if baseline is None else baseline.operands
@@ -110,7 +110,9 @@ class Alignment:
                 terminated = terminated or self.flags[instruction.id] & TERMINATOR != 0
                 matched = self._take_erased(block, originals, matched + 1, steps)
             elif instruction.id < self.first_inserted:
-                raise CheckError(function, block.id, instruction, 0, "it is out of its place")
+                raise CheckError(
+                    function, block.id, instruction, 0, f"it is out of its place{WHERE_EDITS_GO}"
+                )
             elif terminated:
                 raise CheckError(function, block.id, instruction, 0, "it follows a terminator")
             elif in_prologue and not instruction.flags & IMPLICIT_DEF:
@@ -129,7 +131,9 @@ class Alignment:
             flags = self.flags[erased.id]
             is_virtual_copy = flags & COPY != 0 and self.operands[erased.id][0].reg < 0
             if not flags & (REMATERIALIZABLE | IMPLICIT_DEF) and not is_virtual_copy:
-                cause = "only a constant or a copy to a virtual register may be erased"
+                cause = (
+                    f"only a constant or a copy to a virtual register may be erased{WHERE_EDITS_GO}"
+                )
                 raise CheckError(self.function, block.id, erased, 0, cause)
             steps.append(erased)
             index += 1

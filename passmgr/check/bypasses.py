@@ -23,7 +23,7 @@ class BypassProof:
         self._alignment: Final = alignment
         self._flow: Final = flow
         self._function: Final = alignment.function
-        bypasses = alignment.function.terms.bypasses
+        bypasses = alignment.function.constraints.bypasses
         self.applies: Final = len(bypasses) > 0
         self._after: Final[dict[int, list[Obligation]]] = {each.start: [] for each in bypasses}
         self._before: Final[dict[int, list[Obligation]]] = {each.end: [] for each in bypasses}
@@ -38,7 +38,7 @@ class BypassProof:
 
     def check(self) -> None:
         instructions = self._function.instructions
-        for bypass in self._function.terms.bypasses:
+        for bypass in self._function.constraints.bypasses:
             start, end = instructions[bypass.start], instructions[bypass.end]
             if bypass.sealed:
                 self._check_sealed(start, end)

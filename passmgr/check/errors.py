@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-from passmgr.core.errors import PassmgrError
+from passmgr.core.support.errors import PassmgrError
 from passmgr.machine.function import MachineFunction
 from passmgr.machine.instruction import Instruction
 from passmgr.machine.listing import format_instruction, register_name
+
+WHERE_EDITS_GO = (
+    ". A pass that changes code, such as a peephole, goes before greedy or after regalloc-check"
+)
 
 
 class CheckError(PassmgrError):

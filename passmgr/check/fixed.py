@@ -12,8 +12,8 @@ from typing import Final
 from passmgr.check.alignment import Alignment
 from passmgr.check.errors import CheckError
 from passmgr.check.flow import Exit, Flow, live_in_units
-from passmgr.machine.function import LANDING_PAD, Block
-from passmgr.machine.instruction import EARLY_CLOBBER, MASK, Instruction
+from passmgr.machine.function import Block
+from passmgr.machine.instruction import EARLY_CLOBBER, LANDING_PAD, MASK, Instruction
 from passmgr.machine.target import preserves
 
 

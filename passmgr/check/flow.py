@@ -5,8 +5,15 @@ from __future__ import annotations
 from typing import Final
 
 from passmgr.check.alignment import Alignment
-from passmgr.machine.function import ASM_GOTO_TARGET, PLAIN, Block, MachineFunction
-from passmgr.machine.instruction import ASM_GOTO, BLOCK, TERMINATOR, Instruction
+from passmgr.machine.function import Block, MachineFunction
+from passmgr.machine.instruction import (
+    ASM_GOTO,
+    ASM_GOTO_TARGET,
+    BLOCK,
+    PLAIN,
+    TERMINATOR,
+    Instruction,
+)
 from passmgr.machine.target import RegisterFile
 
 

@@ -9,9 +9,9 @@ from __future__ import annotations
 from typing import Final
 
 from passmgr.machine.function import MachineFunction
-from passmgr.machine.instruction import REGISTER, SLOT
+from passmgr.machine.instruction import ALL_LANES, REGISTER, SLOT
 from passmgr.machine.listing import register_name
-from passmgr.machine.target import ALL_LANES, RegisterFile
+from passmgr.machine.target import RegisterFile
 
 
 class Obligation:

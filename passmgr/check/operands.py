@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from passmgr.check.alignment import Alignment
-from passmgr.check.errors import CheckError
+from passmgr.check.errors import WHERE_EDITS_GO, CheckError
 from passmgr.machine.instruction import (
     CONSTANT,
     COPY,
@@ -81,7 +81,9 @@ class OperandRules:
             or after.is_def != before.is_def
             or after.reads != before.reads
         ):
-            cause = f"its operand {format_operand(self.function, before)} has changed"
+            cause = (
+                f"its operand {format_operand(self.function, before)} has changed{WHERE_EDITS_GO}"
+            )
             raise self._error(instruction, 0, cause)
 
     def _check_register(

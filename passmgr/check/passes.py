@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from passmgr.check.checker import check_stage
-from passmgr.core.passes import AnalysisUsage, FunctionPass
+from passmgr.core.passes.kinds import AnalysisUsage, FunctionPass
+from passmgr.machine import events
 from passmgr.machine.editor import Editor
 from passmgr.machine.function import MachineFunction
 
@@ -18,5 +19,5 @@ class RegAllocCheck(FunctionPass):
 
     def run_on_function(self, function: MachineFunction) -> bool:
         check_stage(function, self.context.target)
-        Editor(function).record(("checked",))
+        Editor(function).record(events.Checked())
         return False

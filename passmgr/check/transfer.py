@@ -16,6 +16,7 @@ from passmgr.check.flow import Flow
 from passmgr.check.moves import MoveRules
 from passmgr.check.obligations import Obligation, OpenObligations, place_name
 from passmgr.machine.instruction import (
+    ALL_LANES,
     CONSTANT,
     COPY,
     EARLY_CLOBBER,
@@ -26,7 +27,7 @@ from passmgr.machine.instruction import (
     Instruction,
     Operand,
 )
-from passmgr.machine.target import ALL_LANES, preserves
+from passmgr.machine.target import preserves
 
 _OVERWRITTEN: Final = "is overwritten here"
 _CLOBBERED_EARLY: Final = "is overwritten here before it is read"

@@ -14,8 +14,8 @@ from passmgr.check.bypasses import BypassProof
 from passmgr.check.flow import Exit, Flow, live_in_units
 from passmgr.check.obligations import Obligation
 from passmgr.check.transfer import Transfer
-from passmgr.machine.function import LANDING_PAD, Block
-from passmgr.machine.target import ALL_LANES
+from passmgr.machine.function import Block
+from passmgr.machine.instruction import ALL_LANES, LANDING_PAD
 
 
 class Backlog:

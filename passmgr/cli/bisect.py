@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from passmgr.cli import reading, shared
-from passmgr.core import kinds
+from passmgr.core.support import file_kinds as kinds
 
 if TYPE_CHECKING:
-    from passmgr.inspect.bisect import Culprit
+    from passmgr.inspect.whatif.bisect import Culprit
 
 
 def command(
@@ -48,12 +48,12 @@ def command(
     With two folders of logs, it first finds the object. COMMAND then gets a folder of objects, from
     which passmgr-cc takes its outputs.
     """
-    from passmgr.core.errors import UsageError
+    from passmgr.core.support.errors import UsageError
     from passmgr.driver.files import FINISHED_SUFFIXES, temporary_folder
     from passmgr.driver.request import PipelineChoice
-    from passmgr.inspect.bisect import Bisection
-    from passmgr.inspect.bisect_build import BuildBisection
-    from passmgr.inspect.user_command import CommandTest
+    from passmgr.inspect.whatif.bisect import Bisection
+    from passmgr.inspect.whatif.bisect_build import BuildBisection
+    from passmgr.inspect.whatif.user_command import CommandTest
     from passmgr.log.reader import LogReader
 
     is_build = good_path.is_dir() or bad_path.is_dir()
@@ -87,7 +87,7 @@ def command(
 
 
 def _require_folders(good: Path, bad: Path, output: Path | None) -> None:
-    from passmgr.core.errors import UsageError
+    from passmgr.core.support.errors import UsageError
 
     for path in (good, bad):
         if not path.is_dir():
@@ -98,7 +98,7 @@ def _require_folders(good: Path, bad: Path, output: Path | None) -> None:
 
 def _lines(culprit: Culprit) -> Iterator[str]:
     from passmgr.cli.diff import describe_decision
-    from passmgr.inspect.demangle import demangle
+    from passmgr.inspect.query.demangle import demangle
 
     yield f"function {demangle(culprit.name)} ({culprit.stage}), found in {culprit.builds} builds"
     if culprit.question is not None:

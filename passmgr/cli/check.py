@@ -16,9 +16,9 @@ def command(
     as_json: reading.Json = False,
 ) -> None:
     """Prove each allocation in a log again."""
-    from passmgr.core.errors import PassmgrError
-    from passmgr.inspect.proof import Prover
-    from passmgr.inspect.selection import select_entries
+    from passmgr.core.support.errors import PassmgrError
+    from passmgr.inspect.query.proof import Prover
+    from passmgr.inspect.query.selection import select_entries
     from passmgr.log.format import function_count
 
     results: list[dict[str, Any]] = []

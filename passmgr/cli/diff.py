@@ -11,8 +11,8 @@ import typer
 from passmgr.cli import reading
 
 if TYPE_CHECKING:
-    from passmgr.inspect.diff import Difference
-    from passmgr.inspect.events import Event
+    from passmgr.inspect.query.diff import Difference
+    from passmgr.inspect.query.events import Event
 
 
 def command(
@@ -26,9 +26,9 @@ def command(
 
     They come by change in cost, each with the first decision where the runs part.
     """
-    from passmgr.inspect.demangle import demangle_all
-    from passmgr.inspect.diff import diff_logs, paired_entries
-    from passmgr.inspect.text import counted
+    from passmgr.inspect.query.demangle import demangle_all
+    from passmgr.inspect.query.diff import diff_logs, paired_entries
+    from passmgr.inspect.query.text import counted
 
     with (
         reading.open_whole_or_folder(a, partial) as first,
@@ -71,7 +71,7 @@ def _lines(difference: Difference, name: str) -> Iterator[str]:
 
 
 def describe_decision(event: Event | None) -> str:
-    from passmgr.inspect.text import describe_answer
+    from passmgr.inspect.query.text import describe_answer
 
     if event is None:
         return "makes no further decision"

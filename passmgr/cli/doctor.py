@@ -7,9 +7,9 @@ import platform
 from importlib.metadata import version
 from typing import Any
 
-from passmgr.cc import meeting
+from passmgr.cc.server import meeting
 from passmgr.cli import shared
-from passmgr.core.errors import PassmgrError
+from passmgr.core.support.errors import PassmgrError
 from passmgr.llvm.bridge_cache import ensure_bridge
 from passmgr.llvm.toolchain import VERSIONS, find_toolchain, installed_toolchains, missing_packages
 from passmgr.machine import editor

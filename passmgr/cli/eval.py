@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from passmgr.cli import learning, reading, shared
-from passmgr.driver.memory import collect_garbage_seldom
+from passmgr.core.support.memory import collect_garbage_seldom
 
 if TYPE_CHECKING:
     from passmgr.learn.evaluate import Comparison
@@ -37,9 +37,9 @@ def command(
 ) -> None:
     """Compare advisors or pipelines on recorded functions. --set spares the baseline."""
     from passmgr.driver.request import PipelineChoice
-    from passmgr.learn.contender import contender_for
-    from passmgr.learn.corpus import read_corpus
     from passmgr.learn.evaluate import evaluate
+    from passmgr.learn.jobs.contender import contender_for
+    from passmgr.learn.jobs.corpus import read_corpus
 
     placement = learning.placement(jobs, scheduler)
     base = PipelineChoice(advisor=baseline, plugin_files=tuple(plugin_files or ()))
@@ -66,7 +66,7 @@ def command(
 
 
 def _worst(comparison: Comparison) -> Iterator[str]:
-    from passmgr.inspect.text import table
+    from passmgr.inspect.query.text import table
 
     if comparison.worst:
         yield from ("", f"the worst functions of {comparison.name}:")

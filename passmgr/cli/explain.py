@@ -29,9 +29,9 @@ def command(
 
     Without a value, list the costliest values; without a function, the costliest functions.
     """
-    from passmgr.core.errors import UsageError
-    from passmgr.inspect.explain import Explanation
-    from passmgr.inspect.selection import find_function
+    from passmgr.core.support.errors import UsageError
+    from passmgr.inspect.explain.explanation import Explanation
+    from passmgr.inspect.query.selection import find_function
     from passmgr.log.folder import open_logs
 
     if function is None:
@@ -49,10 +49,10 @@ def command(
 
 def _list_functions(path: Path, stage: str | None, top: int, partial: bool, as_json: bool) -> None:
     from passmgr.cli.score import score_table
-    from passmgr.inspect.demangle import demangle_all
-    from passmgr.inspect.scores import score_log
-    from passmgr.inspect.selection import select_entries
-    from passmgr.inspect.text import counted
+    from passmgr.inspect.query.demangle import demangle_all
+    from passmgr.inspect.query.scores import score_log
+    from passmgr.inspect.query.selection import select_entries
+    from passmgr.inspect.query.text import counted
 
     with reading.open_whole_or_folder(path, partial) as log:
         scores = list(score_log(log, select_entries(log, (), stage)))

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from passmgr.cli import reading, shared
-from passmgr.core import kinds
+from passmgr.core.support import file_kinds as kinds
 
 
 def command(
@@ -45,10 +45,10 @@ def command(
     The answers before it are kept, and the advisor gives those after it.
     """
     from passmgr.driver.request import PipelineChoice
-    from passmgr.inspect.demangle import demangle
-    from passmgr.inspect.fork import fork_log
-    from passmgr.inspect.selection import find_function
-    from passmgr.inspect.text import describe_answer
+    from passmgr.inspect.query.demangle import demangle
+    from passmgr.inspect.query.selection import find_function
+    from passmgr.inspect.query.text import describe_answer
+    from passmgr.inspect.whatif.fork import fork_log
     from passmgr.log.reader import LogReader
 
     choice = PipelineChoice(

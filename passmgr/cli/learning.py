@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from passmgr.cli import reading
-from passmgr.core.errors import UsageError
-from passmgr.core.kinds import Kind
+from passmgr.core.support.errors import UsageError
+from passmgr.core.support.file_kinds import Kind
 
 if TYPE_CHECKING:
-    from passmgr.learn.corpus import Corpus
     from passmgr.learn.evaluate import Comparison
-    from passmgr.learn.workers import Placement
+    from passmgr.learn.jobs.corpus import Corpus
+    from passmgr.learn.jobs.workers import WorkerChoice
 
 Logs = Annotated[list[Path], Argument(metavar="LOGS...", help="Logs, or folders of them.")]
 Jobs = Annotated[int, Option("-j", "--jobs", min=1, max=1024, metavar="N", help="Processes.")]
@@ -26,12 +26,12 @@ Pipeline = Annotated[
 ]
 
 
-def placement(jobs: int, scheduler: str | None) -> Placement:
-    from passmgr.learn.workers import Placement
+def placement(jobs: int, scheduler: str | None) -> WorkerChoice:
+    from passmgr.learn.jobs.workers import WorkerChoice
 
     if scheduler is not None and jobs > 1:
         raise UsageError("-j and --scheduler conflict: a cluster has its own number of workers.")
-    return Placement(jobs, scheduler)
+    return WorkerChoice(jobs, scheduler)
 
 
 def require_output(output: Path, kind: Kind, corpus: Corpus) -> None:
@@ -39,7 +39,7 @@ def require_output(output: Path, kind: Kind, corpus: Corpus) -> None:
 
 
 def comparison_table(comparisons: Sequence[Comparison]) -> list[str]:
-    from passmgr.inspect.text import table
+    from passmgr.inspect.query.text import table
 
     head = ["sum", "ratio", "geomean", "spilling", "wins", "losses", "ties", "seconds", "advisor"]
     rows = [

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from passmgr.cli import reading
-from passmgr.core import kinds
+from passmgr.core.support import file_kinds as kinds
 
 if TYPE_CHECKING:
     from passmgr.log.format import Header
@@ -34,8 +34,8 @@ def dump(
     as_json: reading.Json = False,
 ) -> None:
     """Print the events and questions."""
-    from passmgr.core.errors import UsageError
-    from passmgr.inspect.dump import Dump
+    from passmgr.core.support.errors import UsageError
+    from passmgr.inspect.query.dump import Dump
     from passmgr.log.reader import LogReader
 
     if value is not None and not functions:
@@ -67,8 +67,8 @@ def show(
     as_json: reading.Json = False,
 ) -> None:
     """Print a function as it stood after an event."""
-    from passmgr.inspect.selection import find_function
-    from passmgr.inspect.show import Moment
+    from passmgr.inspect.query.selection import find_function
+    from passmgr.inspect.query.show import Moment
     from passmgr.log.reader import LogReader
 
     with LogReader(path) as log:
@@ -96,8 +96,8 @@ def stats(
     as_json: reading.Json = False,
 ) -> None:
     """Count functions, events, costs and bytes."""
-    from passmgr.inspect.selection import select_entries
-    from passmgr.inspect.stats import log_stats
+    from passmgr.inspect.query.selection import select_entries
+    from passmgr.inspect.query.stats import log_stats
 
     if remarks is not None:
         reading.require_output(remarks, kinds.REMARKS, path)
@@ -105,7 +105,7 @@ def stats(
         entries = select_entries(log, functions or (), stage)
         figures = log_stats(log, entries)
         if remarks is not None:
-            from passmgr.inspect.remarks import write_remarks
+            from passmgr.inspect.report.remarks import write_remarks
 
             write_remarks(log, entries, remarks)
     if as_json:
@@ -117,8 +117,8 @@ def stats(
 @app.command()
 def verify(path: reading.Log, as_json: reading.Json = False) -> None:
     """Check every byte and replay every function, and say what is whole."""
-    from passmgr.inspect.text import counted
-    from passmgr.inspect.verify import verify_log
+    from passmgr.inspect.query.text import counted
+    from passmgr.inspect.query.verify import verify_log
     from passmgr.log.format import LogError, function_count
 
     verdict = verify_log(path)
@@ -152,8 +152,8 @@ def extract(
     as_json: reading.Json = False,
 ) -> None:
     """Write a log of chosen functions, or of all that are whole."""
-    from passmgr.inspect.extract import extract_functions
-    from passmgr.inspect.text import counted
+    from passmgr.inspect.query.extract import extract_functions
+    from passmgr.inspect.query.text import counted
     from passmgr.log.format import function_count
     from passmgr.log.reader import LogReader
 
@@ -174,7 +174,7 @@ def extract(
 
 
 def _stats_lines(header: Header, figures: dict[str, Any]) -> Iterator[str]:
-    from passmgr.inspect.dump import describe_run
+    from passmgr.inspect.query.dump import describe_run
 
     yield describe_run(header)
     for name, figure in figures.items():

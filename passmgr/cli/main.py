@@ -10,7 +10,7 @@ from typing import Annotated, Any, Final
 import typer
 from typer.core import TyperGroup
 
-from passmgr.core.failures import end_cleanly, reporting_failures
+from passmgr.core.support.failures import end_cleanly, reporting_failures
 
 # Each is a module of this package, with a function `command` or a typer `app`.
 COMMANDS: Final = [

@@ -15,7 +15,7 @@ def command(
     folder: Annotated[Path, Argument(metavar="NAME", help="Of the folder and of the advisor.")],
 ) -> None:
     """Write a package with an advisor to start from."""
-    from passmgr.core.registry import Registry
+    from passmgr.core.plugins.registry import Registry
     from passmgr.learn.scaffold import write_plugin
 
     with shared.plugin_output_diverted():

@@ -8,11 +8,11 @@ import typer
 from typer import Argument, Option
 
 from passmgr.cli import shared
-from passmgr.core.controls import RunControls
-from passmgr.core.errors import UsageError
-from passmgr.core.manager import PassManager
-from passmgr.core.registry import Registry
-from passmgr.core.schema import pipeline_schema
+from passmgr.core.manager.controls import RunControls
+from passmgr.core.manager.manager import PassManager
+from passmgr.core.pipeline.schema import pipeline_schema
+from passmgr.core.plugins.registry import Registry
+from passmgr.core.support.errors import UsageError
 from passmgr.driver.request import PipelineChoice
 from passmgr.driver.scheduling import make_manager
 

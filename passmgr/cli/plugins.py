@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from passmgr.cli import shared
-from passmgr.core.plugin import Plugin
-from passmgr.core.registry import Registry
+from passmgr.core.plugins.plugin import Plugin
+from passmgr.core.plugins.registry import Registry
 
 
 def command(plugin_files: shared.PluginFiles = None, as_json: shared.AsJson = False) -> None:

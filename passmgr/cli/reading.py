@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
-from passmgr.core import kinds
-from passmgr.core.errors import UsageError
-from passmgr.core.kinds import Kind
+from passmgr.core.support import file_kinds as kinds
+from passmgr.core.support.errors import UsageError
+from passmgr.core.support.file_kinds import Kind
 
 if TYPE_CHECKING:
     from passmgr.log.folder import Logs
@@ -78,20 +78,20 @@ def require_output(output: Path, kind: Kind, *logs: Path | None) -> None:
 
 
 def warn_if_damaged(log: Logs) -> None:
-    from passmgr.core.diagnostics import get_logger
+    from passmgr.core.support.diagnostics import get_logger
 
     if problem := log.problem():
         get_logger().warning(problem)
 
 
 def print_lines(lines: Iterable[str]) -> None:
-    from passmgr.inspect.text import one_line
+    from passmgr.inspect.query.text import one_line
 
     for line in lines:
         print(one_line(line))
 
 
 def print_json(value: Any) -> None:
-    from passmgr.inspect.text import to_json
+    from passmgr.inspect.query.text import to_json
 
     print(to_json(value))

@@ -8,8 +8,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from passmgr.cli import shared
-from passmgr.driver.memory import collect_garbage_seldom
-from passmgr.driver.replay import replay
+from passmgr.core.support.memory import collect_garbage_seldom
+from passmgr.driver.from_log.replay import replay
 
 
 def command(

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from passmgr.cli import reading
-from passmgr.core import kinds
+from passmgr.core.support import file_kinds as kinds
 
 
 def command(
@@ -25,8 +25,8 @@ def command(
     as_json: reading.Json = False,
 ) -> None:
     """Write a page of live ranges, events and stories."""
-    from passmgr.inspect.report import write_report
-    from passmgr.inspect.text import counted
+    from passmgr.inspect.query.text import counted
+    from passmgr.inspect.report.html import write_report
 
     reading.require_output(output, kinds.PAGE, path, other_path)
     with (

@@ -14,11 +14,11 @@ from typer import Argument, Option
 
 from passmgr.cli import shared
 from passmgr.cli.shared import LogFormat, counted
-from passmgr.core.controls import RunControls
-from passmgr.core.diagnostics import printable
-from passmgr.core.errors import UsageError
-from passmgr.core.manager import Timing
-from passmgr.driver.memory import collect_garbage_seldom
+from passmgr.core.manager.controls import RunControls
+from passmgr.core.manager.manager import Timing
+from passmgr.core.support.diagnostics import printable
+from passmgr.core.support.errors import UsageError
+from passmgr.core.support.memory import collect_garbage_seldom
 from passmgr.driver.request import PipelineChoice, RunRequest
 from passmgr.driver.run import run
 from passmgr.driver.summary import RunSummary
@@ -112,7 +112,7 @@ def command(
         shared.print_json(asdict(summary))
     else:
         if summary.usage:
-            from passmgr.inspect.usage import usage_table
+            from passmgr.inspect.query.usage import usage_table
 
             shared.print_text("\n".join(usage_table(list(summary.usage.items()))))
         shared.print_text(_described(summary, request))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from passmgr.cli import reading
 
 if TYPE_CHECKING:
-    from passmgr.inspect.scores import FunctionScore
+    from passmgr.inspect.query.scores import FunctionScore
 
 
 def command(
@@ -21,10 +21,10 @@ def command(
 
     A reload costs 4, a spill 1, a copy 0.2, and a rematerialisation 0.2 or 1.
     """
-    from passmgr.core.diagnostics import get_logger
-    from passmgr.inspect.scores import score_log
-    from passmgr.inspect.selection import select_entries
-    from passmgr.inspect.usage import usage_table
+    from passmgr.core.support.diagnostics import get_logger
+    from passmgr.inspect.query.scores import score_log
+    from passmgr.inspect.query.selection import select_entries
+    from passmgr.inspect.query.usage import usage_table
 
     with reading.open_whole_or_folder(path, partial) as log:
         scores = list(score_log(log, select_entries(log, functions or (), stage)))
@@ -40,8 +40,8 @@ def command(
 
 def score_table(scores: list[FunctionScore], top: int = 0) -> list[str]:
     """The costliest first."""
-    from passmgr.inspect.demangle import demangle_all
-    from passmgr.inspect.text import table
+    from passmgr.inspect.query.demangle import demangle_all
+    from passmgr.inspect.query.text import table
 
     shown = sorted(scores, key=lambda each: -each.score)[: top or None]
     names = demangle_all(each.name for each in shown)

@@ -9,8 +9,8 @@ from typing import Annotated
 
 from typer import Option
 
-from passmgr.core import diagnostics
-from passmgr.core.diagnostics import plugin_output_diverted as plugin_output_diverted
+from passmgr.core.support import diagnostics
+from passmgr.core.support.diagnostics import plugin_output_diverted as plugin_output_diverted
 
 
 class LogFormat(str, Enum):

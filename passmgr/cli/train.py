@@ -9,9 +9,9 @@ from typing import Annotated
 from typer import Option
 
 from passmgr.cli import learning, reading, shared
-from passmgr.core import kinds
-from passmgr.core.errors import UsageError, did_you_mean
-from passmgr.driver.memory import collect_garbage_seldom
+from passmgr.core.support import file_kinds as kinds
+from passmgr.core.support.errors import UsageError, did_you_mean
+from passmgr.core.support.memory import collect_garbage_seldom
 
 
 def command(
@@ -44,15 +44,15 @@ def command(
     as_json: shared.AsJson = False,
 ) -> None:
     """Learn a policy from decision logs, starting from any training logs among them."""
-    from passmgr.core.atomic import write_atomically
+    from passmgr.core.support.atomic import write_atomically
     from passmgr.driver.request import PipelineChoice
-    from passmgr.learn.contender import contender_for
-    from passmgr.learn.corpus import read_corpus
-    from passmgr.learn.executors import import_extra
+    from passmgr.learn.jobs.contender import contender_for
+    from passmgr.learn.jobs.corpus import read_corpus
+    from passmgr.learn.jobs.executors import import_extra
     from passmgr.learn.model import SCORERS, to_json, to_python
 
     import_extra("numpy", "learn")
-    from passmgr.learn.train import Schedule, train
+    from passmgr.learn.training.train import TrainingPlan, train
 
     placement = learning.placement(jobs, scheduler)
     for name in questions or ():
@@ -77,7 +77,7 @@ def command(
         for path, kind in zip(outputs, (kinds.MODEL, kinds.COMPILED_MODEL), strict=False):
             learning.require_output(path, kind, corpus)
         base = contender_for("default", choice, corpus.triples)
-        model, comparison = train(corpus, base, Schedule(steps, batch, seed, asked), placement)
+        model, comparison = train(corpus, base, TrainingPlan(steps, batch, seed, asked), placement)
     write_atomically(output, to_json(model).encode())
     if compiled:
         write_atomically(compiled, to_python(model).encode())

@@ -11,8 +11,8 @@ from typing import Annotated
 from typer import Option
 
 from passmgr.cli import learning, reading, shared
-from passmgr.core import kinds
-from passmgr.driver.memory import collect_garbage_seldom
+from passmgr.core.support import file_kinds as kinds
+from passmgr.core.support.memory import collect_garbage_seldom
 
 
 class Objective(str, Enum):
@@ -45,9 +45,9 @@ def command(
     as_json: shared.AsJson = False,
 ) -> None:
     """Search an advisor's options, and write the best pipeline."""
-    from passmgr.core.atomic import write_atomically
+    from passmgr.core.support.atomic import write_atomically
     from passmgr.driver.request import PipelineChoice
-    from passmgr.learn.corpus import read_corpus
+    from passmgr.learn.jobs.corpus import read_corpus
     from passmgr.learn.tune import Search, tune
 
     placement = learning.placement(jobs, scheduler)

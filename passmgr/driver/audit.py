@@ -12,13 +12,14 @@ from typing import Any
 
 import msgpack
 
-from passmgr.core.errors import PassmgrError
-from passmgr.core.pipeline import Pipeline
+from passmgr.core.pipeline.resolved import Pipeline
+from passmgr.core.support.errors import PassmgrError
 from passmgr.log.validation import NONSENSE
 from passmgr.machine.editor import Editor
-from passmgr.machine.events import apply_event
+from passmgr.machine.events import PassStarted
 from passmgr.machine.function import MachineFunction
 from passmgr.machine.patch import encode_patch
+from passmgr.machine.replay import apply_event
 from passmgr.machine.snapshot import function_from_snapshot
 
 
@@ -38,7 +39,7 @@ class Audit:
 
     def pass_starts(self, name: str) -> None:
         self.pass_ended()
-        self._function.journal.append(("pass", name))
+        self._function.journal.append(PassStarted(name))
         if name in self._watched:
             self._running = name, self._function.revision, _state(self._function)
 
@@ -52,18 +53,7 @@ class Audit:
             raise self._unrecorded_edit([name])
 
     def prove(self, snapshot: bytes, patch: bytes) -> None:
-        if not self._editors:
-            return
-        twin = function_from_snapshot(msgpack.unpackb(snapshot), self._function.convention)
-        editor = Editor(twin)
-        try:
-            for event in self._function.journal:
-                apply_event(editor, event)
-            agrees = encode_patch(twin) == patch
-        except NONSENSE:
-            agrees = False
-        twin.release()
-        if not agrees:
+        if self._editors and not replays(snapshot, self._function, patch):
             raise self._unrecorded_edit(self._editors)
 
     def _unrecorded_edit(self, suspects: list[str]) -> PassmgrError:
@@ -72,6 +62,19 @@ class Audit:
             f"pass {names} changed function '{self._function.name}' without an Editor, so the run"
             " could not be replayed. Make every change through Editor(function)."
         )
+
+
+def replays(snapshot: bytes, function: MachineFunction, patch: bytes) -> bool:
+    twin = function_from_snapshot(msgpack.unpackb(snapshot), function.convention)
+    editor = Editor(twin)
+    try:
+        for event in function.journal:
+            apply_event(editor, event)
+        return encode_patch(twin) == patch
+    except NONSENSE:
+        return False
+    finally:
+        twin.release()
 
 
 def _is_ours(pass_class: type) -> bool:

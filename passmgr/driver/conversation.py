@@ -8,9 +8,10 @@ from typing import Any
 
 import msgpack
 
-from passmgr.core.errors import PassmgrError
+from passmgr.core.support.errors import PassmgrError
 from passmgr.llvm.process import ToolProcess
 from passmgr.log.writer import LogWriter
+from passmgr.machine import events
 from passmgr.machine.editor import Editor
 from passmgr.machine.function import MachineFunction
 from passmgr.machine.snapshot import function_from_snapshot
@@ -102,5 +103,5 @@ def _tallied(handover: Handover, tally: bytes | None) -> tuple[bytes, MachineFun
     if tally is None:
         raise PassmgrError(f"LLVM allocated '{handover.name}' in a way that passmgr cannot watch.")
     function, fields = handover.load(), msgpack.unpackb(tally)
-    Editor(function).record(("llvm_tally", fields["blocks"], fields["callee_saved"]))
+    Editor(function).record(events.Tallied(fields["blocks"], fields["callee_saved"]))
     return handover.snapshot, function

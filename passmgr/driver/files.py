@@ -10,8 +10,8 @@ from itertools import combinations
 from pathlib import Path
 from typing import Final
 
-from passmgr.core.errors import PassmgrError, UsageError
-from passmgr.core.kinds import LOG, code_of, require_output
+from passmgr.core.support.errors import PassmgrError, UsageError
+from passmgr.core.support.file_kinds import LOG, code_of, require_output
 
 LOG_SUFFIX: Final = ".pmlog"
 OUTPUT_SUFFIXES: Final = (".o", ".s", ".mir", ".ll")

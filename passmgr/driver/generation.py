@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from passmgr.core.hooks import Target
-from passmgr.driver.allocation import Allocation
+from passmgr.check.score import score_function
+from passmgr.core.passes.target import Target
 from passmgr.driver.conversation import Conversation
-from passmgr.driver.pairing import Records
+from passmgr.driver.from_log.pairing import Records
+from passmgr.driver.stage_runner import StageRunner
 from passmgr.driver.summary import RunSummary
 from passmgr.log.format import EMITTED, Note
 from passmgr.log.writer import LogWriter
@@ -20,12 +21,14 @@ class Generation:
     log: LogWriter | None
     summary: RunSummary
 
-    def allocate(self, allocation: Allocation, records: Records | None) -> None:
+    def allocate(self, runner: StageRunner, records: Records | None) -> None:
         """`records` are those of the log that the program comes from."""
         for handover in self.conversation.functions():
             function = records.starting_point(handover) if records else handover.load()
-            self.conversation.answer(allocation.patch_for(handover.snapshot, function))
-        if target := allocation.manager.context.target:
+            result = runner.run(handover.snapshot, function)
+            self.conversation.answer(result.patch)
+            self.summary.add(function, result.score)
+        if target := runner.manager.context.target:
             self._note_emitted_usage(target)
 
     def watch(self) -> None:
@@ -33,7 +36,7 @@ class Generation:
         for snapshot, function in self.conversation.watched_functions():
             if self.log:
                 self.log.function(snapshot, function, encode_patch(function))
-            self.summary.add(function, allocated=True)
+            self.summary.add(function, score_function(function))
             function.release()
 
     def _note_emitted_usage(self, target: Target) -> None:

@@ -13,9 +13,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Final
 
-from passmgr.core.controls import RunControls
-from passmgr.core.errors import PassmgrError, UsageError
-from passmgr.core.registry import Registry
+from passmgr.core.manager.controls import RunControls
+from passmgr.core.plugins.registry import Registry
+from passmgr.core.support.errors import PassmgrError, UsageError
 from passmgr.driver.files import FINISHED_SUFFIXES, LOG_SUFFIX
 from passmgr.driver.request import RunRequest
 from passmgr.driver.scheduling import make_manager

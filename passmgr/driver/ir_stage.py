@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import closing
+from itertools import pairwise
 
-from passmgr.core.errors import PassmgrError
-from passmgr.core.manager import PassManager
+from passmgr.core.manager.manager import PassManager
+from passmgr.core.support.errors import PassmgrError
 from passmgr.llvm.ir import IRModule
 from passmgr.llvm.program import BITCODE_MAGIC
 from passmgr.llvm.toolchain import Toolchain
@@ -23,28 +24,21 @@ def run_ir_stage(
     """Return the new bitcode, or None if no pass changed it."""
     with closing(IRModule(toolchain, bitcode)) as module:
         before = str(module)
-        changed = manager.run_module(stage, module, lambda name: _mark_pass(module, name))
-        if on_note:
-            for note in _notes(module, stage):
-                on_note(note)
+        starts: list[tuple[str, int]] = []  # each pass, and how many notes came before it
+        changed = manager.run_module(
+            stage, module, lambda name: starts.append((name, len(module.notes)))
+        )
+        for (name, first), (_, end) in pairwise([*starts, ("", len(module.notes))]):
+            for function, text, details in module.notes[first:end]:
+                note = Note(
+                    stage=stage, pass_name=name, function=function, text=text, details=details
+                )
+                if on_note:
+                    on_note(note)
         # The C API counts no edits, and a pass may have returned False by mistake.
         if not changed and bitcode.startswith(BITCODE_MAGIC) and str(module) == before:
             return None  # writing the module again would reorder its uses, and so the object
         if problem := module.problem():
-            names = dict.fromkeys(event[1] for event in module.journal if event[0] == "pass")
+            names = dict.fromkeys(name for name, _ in starts)
             raise PassmgrError(f"the IR is invalid after {', '.join(names)}: {problem}")
         return module.bitcode()
-
-
-def _mark_pass(module: IRModule, name: str) -> None:
-    module.journal.append(("pass", name))
-
-
-def _notes(module: IRModule, stage: str) -> Iterator[Note]:
-    author = ""
-    for kind, *fields in module.journal:
-        if kind == "pass":
-            author = fields[0]
-            continue
-        function, text, details = fields
-        yield Note(stage=stage, pass_name=author, function=function, text=text, details=details)

@@ -6,15 +6,15 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from passmgr.core.manager import PassManager
-from passmgr.core.names import IR_STAGES
-from passmgr.core.pipeline import Pipeline
-from passmgr.driver.embedded import as_module
+from passmgr.core.manager.manager import PassManager
+from passmgr.core.passes.names import IR_STAGES
+from passmgr.core.pipeline.resolved import Pipeline
+from passmgr.driver.from_log.embedded import as_module
 from passmgr.llvm.codegen import NO_CODE, CodeGenerator
 from passmgr.llvm.jobs import Job
 from passmgr.llvm.process import ToolProcess
 from passmgr.llvm.program import Program
-from passmgr.log.format import Module, Note
+from passmgr.log.format import EmbeddedModule, Note
 
 _EARLY, _LATE = IR_STAGES
 
@@ -26,7 +26,7 @@ class Loans:
         job: Job,
         manager: PassManager | None,
         on_note: Callable[[Note], object] | None,
-        on_module: Callable[[Module], object] | None = None,
+        on_module: Callable[[EmbeddedModule], object] | None = None,
     ) -> None:
         self._generator, self._job, self._manager = generator, job, manager
         self._on_note, self._on_module = on_note, on_module

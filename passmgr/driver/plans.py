@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from passmgr.core.atomic import write_atomically
+from passmgr.core.support.atomic import write_atomically
 from passmgr.llvm.jobs import Job, Plan
 
 

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from passmgr.core.errors import PassmgrError
-from passmgr.core.installation import own_version
-from passmgr.core.manager import PassManager
+from passmgr.core.manager.manager import PassManager
+from passmgr.core.plugins.installation import own_version
+from passmgr.core.support.errors import PassmgrError
 from passmgr.log.format import Header
 from passmgr.log.writer import LogWriter
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Final
 
-from passmgr.core.errors import PassmgrError, UsageError
-from passmgr.core.loader import load_pipeline
-from passmgr.core.manager import PassManager
-from passmgr.core.registry import Registry
+from passmgr.core.manager.manager import PassManager
+from passmgr.core.pipeline.loader import load_pipeline
+from passmgr.core.plugins.registry import Registry
+from passmgr.core.support.errors import PassmgrError, UsageError
 from passmgr.driver.conversation import Conversation
 from passmgr.driver.files import check_files
 from passmgr.driver.inputs import Source, triple_among

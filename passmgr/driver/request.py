@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from passmgr.core.controls import RunControls
+from passmgr.core.manager.controls import RunControls
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,24 +6,24 @@ from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from passmgr.core.atomic import atomic_output, writing
-from passmgr.core.diagnostics import get_logger
-from passmgr.core.errors import PassmgrError, UsageError
-from passmgr.core.manager import PassManager
-from passmgr.core.names import IR_STAGES
-from passmgr.driver.allocation import Allocation
+from passmgr.core.manager.manager import PassManager
+from passmgr.core.passes.names import IR_STAGES
+from passmgr.core.support.atomic import atomic_output, writing
+from passmgr.core.support.diagnostics import get_logger
+from passmgr.core.support.errors import PassmgrError, UsageError
 from passmgr.driver.conversation import Conversation
-from passmgr.driver.embedded import as_module, embedded_program, require_complete
 from passmgr.driver.files import FINISHED_SUFFIXES, LOG_SUFFIX, check_files, temporary_folder
+from passmgr.driver.from_log.embedded import as_module, embedded_program, require_complete
+from passmgr.driver.from_log.pairing import Records
+from passmgr.driver.from_log.resume import Start
 from passmgr.driver.generation import Generation
 from passmgr.driver.inputs import Source, is_same_triple
 from passmgr.driver.loans import Loans, always_runs
-from passmgr.driver.pairing import Records
 from passmgr.driver.plans import run_jobs
 from passmgr.driver.recording import header_for, recording
 from passmgr.driver.request import RunRequest
-from passmgr.driver.resume import Start
 from passmgr.driver.scheduling import inserted_stages, make_manager, stops_early
+from passmgr.driver.stage_runner import StageRunner
 from passmgr.driver.summary import RunSummary
 from passmgr.llvm.codegen import CodeGenerator, require_observable, require_usable_options
 from passmgr.llvm.jobs import Job
@@ -174,8 +174,7 @@ class _Run:
             generation.watch()
             return
         must_finish = self._request.suffix in FINISHED_SUFFIXES
-        allocation = Allocation(self._manager, self._log, self._summary, must_finish)
-        generation.allocate(allocation, records)
+        generation.allocate(StageRunner(self._manager, self._log, must_finish), records)
 
     def _output_of(self, generator: CodeGenerator, program: Program) -> bytes | None:
         if generator.suffix == ".ll":
@@ -189,10 +188,11 @@ class _Run:
                 self._log.module(replace(module, output_kind=""))
         if len({entry.stage for entry in old.entries}) > 1:
             get_logger().warning("without -o, each stage is allocated alone, from its snapshot")
-        allocation = Allocation(manager, self._log, self._summary, must_finish=False)
+        runner = StageRunner(manager, self._log, must_finish=False)
         start = Start(manager.context, self._request.controls)
         for recorded in old.functions():
-            allocation.patch_for(recorded.snapshot_bytes, start.resume(recorded, recorded.load()))
+            function = start.resume(recorded, recorded.load())
+            self._summary.add(function, runner.run(recorded.snapshot_bytes, function).score)
 
     def _open_derived_log(self, old: LogReader, llvm_version: str) -> None:
         derived = {"command": "run", "log": Path(old.path).name}

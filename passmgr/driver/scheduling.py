@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from passmgr.core.controls import RunControls
-from passmgr.core.diagnostics import get_logger
-from passmgr.core.errors import UsageError
-from passmgr.core.hooks import Target
-from passmgr.core.loader import load_pipeline
-from passmgr.core.manager import PassManager
-from passmgr.core.registry import Registry
+from passmgr.core.manager.controls import RunControls
+from passmgr.core.manager.manager import PassManager
+from passmgr.core.passes.target import Target
+from passmgr.core.pipeline.loader import load_pipeline
+from passmgr.core.plugins.registry import Registry
+from passmgr.core.support.diagnostics import get_logger
+from passmgr.core.support.errors import UsageError
 from passmgr.driver.request import PipelineChoice
 from passmgr.llvm.stages import FIRST_LLVM, InsertedStages
 from passmgr.llvm.toolchain import Toolchain

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from passmgr.check.score import score_function
-from passmgr.core.manager import Timing
+from passmgr.check.score import Score
+from passmgr.core.manager.manager import Timing
 from passmgr.machine.events import usage_in
 from passmgr.machine.function import MachineFunction
 
@@ -35,8 +35,9 @@ class RunSummary:
     def __post_init__(self) -> None:
         self._latest = _Counted("")  # not a field, since those are the summary's JSON
 
-    def add(self, function: MachineFunction, *, allocated: bool) -> None:
+    def add(self, function: MachineFunction, score: Score) -> None:
         """A function's stages come one after another, and count as one function."""
+        allocated = function.rewritten or self.allocator == "llvm"
         latest = self._latest
         if not latest.stages or function.name != latest.name or function.stage in latest.stages:
             latest = self._latest = _Counted(function.name)
@@ -45,7 +46,6 @@ class RunSummary:
         self.unallocated += (not allocated) - latest.unallocated
         latest.unallocated = not allocated
         if allocated:
-            score = score_function(function)
             self.score += score.total
             self.spilling += score.spilled and not latest.spilled
             latest.spilled |= score.spilled

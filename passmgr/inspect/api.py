@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from passmgr.inspect.diff import diff_logs
-from passmgr.inspect.events import Event, named_events
-from passmgr.inspect.explain import Explanation
-from passmgr.inspect.extract import extract_functions
-from passmgr.inspect.scores import score_recorded
-from passmgr.inspect.selection import find_function
-from passmgr.inspect.show import Moment
-from passmgr.inspect.stats import log_stats
-from passmgr.inspect.text import one_line
+from passmgr.inspect.explain.explanation import Explanation
+from passmgr.inspect.query.diff import diff_logs
+from passmgr.inspect.query.events import Event, named_events
+from passmgr.inspect.query.extract import extract_functions
+from passmgr.inspect.query.scores import score_recorded
+from passmgr.inspect.query.selection import find_function
+from passmgr.inspect.query.show import Moment
+from passmgr.inspect.query.stats import log_stats
+from passmgr.inspect.query.text import one_line
 from passmgr.log.format import LogError
 from passmgr.log.reader import LogReader
 from passmgr.log.recorded import RecordedFunction
@@ -78,12 +78,12 @@ class Log:
         extract_functions(self._reader, functions, path, with_module=module)
 
     def remarks(self, path: _Path) -> None:
-        from passmgr.inspect.remarks import write_remarks
+        from passmgr.inspect.report.remarks import write_remarks
 
         write_remarks(self._reader, self._reader.entries, path)
 
     def report(self, path: _Path, other: Log | None = None) -> None:
-        from passmgr.inspect.report import write_report
+        from passmgr.inspect.report.html import write_report
 
         write_report(path, self._reader, None if other is None else other._reader)
 
@@ -91,7 +91,7 @@ class Log:
         self, bad: Log, test: Callable[[bytes], bool | None], *, trust_log: bool = False
     ) -> dict[str, Any]:
         """This is the good log. `test` says whether an object passes, or None to skip it."""
-        from passmgr.inspect.bisect import Bisection
+        from passmgr.inspect.whatif.bisect import Bisection
 
         return Bisection(self._reader, bad._reader, test, trusted=trust_log).run().to_data()
 
@@ -132,7 +132,7 @@ class LoggedFunction:
     ) -> float:
         """Write the new log, and return the change in cost."""
         from passmgr.driver.request import PipelineChoice
-        from passmgr.inspect.fork import fork_log
+        from passmgr.inspect.whatif.fork import fork_log
 
         choice = PipelineChoice(plugin_files=[Path(plugin) for plugin in plugins])
         fork = fork_log(self._reader, self._recorded, question, choose, path, choice, trust_log)

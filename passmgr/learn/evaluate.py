@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from math import exp, fsum, isclose, log
 from typing import Final
 
-from passmgr.learn.contender import Contender
-from passmgr.learn.corpus import Corpus, Subject
-from passmgr.learn.jobs import Outcome, jobs_for
-from passmgr.learn.progress import progress
-from passmgr.learn.workers import Placement, workers_for
+from passmgr.learn.jobs.batch import Outcome, jobs_for
+from passmgr.learn.jobs.contender import Contender
+from passmgr.learn.jobs.corpus import Corpus, Subject
+from passmgr.learn.jobs.progress import progress
+from passmgr.learn.jobs.workers import WorkerChoice, workers_for
 
 _SMALLEST_RATIO: Final = 0.01  # one function that scores 0 would make a geometric mean 0
 
@@ -40,7 +40,7 @@ class Comparison:
 
 
 def evaluate(
-    corpus: Corpus, contenders: Sequence[Contender], placement: Placement, worst: int
+    corpus: Corpus, contenders: Sequence[Contender], placement: WorkerChoice, worst: int
 ) -> list[Comparison]:
     """The first contender is the baseline. `worst` is how many losses to list, or 0 for all."""
     subjects = corpus.subjects

@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Final, cast
 
+from passmgr.advice.advisor import Advisor
+from passmgr.advice.questions import QUESTIONS, boosted
+from passmgr.advice.views import Candidate, IntervalView
 from passmgr.learn.model import FIRST_QUESTIONS, check_cost_features
-from passmgr.regalloc.advisor import Advisor
-from passmgr.regalloc.queue import boosted
-from passmgr.regalloc.views import Candidate, IntervalView
 
 Row = tuple[float, ...]
 
 _DOUBLINGS_PER_BOOST: Final = 2.0
 _SHORTLIST: Final = 2  # the evictions that are weighed against a save; more gain nothing
-_OPTIONAL: Final = {"priority": "priority", "choose_save": "save"}  # the question of each method
+_OPTIONAL: Final = {
+    each.method: each.scorer for each in QUESTIONS if each.is_optional and each.scorer
+}
 
 
 class LearnedAdvisor(Advisor):

@@ -12,9 +12,13 @@ from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any, Final
 
-from passmgr.core.errors import PassmgrError, did_you_mean
-from passmgr.regalloc.cost_features import COST_FEATURE_NAMES, COST_FEATURE_VERSION
-from passmgr.regalloc.features import FEATURE_NAMES, FEATURE_VERSION
+from passmgr.advice.features import (
+    COST_FEATURE_NAMES,
+    COST_FEATURE_VERSION,
+    FEATURE_NAMES,
+    FEATURE_VERSION,
+)
+from passmgr.core.support.errors import PassmgrError, did_you_mean
 
 FORMAT_NAME: Final = "passmgr-model"
 FORMAT_VERSION: Final = 2

@@ -10,9 +10,9 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
-from passmgr.core.atomic import cannot_write
-from passmgr.core.errors import PassmgrError, UsageError
-from passmgr.core.registry import Registry
+from passmgr.core.plugins.registry import Registry
+from passmgr.core.support.atomic import cannot_write
+from passmgr.core.support.errors import PassmgrError, UsageError
 
 
 def write_plugin(folder: Path, registry: Registry) -> None:

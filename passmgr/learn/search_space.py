@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from passmgr.core.errors import UsageError, did_you_mean
-from passmgr.core.names import hyphenated
-from passmgr.core.options import Option, describe_options
-from passmgr.core.pipeline import Pipeline
+from passmgr.core.passes.names import hyphenated
+from passmgr.core.passes.options import Option, describe_options
+from passmgr.core.pipeline.resolved import Pipeline
+from passmgr.core.support.errors import UsageError, did_you_mean
 
 
 @dataclass(frozen=True)
-class Dimension:
+class OptionRange:
     key: str  # as --set takes it
     start: Any
     choices: tuple[Any, ...] = ()  # without any, it is a number
@@ -28,7 +28,7 @@ class Dimension:
         return value is not None and bool(self.low <= value <= self.high)
 
 
-def search_space(pipeline: Pipeline, wanted: Sequence[str]) -> list[Dimension]:
+def search_space(pipeline: Pipeline, wanted: Sequence[str]) -> list[OptionRange]:
     """Each of `wanted` is KEY or KEY=LOW:HIGH. With none, all that the advisor has bounds for."""
     owners = {spec.name: spec.options for specs in pipeline.stages.values() for spec in specs}
     owners["advisor"] = pipeline.advisor.options
@@ -48,7 +48,7 @@ def search_space(pipeline: Pipeline, wanted: Sequence[str]) -> list[Dimension]:
     return [each for each in found if each]
 
 
-def _named(text: str, known: dict[str, tuple[Option, Any]]) -> Dimension:
+def _named(text: str, known: dict[str, tuple[Option, Any]]) -> OptionRange:
     name, has_range, bounds = text.partition("=")
     spellings = {hyphenated(key): key for key in known}
     key = spellings.get(hyphenated(name if "." in name else f"advisor.{name}"))
@@ -56,7 +56,7 @@ def _named(text: str, known: dict[str, tuple[Option, Any]]) -> Dimension:
         raise UsageError(f"--option {text}: there is no such option.{did_you_mean(name, known)}")
     declared, start = known[key]
     if has_range:
-        return Dimension(key, start, (), declared.scalar is int, *_range(text, bounds, declared))
+        return OptionRange(key, start, (), declared.scalar is int, *_range(text, bounds, declared))
     dimension = _dimension(key, declared, start)
     if dimension is None:
         raise UsageError(
@@ -79,13 +79,13 @@ def _range(text: str, bounds: str, declared: Option) -> tuple[float, float]:
     return low, high
 
 
-def _dimension(key: str, declared: Option, start: Any) -> Dimension | None:
+def _dimension(key: str, declared: Option, start: Any) -> OptionRange | None:
     if declared.is_list:
         return None
     if choices := declared.choices or ((False, True) if declared.scalar is bool else ()):
-        return Dimension(key, start, (*choices, None) if declared.nullable else choices)
+        return OptionRange(key, start, (*choices, None) if declared.nullable else choices)
     low, high = declared.minimum, declared.maximum
     if declared.scalar not in (int, float) or low is None or high is None:
         return None
     is_finite = math.isfinite(high - low)
-    return Dimension(key, start, (), declared.scalar is int, low, high) if is_finite else None
+    return OptionRange(key, start, (), declared.scalar is int, low, high) if is_finite else None

@@ -7,25 +7,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import msgpack
-
-from passmgr.core.controls import RunControls
-from passmgr.core.errors import PassmgrError
-from passmgr.core.manager import PassManager
-from passmgr.core.passes import Context
-from passmgr.core.pipeline import AdvisorSpec
-from passmgr.core.plugin import check_class
+from passmgr.advice.advisor import Advisor
+from passmgr.core.manager.controls import RunControls
+from passmgr.core.manager.manager import PassManager
+from passmgr.core.manager.schedule import Context
+from passmgr.core.passes.kinds import AdvisorSpec
+from passmgr.core.plugins.plugin import check_class
+from passmgr.core.support.errors import PassmgrError
+from passmgr.driver.audit import replays
 from passmgr.driver.request import PipelineChoice
 from passmgr.driver.scheduling import make_manager
-from passmgr.learn.corpus import read_corpus
+from passmgr.driver.stage_runner import Allocated, StageRunner
+from passmgr.learn.jobs.corpus import read_corpus
 from passmgr.log.reader import LogReader
 from passmgr.log.recorded import RecordedFunction
-from passmgr.machine.editor import Editor
-from passmgr.machine.events import apply_event
-from passmgr.machine.patch import encode_patch
-from passmgr.regalloc.advisor import Advisor
-
-_Result = tuple[bytes, bytes]  # the journal and the patch
 
 
 def check_advisor(advisor: type[Advisor], *logs: str | os.PathLike[str], **options: Any) -> None:
@@ -47,27 +42,19 @@ def check_advisor(advisor: type[Advisor], *logs: str | os.PathLike[str], **optio
         raise AssertionError(error.message) from error
 
 
-def _allocate(reader: LogReader, context: Context) -> list[_Result]:
-    results = []
+def _allocate(reader: LogReader, context: Context) -> list[Allocated]:
     with PassManager(context.pipeline, context.registry, target=context.target) as manager:
-        for recorded in reader.functions():
-            function = recorded.load()
-            manager.run_function(function.stage, function)
-            results.append((msgpack.packb(function.journal), encode_patch(function)))
-    return results
+        runner = StageRunner(manager)
+        return [runner.run(each.snapshot_bytes, each.load()) for each in reader.functions()]
 
 
-def _compare(name: str, recorded: RecordedFunction, first: _Result, second: _Result) -> None:
-    if first != second:
+def _compare(name: str, recorded: RecordedFunction, first: Allocated, second: Allocated) -> None:
+    if (first.function.journal, first.patch) != (second.function.journal, second.patch):
         raise PassmgrError(
             f"{recorded.place}: advisor '{name}' is not deterministic: a second run took another"
             " course. Seed any randomness from its options and the function's name."
         )
-    twin = recorded.load()
-    editor = Editor(twin)
-    for event in msgpack.unpackb(first[0]):
-        apply_event(editor, event)
-    if encode_patch(twin) != first[1]:
+    if not replays(recorded.snapshot_bytes, first.function, first.patch):
         raise PassmgrError(
             f"{recorded.place}: the run with advisor '{name}' does not replay. It must change"
             " nothing, and only answer."

@@ -10,13 +10,17 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, Final
 
-from passmgr.core.atomic import atomic_output, write_all, writing
-from passmgr.core.errors import PassmgrError
-from passmgr.core.kinds import TRAINING_LOG, require_output
+from passmgr.advice.features import (
+    COST_FEATURE_NAMES,
+    COST_FEATURE_VERSION,
+    FEATURE_NAMES,
+    FEATURE_VERSION,
+)
+from passmgr.advice.views import FunctionView
+from passmgr.core.support.atomic import atomic_output, write_all, writing
+from passmgr.core.support.errors import PassmgrError
+from passmgr.core.support.file_kinds import TRAINING_LOG, require_output
 from passmgr.learn.model import check_format
-from passmgr.regalloc.cost_features import COST_FEATURE_NAMES, COST_FEATURE_VERSION
-from passmgr.regalloc.features import FEATURE_NAMES, FEATURE_VERSION
-from passmgr.regalloc.views import FunctionView
 
 FORMAT_NAME: Final = "passmgr-training-log"
 FORMAT_VERSION: Final = 1

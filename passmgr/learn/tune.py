@@ -7,17 +7,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Final
 
-from passmgr.core.errors import PassmgrError, UsageError
-from passmgr.core.pipeline import Pipeline
+from passmgr.core.pipeline.resolved import Pipeline
+from passmgr.core.support.errors import PassmgrError, UsageError
 from passmgr.driver.request import PipelineChoice
-from passmgr.learn.contender import Contender, contender_for
-from passmgr.learn.corpus import Corpus
 from passmgr.learn.evaluate import Comparison, compare
-from passmgr.learn.executors import import_extra
-from passmgr.learn.jobs import jobs_for
-from passmgr.learn.progress import progress
-from passmgr.learn.search_space import Dimension, search_space
-from passmgr.learn.workers import Placement, workers_for
+from passmgr.learn.jobs.batch import jobs_for
+from passmgr.learn.jobs.contender import Contender, contender_for
+from passmgr.learn.jobs.corpus import Corpus
+from passmgr.learn.jobs.executors import import_extra
+from passmgr.learn.jobs.progress import progress
+from passmgr.learn.jobs.workers import WorkerChoice, workers_for
+from passmgr.learn.search_space import OptionRange, search_space
 
 _ROUND: Final = 4  # trials that run side by side: not by -j, or the result would depend on that
 _WIDE: Final = 100  # from this ratio of its bounds, a number is searched by its logarithm
@@ -38,7 +38,7 @@ class Tuned:
     comparison: Comparison  # with the options as they were given
 
 
-def tune(corpus: Corpus, choice: PipelineChoice, search: Search, placement: Placement) -> Tuned:
+def tune(corpus: Corpus, choice: PipelineChoice, search: Search, placement: WorkerChoice) -> Tuned:
     """The best trial, or the options as given if none beats them."""
     subjects, count = corpus.subjects, len(corpus.subjects)
     given = contender_for("given", choice, corpus.triples)
@@ -84,7 +84,7 @@ def _with_values(choice: PipelineChoice, values: Mapping[str, Any], corpus: Corp
     return contender_for("tuned", changed, corpus.triples)
 
 
-def _study(space: Sequence[Dimension], seed: int) -> tuple[Any, dict[str, Any]]:
+def _study(space: Sequence[OptionRange], seed: int) -> tuple[Any, dict[str, Any]]:
     optuna = import_extra("optuna", "learn")
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     kinds, distributions = optuna.distributions, {}

@@ -11,8 +11,8 @@ from functools import cache
 from pathlib import Path
 from typing import Final
 
-from passmgr.core.diagnostics import get_logger
-from passmgr.core.errors import PassmgrError
+from passmgr.core.support.diagnostics import get_logger
+from passmgr.core.support.errors import PassmgrError
 from passmgr.llvm.toolchain import Toolchain
 
 ENVIRONMENT_VARIABLE: Final = "PASSMGR_CACHE_DIR"

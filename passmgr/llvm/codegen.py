@@ -16,8 +16,8 @@ from typing import Any, Final
 
 import msgpack
 
-from passmgr.core.atomic import writing
-from passmgr.core.errors import UsageError
+from passmgr.core.support.atomic import writing
+from passmgr.core.support.errors import UsageError
 from passmgr.llvm.bridge_cache import ensure_bridge
 from passmgr.llvm.jobs import Job
 from passmgr.llvm.process import ToolProcess

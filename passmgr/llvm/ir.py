@@ -1,18 +1,13 @@
-"""LLVM IR, through the C API of the installed LLVM.
-
-This wraps only what the pass manager needs. For the rest, a pass calls the C API itself:
-
-    count = module.api("LLVMCountBasicBlocks", ctypes.c_uint, ctypes.c_void_p)(function.handle)
-"""
+"""LLVM IR, as far as every pass needs it. For the rest, a pass has `module.api`."""
 
 from __future__ import annotations
 
-import ctypes
-from collections.abc import Callable
-from ctypes import POINTER, byref, c_char_p, c_int, c_size_t, c_uint, c_void_p
+from ctypes import c_size_t, c_void_p, pointer, string_at
 from typing import Any, Final
 
-from passmgr.core.errors import PassmgrError
+from passmgr.analysis.graph import FlowGraph
+from passmgr.core.support.errors import PassmgrError
+from passmgr.llvm.c_api import CApi
 from passmgr.llvm.toolchain import Toolchain
 
 _FUNCTION_INDEX: Final = 0xFFFFFFFF  # LLVMAttributeFunctionIndex
@@ -23,70 +18,50 @@ class IRModule:
     """A module in memory. `handle` is its LLVMModuleRef and `context` its LLVMContextRef."""
 
     def __init__(self, toolchain: Toolchain, bitcode: bytes) -> None:
-        self.library = ctypes.CDLL(str(toolchain.library()))
-        self.journal: list[tuple[Any, ...]] = []
-        self._declared: dict[tuple[Any, ...], Callable[..., Any]] = {}
-        self.context: int = self.api("LLVMContextCreate", c_void_p)()
-        self.handle = self._parse(bitcode)
-
-    def api(self, name: str, result: Any, *parameters: Any) -> Callable[..., Any]:
-        """A function of the C API, with these ctypes types. None stands for void."""
-        key = (name, result, *parameters)
-        if key not in self._declared:
-            self._declared[key] = ctypes.CFUNCTYPE(result, *parameters)((name, self.library))
-        return self._declared[key]
+        self.api = api = CApi(str(toolchain.library()))
+        self.notes: list[tuple[str, str, dict[str, Any]]] = []  # function, text and details
+        self.context = api.handle("ContextCreate")
+        buffer = api.handle("CreateMemoryBufferWithMemoryRangeCopy", bitcode, len(bitcode), b"")
+        module, message = c_void_p(), c_void_p()
+        failed = api.number(
+            "ParseIRInContext", self.context, buffer, pointer(module), pointer(message)
+        )
+        if failed or not module.value:
+            raise PassmgrError(f"LLVM cannot read the module: {api.message(message.value)}")
+        self.handle = module.value
 
     @property
     def functions(self) -> list[IRFunction]:
         """The functions that have a body."""
-        found = []
-        handle = self.api("LLVMGetFirstFunction", c_void_p, c_void_p)(self.handle)
-        while handle:
-            if not self.api("LLVMIsDeclaration", c_int, c_void_p)(handle):
-                found.append(IRFunction(self, handle))
-            handle = self.api("LLVMGetNextFunction", c_void_p, c_void_p)(handle)
-        return found
+        handles = self.api.chain("GetFirstFunction", "GetNextFunction", self.handle)
+        return [
+            IRFunction(self, each) for each in handles if not self.api.number("IsDeclaration", each)
+        ]
 
     def note(self, text: str, details: dict[str, Any] | None = None) -> None:
         """Say in the log what a pass saw or did. Details are plain numbers, text and lists."""
-        self.journal.append(("note", "", text, dict(details or {})))
+        self.notes.append(("", text, dict(details or {})))
 
     def __str__(self) -> str:
-        return self._take(self.api("LLVMPrintModuleToString", c_void_p, c_void_p)(self.handle))
+        return self.api.printed("PrintModuleToString", self.handle)
 
     def problem(self) -> str | None:
         """What LLVM's verifier objects to."""
         message = c_void_p()
-        verify = self.api("LLVMVerifyModule", c_int, c_void_p, c_int, POINTER(c_void_p))
-        is_broken = verify(self.handle, _RETURN_STATUS, byref(message))
-        text = self._take(message.value)
+        is_broken = self.api.number("VerifyModule", self.handle, _RETURN_STATUS, pointer(message))
+        text = self.api.message(message.value)
         return text.strip() if is_broken else None
 
     def bitcode(self) -> bytes:
-        buffer = self.api("LLVMWriteBitcodeToMemoryBuffer", c_void_p, c_void_p)(self.handle)
-        start = self.api("LLVMGetBufferStart", c_void_p, c_void_p)(buffer)
-        data = ctypes.string_at(start, self.api("LLVMGetBufferSize", c_size_t, c_void_p)(buffer))
-        self.api("LLVMDisposeMemoryBuffer", None, c_void_p)(buffer)
+        buffer = self.api.handle("WriteBitcodeToMemoryBuffer", self.handle)
+        size = self.api.number("GetBufferSize", buffer, result=c_size_t)
+        data = string_at(self.api.handle("GetBufferStart", buffer), size)
+        self.api.do("DisposeMemoryBuffer", buffer)
         return data
 
     def close(self) -> None:
         """Free the module. No handle into it may be used afterwards."""
-        self.api("LLVMContextDispose", None, c_void_p)(self.context)
-
-    def _parse(self, bitcode: bytes) -> int:
-        copy = "LLVMCreateMemoryBufferWithMemoryRangeCopy"
-        buffer = self.api(copy, c_void_p, c_char_p, c_size_t, c_char_p)(bitcode, len(bitcode), b"")
-        out = POINTER(c_void_p)
-        parse = self.api("LLVMParseIRInContext", c_int, c_void_p, c_void_p, out, out)
-        module, message = c_void_p(), c_void_p()
-        if parse(self.context, buffer, byref(module), byref(message)) or not module.value:
-            raise PassmgrError(f"LLVM cannot read the module: {self._take(message.value)}")
-        return module.value
-
-    def _take(self, message: int | None) -> str:
-        text = ctypes.string_at(message).decode(errors="replace") if message else ""
-        self.api("LLVMDisposeMessage", None, c_void_p)(message)
-        return text
+        self.api.do("ContextDispose", self.context)
 
 
 class IRFunction:
@@ -97,22 +72,42 @@ class IRFunction:
     def __init__(self, module: IRModule, handle: int) -> None:
         self.module = module
         self.handle = handle
-        size = c_size_t()
-        get_name = module.api("LLVMGetValueName2", c_void_p, c_void_p, POINTER(c_size_t))
-        start = get_name(handle, byref(size))
-        self.name = ctypes.string_at(start, size.value).decode(errors="replace")
+        self.name = module.api.name_of(handle)
 
     @property
     def optnone(self) -> bool:
-        api = self.module.api
-        kind = api("LLVMGetEnumAttributeKindForName", c_uint, c_char_p, c_size_t)(b"optnone", 7)
-        get_attribute = api("LLVMGetEnumAttributeAtIndex", c_void_p, c_void_p, c_uint, c_uint)
-        return bool(get_attribute(self.handle, _FUNCTION_INDEX, kind))
+        return bool(self.attribute("optnone"))
+
+    def attribute(self, name: str) -> int:
+        """The handle of one of its attributes, or 0."""
+        api, key = self.module.api, name.encode()
+        if kind := api.number("GetEnumAttributeKindForName", key, len(key)):
+            return api.handle("GetEnumAttributeAtIndex", self.handle, _FUNCTION_INDEX, kind)
+        return api.handle("GetStringAttributeAtIndex", self.handle, _FUNCTION_INDEX, key, len(key))
+
+    def blocks(self) -> list[int]:
+        return self.module.api.chain("GetFirstBasicBlock", "GetNextBasicBlock", self.handle)
+
+    def instructions(self, block: int) -> list[int]:
+        return self.module.api.chain("GetFirstInstruction", "GetNextInstruction", block)
+
+    def graph(self) -> FlowGraph:
+        """A node is a place in `blocks()`."""
+        api, numbers = self.module.api, {block: at for at, block in enumerate(self.blocks())}
+        ends = [api.handle("GetBasicBlockTerminator", block) for block in numbers]
+        return FlowGraph(
+            [
+                [
+                    numbers[api.handle("GetSuccessor", end, at)]
+                    for at in range(api.number("GetNumSuccessors", end))
+                ]
+                for end in ends
+            ]
+        )
 
     def note(self, text: str, details: dict[str, Any] | None = None) -> None:
         """As the module's `note`, but about this function."""
-        self.module.journal.append(("note", self.name, text, dict(details or {})))
+        self.module.notes.append((self.name, text, dict(details or {})))
 
     def __str__(self) -> str:
-        print_value = self.module.api("LLVMPrintValueToString", c_void_p, c_void_p)
-        return self.module._take(print_value(self.handle))
+        return self.module.api.printed("PrintValueToString", self.handle)

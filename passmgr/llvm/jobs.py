@@ -9,7 +9,7 @@ import os
 import re
 from functools import cached_property  # `re` has loaded it
 
-from passmgr.core.errors import UsageError
+from passmgr.core.support.errors import UsageError
 
 _WORD = r'(?s) "([^"\\]*(?:\\.[^"\\]*)*)"'
 _JOB = r'(?ms)^(?: "[^"\\]*(?:\\.[^"\\]*)*")+\n'

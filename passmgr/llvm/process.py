@@ -16,8 +16,8 @@ from pathlib import Path
 
 import msgpack
 
-from passmgr.core.diagnostics import get_logger
-from passmgr.core.errors import PassmgrError
+from passmgr.core.support.diagnostics import get_logger
+from passmgr.core.support.errors import PassmgrError
 
 _SETTING = "PASSMGR_BRIDGE_"
 # These would change what a tool does without the log's knowing.

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Final
 
-from passmgr.core.errors import PassmgrError, UsageError
+from passmgr.core.support.errors import PassmgrError, UsageError
 from passmgr.llvm.stages import InsertedStages
 from passmgr.llvm.toolchain import Toolchain
 

@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass
 from typing import Final
 
-from passmgr.core.errors import PassmgrError
-from passmgr.core.hooks import InsertedStage
+from passmgr.core.passes.target import InsertedStage
+from passmgr.core.support.errors import PassmgrError
 
 FIRST_LLVM: Final = 22  # before it, a plugin cannot insert a pass
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import re
 
-from passmgr.core.errors import PassmgrError
+from passmgr.core.support.errors import PassmgrError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

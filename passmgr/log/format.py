@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Final
 
-from passmgr.core.errors import PassmgrError
+from passmgr.core.support.errors import PassmgrError
 
 FORMAT_NAME: Final = "passmgr-log"
 FORMAT_VERSION: Final = 2
@@ -46,7 +46,7 @@ class Header:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Module:
+class EmbeddedModule:
     """The program as code generation received it."""
 
     kind: str  # "bitcode" or "mir"

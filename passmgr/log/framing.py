@@ -32,11 +32,6 @@ class CutRecord(BadRecord):
 class ChangedRecord(BadRecord):
     """A record whose checksum is wrong."""
 
-    def __init__(self, frame: Frame, difference: int) -> None:
-        super().__init__("does not match its checksum")
-        self.frame = frame
-        self.difference = difference  # the stored CRC, exclusive-or the computed one
-
 
 class Packed(NamedTuple):
     """A value that is msgpack already."""
@@ -85,7 +80,7 @@ def read_frame(file: BinaryIO, offset: int, file_size: int) -> Frame:
     frame = Frame(offset, start + length, count - 1, body)
     computed = zlib.crc32(body, zlib.crc32(opening))
     if computed != stored:
-        raise ChangedRecord(frame, computed ^ stored)
+        raise ChangedRecord("does not match its checksum")
     return frame
 
 

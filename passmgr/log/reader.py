@@ -10,7 +10,15 @@ from typing import Any
 from passmgr.log import validation
 from passmgr.log.contents import Contents, has_sound_seals, read_index, scan
 from passmgr.log.damage import Damage, describe_damage
-from passmgr.log.format import EMITTED, End, FunctionEntry, LogError, Module, Note, function_count
+from passmgr.log.format import (
+    EMITTED,
+    EmbeddedModule,
+    End,
+    FunctionEntry,
+    LogError,
+    Note,
+    function_count,
+)
 from passmgr.log.framing import BadRecord, Fields, find_next_record, read_frame
 from passmgr.log.header import read_header, typed_fields
 from passmgr.log.recorded import RecordedFunction
@@ -97,7 +105,7 @@ class LogReader:
                 raise BadRecord(f"is not that of '{entry.name}', as the index says")
             return RecordedFunction(self, fields)
 
-    def module(self) -> Module | None:
+    def module(self) -> EmbeddedModule | None:
         parts: list[dict[str, Any]] = []
         offsets = self._contents.records.get("module", [])
         for offset in offsets:
@@ -107,10 +115,10 @@ class LogReader:
                     len(offsets),
                 ):
                     raise BadRecord("belongs to a module of which a part is missing")
-                parts.append(typed_fields(fields, Module))
+                parts.append(typed_fields(fields, EmbeddedModule))
         if not parts:
             return None
-        return Module(**{**parts[0], "data": b"".join(part["data"] for part in parts)})
+        return EmbeddedModule(**{**parts[0], "data": b"".join(part["data"] for part in parts)})
 
     def notes(self) -> Iterator[Note]:
         """What the IR passes recorded."""

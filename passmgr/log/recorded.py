@@ -6,28 +6,37 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import msgpack
 
 from passmgr.log import validation
-from passmgr.log.event_validation import FIELDS, check_event, check_events
 from passmgr.log.format import LogError, digest
 from passmgr.log.framing import Fields
+from passmgr.log.journal import unpack_events
 from passmgr.machine.editor import Editor
-from passmgr.machine.events import apply_event, usage_in
+from passmgr.machine.events import EventRecord, Unknown, usage_in
 from passmgr.machine.function import MachineFunction
 from passmgr.machine.patch import encode_patch
+from passmgr.machine.replay import apply_event
 from passmgr.machine.snapshot import function_from_snapshot
+from passmgr.machine.target import Convention
 
-if TYPE_CHECKING:
-    from passmgr.log.reader import LogReader
+
+class _OwningLog(Protocol):
+    """What a function needs of its log."""
+
+    path: str
+
+    def convention(self, number: int) -> Convention: ...
+
+    def emitted_usage(self, function: str) -> dict[str, Any]: ...
 
 
 class RecordedFunction:
     """A function in one stage. Its snapshot and events are parsed when they are first needed."""
 
-    def __init__(self, log: LogReader, fields: Fields) -> None:
+    def __init__(self, log: _OwningLog, fields: Fields) -> None:
         self._log = log
         self.offset = fields.offset
         self.name: str = fields.get("name", str)
@@ -63,12 +72,9 @@ class RecordedFunction:
             return self._log.convention(number).contract
 
     @cached_property
-    def journal(self) -> list[list[Any]]:
-        """The events as they are stored: each is its kind, then its fields."""
+    def journal(self) -> list[EventRecord]:
         with self.making_sense():
-            events: list[list[Any]] = msgpack.unpackb(self.event_bytes)
-            check_events(events)
-        return events
+            return unpack_events(self.event_bytes)
 
     def load(self) -> MachineFunction:
         """The function as LLVM handed it over, before any event."""
@@ -87,13 +93,12 @@ class RecordedFunction:
             )
             return function_from_snapshot(snapshot, convention)
 
-    def steps(self, function: MachineFunction) -> Iterator[list[Any]]:
+    def steps(self, function: MachineFunction) -> Iterator[EventRecord]:
         """Apply the events to a freshly loaded function, and give each once it is applied."""
         editor = Editor(function)
         for number, event in enumerate(self.journal):
             try:
-                check_event(event, function)
-                if event[0] in FIELDS:  # if an unknown one mattered, the hash will tell
+                if not isinstance(event, Unknown):  # if one mattered, the hash will tell
                     apply_event(editor, event)
             except validation.NONSENSE as error:
                 problem = validation.nonsense(f"{self.place}, event {number}", error)
@@ -132,7 +137,7 @@ class RecordedFunction:
         return patch
 
     def _unknown_events(self) -> str:
-        kind = next((event[0] for event in self.journal if event[0] not in FIELDS), None)
+        kind = next((each.kind for each in self.journal if isinstance(each, Unknown)), None)
         if kind is None:
             return ""
         return f". It has events of the unknown kind '{kind[:100]}': a newer passmgr may know them."

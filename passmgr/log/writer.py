@@ -4,28 +4,24 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-import msgpack
-
-from passmgr.core.atomic import is_special, write_all, writing
-from passmgr.core.errors import PassmgrError
-from passmgr.core.kinds import LOG, require_output
+from passmgr.core.support.atomic import is_special, write_all, writing
+from passmgr.core.support.errors import PassmgrError
+from passmgr.core.support.file_kinds import LOG, require_output
 from passmgr.log import format as fmt
 from passmgr.log.claim import claim_partial
-from passmgr.log.format import Header, LogError, Module, Note, digest
+from passmgr.log.format import EmbeddedModule, Header, LogError, Note, digest
 from passmgr.log.framing import Packed, seal
-from passmgr.log.plain import is_plain, make_plain
+from passmgr.log.journal import pack_events
+from passmgr.log.plain import make_plain
 from passmgr.machine.function import MachineFunction
 
 if TYPE_CHECKING:
     from passmgr.log.reader import LogReader
     from passmgr.log.recorded import RecordedFunction
-
-_FREE_FORM_EVENTS = frozenset(["note", "question", "attempt", "usage"])
 
 
 class LogWriter:
@@ -80,7 +76,7 @@ class LogWriter:
         else:
             self.fail(str(error) or type(error).__name__)
 
-    def module(self, module: Module) -> None:
+    def module(self, module: EmbeddedModule) -> None:
         starts = range(0, len(module.data) or 1, fmt.MODULE_PART_BYTES)
         fields = _plain_fields(module)
         for part, start in enumerate(starts):
@@ -106,7 +102,7 @@ class LogWriter:
     def function(self, snapshot: bytes, function: MachineFunction, patch: bytes | None) -> None:
         """Add a function with its journal. `patch` is `encode_patch`'s, or None if it failed."""
         result_hash = None if patch is None else digest(patch)
-        events = _pack_events(function.journal)
+        events = pack_events(function.journal)
         self._function(function.name, function.stage, snapshot, events, result_hash)
 
     def copy_function(self, recorded: RecordedFunction) -> None:
@@ -200,13 +196,5 @@ def _mode_of(path: str | None) -> int:
     return os.stat(path).st_mode & 0o666 if path and os.path.exists(path) else 0o666
 
 
-def _plain_fields(record: Header | Module | Note) -> dict[str, Any]:
+def _plain_fields(record: Header | EmbeddedModule | Note) -> dict[str, Any]:
     return {name: make_plain(value) for name, value in vars(record).items()}
-
-
-def _pack_events(journal: Sequence[Sequence[Any]]) -> bytes:
-    packer = msgpack.Packer()
-    if all(is_plain(event) for event in journal if event[0] in _FREE_FORM_EVENTS):
-        with contextlib.suppress(TypeError, ValueError, OverflowError):
-            return bytes(packer.pack(journal))
-    return bytes(packer.pack([make_plain(event) for event in journal]))

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from typing import Final
 
+from passmgr.machine import events
+from passmgr.machine.constraint_editor import ConstraintEditor
 from passmgr.machine.function import Baseline, Block
 from passmgr.machine.instruction import (
     CALL,
@@ -37,21 +39,20 @@ from passmgr.machine.instruction import (
     Operand,
 )
 from passmgr.machine.journal import EditError as EditError
-from passmgr.machine.terms_editor import TermsEditor
 
 _FOLDS: Final = FOLDS_SLOT | FOLDS_CONSTANT
 _BARRIERS: Final = CALL | TERMINATOR | PROLOGUE | INLINE_ASM
 _ANCHORED: Final = _BARRIERS | MAY_LOAD | MAY_STORE | SIDE_EFFECTS | DEBUG
 
 
-class Editor(TermsEditor):
+class Editor(ConstraintEditor):
     """Edits one function. To insert, name the block and the instruction to go before, or None."""
 
     def begin_allocation(self) -> None:
         """Keep the function as it stands: the checker proves the result against it."""
         if self.function.baseline is None:
             self.function.baseline = Baseline(self.function)
-        self.record(("begin_allocation",))
+        self.record(events.AllocationBegun())
 
     # Virtual registers and slots.
 
@@ -65,35 +66,35 @@ class Editor(TermsEditor):
         function.originals.append(function.originals[~parent] if parent else reg)
         function.classes.append(class_id)
         function.assignment.append(0)
-        self._edited(("create", reg, class_id, parent))
+        self._edited(events.Created(reg, class_id, parent))
         return reg
 
     def set_class(self, reg: int, class_id: int, reason: str) -> None:
         self._require_virtual(reg)
         self._require_class(class_id)
         self.function.classes[~reg] = class_id
-        self._edited(("set_class", reg, class_id, reason))
+        self._edited(events.ClassSet(reg, class_id, reason))
 
     def assign(self, reg: int, physical: int, reason: str) -> None:
         self._require_virtual(reg)
         if not 0 < physical < len(self.function.registers.names):
             raise EditError(f"{physical} is not a physical register")
         self.function.assignment[~reg] = physical
-        self._edited(("assign", reg, physical, reason))
+        self._edited(events.Assigned(reg, physical, reason))
 
     def evict(self, reg: int, by: int, reason: str) -> None:
         """Take a register's assignment away, in favour of `by` (0 for nobody)."""
         self._require_virtual(reg)
         physical = self.function.assignment[~reg]
         self.function.assignment[~reg] = 0
-        self._edited(("evict", reg, physical, by, reason))
+        self._edited(events.Evicted(reg, physical, by, reason))
 
     def create_slot(self, class_id: int, owner: int) -> int:
         self._require_class(class_id)
         slot = len(self.function.slot_classes)
         self.function.slot_classes.append(class_id)
         self.function.slot_owners.append(owner)
-        self._edited(("create_slot", slot, class_id, owner))
+        self._edited(events.SlotCreated(slot, class_id, owner))
         return slot
 
     # Instructions.
@@ -116,7 +117,7 @@ class Editor(TermsEditor):
                 raise EditError("a COPY has one definition and one use")
         instruction = self._add(opcode, flags, tuple(operands), block, before)
         fields = [operand.fields() for operand in operands]
-        self._edited(("insert", instruction.id, opcode, fields, block.id, _id(before), reason))
+        self._edited(events.Inserted(instruction.id, opcode, fields, block.id, _id(before), reason))
         return instruction
 
     def insert_copy(
@@ -124,7 +125,7 @@ class Editor(TermsEditor):
     ) -> Instruction:
         operands = (self._whole(target, DEF), self._whole(source, 0))
         copy = self._add("COPY", COPY, operands, block, before)
-        self._edited(("copy", copy.id, target, source, block.id, _id(before), reason))
+        self._edited(events.Copied(copy.id, target, source, block.id, _id(before), reason))
         return copy
 
     def insert_store(
@@ -133,7 +134,7 @@ class Editor(TermsEditor):
         self._require_slot(slot)
         operands = (Operand.slot(slot, DEF), self._whole(reg, 0))
         store = self._add("COPY", COPY, operands, block, before)
-        self._edited(("store", store.id, slot, reg, block.id, _id(before), reason))
+        self._edited(events.Stored(store.id, slot, reg, block.id, _id(before), reason))
         return store
 
     def insert_reload(
@@ -142,7 +143,7 @@ class Editor(TermsEditor):
         self._require_slot(slot)
         operands = (self._whole(reg, DEF), Operand.slot(slot))
         reload = self._add("COPY", COPY, operands, block, before)
-        self._edited(("reload", reload.id, reg, slot, block.id, _id(before), reason))
+        self._edited(events.Reloaded(reload.id, reg, slot, block.id, _id(before), reason))
         return reload
 
     def rematerialize(
@@ -167,7 +168,9 @@ class Editor(TermsEditor):
         ]
         remat = self._add(origin.opcode, origin.flags, tuple(operands), block, before)
         remat.origin = origin.id
-        self._edited(("remat", remat.id, reg, origin.id, quiet, block.id, _id(before), reason))
+        self._edited(
+            events.Rematerialized(remat.id, reg, origin.id, quiet, block.id, _id(before), reason)
+        )
         return remat
 
     def repeat_debug_value(
@@ -178,13 +181,13 @@ class Editor(TermsEditor):
             raise EditError("only a debug value of the snapshot can be repeated")
         repeat = self._add(origin.opcode, DEBUG, origin.operands, block, before)
         repeat.origin, repeat.variable = origin.id, origin.variable
-        self._edited(("repeat_debug_value", repeat.id, origin.id, block.id, _id(before)))
+        self._edited(events.DebugValueRepeated(repeat.id, origin.id, block.id, _id(before)))
         return repeat
 
     def erase(self, instruction: Instruction, reason: str) -> None:
         self._require_present(instruction)
         self.function.blocks[instruction.block].unlink(instruction)
-        self._edited(("erase", instruction.id, reason))
+        self._edited(events.Erased(instruction.id, reason))
 
     def move(self, instruction: Instruction, before: Instruction | None, reason: str) -> None:
         """Before allocation: put an instruction elsewhere in its block, where `can_move` allows."""
@@ -195,7 +198,7 @@ class Editor(TermsEditor):
         block = self.function.blocks[instruction.block]
         block.unlink(instruction)
         block.link(instruction, before)
-        self._edited(("move", instruction.id, _id(before), reason))
+        self._edited(events.Moved(instruction.id, _id(before), reason))
 
     def can_move(self, instruction: Instruction, before: Instruction | None) -> bool:
         """Whether it only computes, and shares no register with what it would pass."""
@@ -250,7 +253,7 @@ class Editor(TermsEditor):
             instruction.flags &= ~(REMATERIALIZABLE | CHEAP | QUIET_FORM)
             operands = [each.with_flags(each.flags & ~_FOLDS) for each in operands]
         instruction.operands = tuple(operands)
-        self._edited(("set_operand", instruction.id, index, operand.fields(), reason))
+        self._edited(events.OperandSet(instruction.id, index, operand.fields(), reason))
 
     def rename(self, old: int, new: int, instructions: list[Instruction]) -> None:
         """Make these instructions use the virtual register `new` wherever they use `old`."""
@@ -263,18 +266,18 @@ class Editor(TermsEditor):
                     for operand in instruction.operands
                 ]
             )
-        self._edited(("rename", old, new, [instruction.id for instruction in instructions]))
+        self._edited(events.Renamed(old, new, [instruction.id for instruction in instructions]))
 
     def fold(self, instruction: Instruction, reg: int, slot: int) -> None:
         """Make the instruction access the slot in place of the register."""
         self._require_slot(slot)
         self._fold(instruction, reg, SLOT, slot)
-        self._edited(("fold", instruction.id, reg, slot))
+        self._edited(events.Folded(instruction.id, reg, slot))
 
     def fold_constant(self, instruction: Instruction, reg: int, origin: Instruction) -> None:
         """Make the instruction do `origin`'s load itself, in place of reading the register."""
         self._fold(instruction, reg, CONSTANT, origin.id)
-        self._edited(("fold_constant", instruction.id, reg, origin.id))
+        self._edited(events.ConstantFolded(instruction.id, reg, origin.id))
 
     def share_slots(self, replacements: list[int]) -> None:
         """Use slot `replacements[n]` wherever slot n is used."""
@@ -294,7 +297,7 @@ class Editor(TermsEditor):
                         ]
                     )
                     break
-        self._edited(("share_slots", list(replacements)))
+        self._edited(events.SlotsShared(list(replacements)))
 
     def rewrite(self, live_ins: list[list[int]]) -> None:
         """Replace each virtual register by its assignment, and give each block its live-ins."""
@@ -321,7 +324,7 @@ class Editor(TermsEditor):
         for block in function.blocks:
             block.live_ins = live_ins[block.id]
         function.rewritten = True
-        self._edited(("rewrite", live_ins))
+        self._edited(events.Rewritten(live_ins))
 
     def _add(
         self,

@@ -1,186 +1,542 @@
-"""The kinds of event, and how a recorded one is applied again.
+"""Each kind of event, defined once.
 
-An event is a sequence: its kind, then the fields that `EDITS` or `NOTES` name. Blocks,
-instructions, slots and classes appear by number; `before` is -1 for the end of the block.
+In the log an event is an array of its kind and its fields. From a definition follow that encoding,
+its validation, how it is applied again, its names in the API, its sentence in `explain` and its
+row in `docs/log-format.md`, which is the docstring. An edit's fields are the arguments of its
+editor's `method`, in order, but for those that are `MADE` by it or only `TOLD`.
 """
 
-from __future__ import annotations
+from functools import cache
+from typing import Annotated, Any, ClassVar, Final, NamedTuple, get_type_hints
 
-from collections.abc import Sequence
-from typing import Any, Final
+from msgspec import Meta, Struct
+from msgspec.structs import astuple
 
-from passmgr.machine.editor import EditError, Editor
-from passmgr.machine.function import Block
-from passmgr.machine.instruction import Instruction, Operand
+from passmgr.machine import fields as f
 
-# The edits that change no code, but the terms of its allocation.
-TERMS: Final[dict[str, tuple[str, ...]]] = {
-    "affinity": ("register", "source", "weight", "reason"),
-    "restrict": ("register", "allowed", "reason"),
-    "shape": ("register", "scope", "shape", "reason"),
-    "move_costs": ("class", "spill", "reload", "copy", "reason"),
-    "portions": ("classes", "reason"),
-    "prologue": ("block", "length", "reason"),
-    "bypass": ("instruction", "end", "sealed", "reason"),
-    "bar_stack": ("starts", "ends", "reason"),
-    "budget": ("limits", "allowance", "name"),
-    "limit": ("limits", "reason"),
+MADE: Final = "made"
+TOLD: Final = "told"
+
+_VIRTUAL = f.RegisterField(virtual=True, none=False, physical=False)
+_PHYSICAL = f.RegisterField(virtual=False, none=False, physical=True)
+Virtual = Annotated[int, _VIRTUAL]
+VirtualOrNone = Annotated[int, f.RegisterField(virtual=True, none=True, physical=False)]
+Physical = Annotated[int, _PHYSICAL]
+PhysicalOrNone = Annotated[int, f.RegisterField(virtual=False, none=True, physical=True)]
+AnyRegister = Annotated[int, f.RegisterField(virtual=True, none=True, physical=True)]
+Virtuals = Annotated[list[int], f.ListOf(_VIRTUAL)]
+Physicals = Annotated[list[int], f.ListOf(_PHYSICAL)]
+ClassId = Annotated[int, f.ClassField()]
+BlockId = Annotated[int, f.BlockField()]
+InstructionId = Annotated[int, f.InstructionField()]
+InstructionIds = Annotated[list[int], f.ListOf(f.InstructionField())]
+NewInstruction = Annotated[InstructionId, MADE]
+Before = Annotated[int, f.OrNone(f.InstructionField())]
+Limits = Annotated[list[int], f.LimitsField(f.ClassField(), 2)]
+Details = Annotated[dict[str, Any], f.FreeForm()]
+Count = Annotated[int, Meta(ge=0)]
+
+
+class EventRecord(Struct, array_like=True):
+    says: ClassVar[str] = ""  # its sentence, unless the narrator has a better one
+
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+    def values(self) -> tuple[Any, ...]:
+        return astuple(self)
+
+
+class Edit(EventRecord):
+    method: ClassVar[str]
+    changes_code: ClassVar[bool] = True  # in a way that the editor does not itself prove right
+
+
+class Constraint(Edit):
+    changes_code = False
+
+
+class Unknown(EventRecord, tag=""):
+    """Of a later version."""
+
+    row: list[Any]
+
+    @property
+    def kind(self) -> str:
+        return str(self.row[0])
+
+    def values(self) -> tuple[Any, ...]:
+        return tuple(self.row[1:])
+
+
+class AllocationBegun(Edit, tag="begin_allocation"):
+    """marks the state that the checker proves the result against"""
+
+    method = "begin_allocation"
+    changes_code = False
+    says = "Allocation begins"
+
+
+class Created(Edit, tag="create"):
+    """makes a virtual register, as a piece of `parent` unless that is 0"""
+
+    register: Annotated[Virtual, MADE]
+    register_class: ClassId
+    parent: VirtualOrNone
+    method = "create_register"
+    changes_code = False
+    says = "{register} is made, of class {register_class}"
+
+
+class ClassSet(Edit, tag="set_class"):
+    """changes its class"""
+
+    register: Virtual
+    register_class: ClassId
+    reason: str
+    method = "set_class"
+    says = "{register} gets the class {register_class} ({reason})"
+
+
+class Restricted(Constraint, tag="restrict"):
+    """before allocation: it and its pieces may have only the physical registers in `allowed`"""
+
+    register: Virtual
+    allowed: Physicals
+    reason: str
+    method = "restrict"
+    says = "{register} may have only {allowed} ({reason})"
+
+
+class ShapeSet(Constraint, tag="shape"):
+    """before allocation: it shares no register with one of the same scope and another shape"""
+
+    register: Virtual
+    scope: int
+    shape: int
+    reason: str
+    method = "set_shape"
+    says = "{register} has shape {shape} of scope {scope} ({reason})"
+
+
+class MoveCostsSet(Constraint, tag="move_costs"):
+    """how many times the usual these moves cost in the class and its subclasses"""
+
+    register_class: ClassId
+    spill: float
+    reload: float
+    copy: float
+    reason: str
+    method = "set_move_costs"
+    says = "In {register_class}, a spill counts {spill} times, a reload {reload}, a copy {copy}"
+
+
+class PortionsAllowed(Constraint, tag="portions"):
+    """lets parts of tuples move alone; their moves are `insert` events"""
+
+    classes: Annotated[list[int], f.ListOf(f.ClassField())]
+    reason: str
+    method = "allow_portions"
+    says = "Parts of tuples may move alone, as {classes} ({reason})"
+
+
+class PrologueSet(Constraint, tag="prologue"):
+    """makes so many of its first instructions, and no others, stay at the top"""
+
+    block: BlockId
+    length: int
+    reason: str
+    method = "set_prologue"
+    says = "Nothing may precede the first {length} instructions of {block} ({reason})"
+
+
+class BypassAdded(Constraint, tag="bypass"):
+    """some lanes miss the moves between the two instructions; if `sealed`, none may stand there"""
+
+    instruction: InstructionId
+    end: InstructionId
+    sealed: bool
+    reason: str
+    method = "add_bypass"
+    says = "Some lanes miss all moves from {instruction} to {end} ({reason})"
+
+
+class StackBarred(Constraint, tag="bar_stack"):
+    """allocation adds no memory access on the way from one of `starts` to one of `ends`"""
+
+    starts: InstructionIds
+    ends: InstructionIds
+    reason: str
+    method = "bar_stack"
+    says = "No spill code may stand from {starts} to {ends} ({reason})"
+
+
+class BudgetOffered(Constraint, tag="budget"):
+    """offers limits, as `[class, count, ...]`, that are worth `allowance` in spills"""
+
+    limits: Limits
+    allowance: float
+    name: str
+    method = "offer_budget"
+    says = "With {limits}: {name}, worth {allowance} in spills"
+
+
+class Limited(Constraint, tag="limit"):
+    """only so many of the first registers of these classes may be used"""
+
+    limits: Limits
+    reason: str
+    method = "limit_registers"
+    says = "Allocation may use {limits} ({reason})"
+
+
+class AffinityAdded(Constraint, tag="affinity"):
+    """tells the allocator that a copy runs `weight` times unless the two share a register"""
+
+    register: Virtual
+    source: AnyRegister
+    weight: float
+    reason: str
+    method = "add_affinity"
+    says = "A copy runs {weight} times unless {register} and {source} share a register ({reason})"
+
+
+class Assigned(Edit, tag="assign"):
+    """gives it a physical register"""
+
+    register: Virtual
+    physical: Physical
+    reason: str
+    method = "assign"
+    changes_code = False
+    says = "{register} gets {physical}{why}"
+
+
+class Evicted(Edit, tag="evict"):
+    """takes that away, in favour of `by` or of 0"""
+
+    register: Virtual
+    physical: Annotated[PhysicalOrNone, TOLD]
+    by: AnyRegister
+    reason: str
+    method = "evict"
+    changes_code = False
+
+
+class SlotCreated(Edit, tag="create_slot"):
+    """makes a spill slot for an original register, or for none"""
+
+    slot: Annotated[int, MADE]
+    register_class: ClassId
+    register: VirtualOrNone
+    method = "create_slot"
+    changes_code = False
+    says = "Slot {slot} is made for {register}"
+
+
+class Inserted(Edit, tag="insert"):
+    """inserts any instruction, by its opcode's name"""
+
+    instruction: NewInstruction
+    opcode: str
+    operands: Annotated[list[list[int]], f.ListOf(f.OperandField())]
+    block: BlockId
+    before: Before
+    reason: str
+    method = "insert"
+    says = "{opcode} is inserted in {block} ({reason})"
+
+
+class Copied(Edit, tag="copy"):
+    """inserts a copy"""
+
+    instruction: NewInstruction
+    register: Virtual
+    source: Virtual
+    block: BlockId
+    before: Before
+    reason: str
+    method = "insert_copy"
+    says = "{source} is copied to {register} in {block}"
+
+
+class Stored(Edit, tag="store"):
+    """inserts a spill"""
+
+    instruction: NewInstruction
+    slot: int
+    register: Virtual
+    block: BlockId
+    before: Before
+    reason: str
+    method = "insert_store"
+    says = "{register} is stored to slot {slot} in {block}"
+
+
+class Reloaded(Edit, tag="reload"):
+    """inserts a reload"""
+
+    instruction: NewInstruction
+    register: Virtual
+    slot: int
+    block: BlockId
+    before: Before
+    reason: str
+    method = "insert_reload"
+    says = "{register} is reloaded from slot {slot} in {block}"
+
+
+class Rematerialized(Edit, tag="remat"):
+    """repeats the instruction `origin`; if `quiet`, without its physical definitions"""
+
+    instruction: NewInstruction
+    register: Virtual
+    origin: InstructionId
+    quiet: bool
+    block: BlockId
+    before: Before
+    reason: str
+    method = "rematerialize"
+    says = "{register} is computed again in {block}"
+
+
+class DebugValueRepeated(Edit, tag="repeat_debug_value"):
+    """states a debug value again"""
+
+    instruction: NewInstruction
+    origin: InstructionId
+    block: BlockId
+    before: Before
+    method = "repeat_debug_value"
+    changes_code = False
+    says = "A debug value is stated again in {block}"
+
+
+class Erased(Edit, tag="erase"):
+    """removes an instruction"""
+
+    instruction: InstructionId
+    reason: str
+    method = "erase"
+    says = "The {instruction} is erased ({reason})"
+
+
+class Moved(Edit, tag="move"):
+    """before allocation: puts an instruction elsewhere in its block"""
+
+    instruction: InstructionId
+    before: Before
+    reason: str
+    method = "move"
+    changes_code = False
+    says = "The {instruction} moves to before {before} ({reason})"
+
+
+class OperandSet(Edit, tag="set_operand"):
+    """replaces one operand"""
+
+    instruction: InstructionId
+    index: int
+    operand: Annotated[list[int], f.OperandField()]
+    reason: str
+    method = "set_operand"
+    says = "Operand {index} of {instruction} is changed ({reason})"
+
+
+class Renamed(Edit, tag="rename"):
+    """puts `register` in place of `source` in these"""
+
+    source: Virtual
+    register: Virtual
+    instructions: InstructionIds
+    method = "rename"
+    says = "{register} replaces {source} in {instructions}"
+
+
+class Folded(Edit, tag="fold"):
+    """makes it access the slot in place of the register"""
+
+    instruction: InstructionId
+    register: Virtual
+    slot: int
+    method = "fold"
+    says = "The {instruction} uses slot {slot} in place of {register}"
+
+
+class ConstantFolded(Edit, tag="fold_constant"):
+    """makes it do `origin`'s load itself"""
+
+    instruction: InstructionId
+    register: Virtual
+    origin: InstructionId
+    method = "fold_constant"
+    says = "The {instruction} loads the constant {register} itself"
+
+
+class SlotsShared(Edit, tag="share_slots"):
+    """puts slot `replacements[n]` in place of slot n"""
+
+    replacements: list[int]
+    method = "share_slots"
+    says = "Slots that are never in use together are shared"
+
+
+class Rewritten(Edit, tag="rewrite"):
+    """replaces each virtual register by its assignment, and adds each block's live-ins"""
+
+    live_ins: Annotated[list[list[int]], f.ListOf(f.ListOf(_PHYSICAL, 2))]
+    method = "rewrite"
+    says = "Each virtual register is replaced by its assignment"
+
+
+class PassStarted(EventRecord, tag="pass"):
+    """a pass starts"""
+
+    name: str
+    says = "The pass '{name}' starts"
+
+
+class Noted(EventRecord, tag="note"):
+    """whatever a pass wants to; `details` is a free-form map"""
+
+    text: str
+    details: Details
+    says = "A note: {text}{details}"
+
+
+class Enqueued(EventRecord, tag="enqueue"):
+    """it joins the queue; a weight of 10<sup>30</sup> or more means unspillable"""
+
+    register: Virtual
+    stage: str
+    priority: float
+    weight: float
+    reason: str
+
+
+class Offer(Struct, array_like=True):
+    """A candidate of a question."""
+
+    physical: int
+    evicts: list[int]
+    weight: float  # the largest of those
+
+
+class _OfferField(f.Field):
+    def exists(self, function: Any, value: Offer) -> bool:
+        return _PHYSICAL.exists(function, value.physical) and f.ListOf(_VIRTUAL).exists(
+            function, value.evicts
+        )
+
+    def shown(self, function: Any, value: Offer) -> dict[str, Any]:
+        evicts = [_VIRTUAL.shown(function, each) for each in value.evicts]
+        return {
+            "physical": _PHYSICAL.shown(function, value.physical),
+            "evicts": evicts,
+            "weight": value.weight,
+        }
+
+
+class Asked(EventRecord, tag="question"):
+    """an advisor was asked; `features` is free-form, or nil"""
+
+    topic: str
+    register: Virtual
+    candidates: Annotated[list[Offer], f.ListOf(_OfferField())]
+    answer: Annotated[bool | int, f.RegisterField(virtual=False, none=True, physical=True)]
+    advisor: str
+    features: Annotated[Any, f.FreeForm()]
+
+    def __post_init__(self) -> None:
+        if (
+            type(self.answer) is int
+            and self.answer
+            and all(self.answer != each.physical for each in self.candidates)
+        ):
+            raise ValueError("its answer is no candidate")
+
+
+class WasSplit(EventRecord, tag="split"):
+    """the edits just before cut it into `pieces`, perhaps for `physical`; it may be one of them"""
+
+    register: Virtual
+    pieces: Virtuals
+    physical: PhysicalOrNone
+    reason: str
+
+
+class Spilled(EventRecord, tag="spill"):
+    """the edits that follow spill it or, with slot -1, rematerialise it"""
+
+    register: Virtual
+    slot: Annotated[int, f.OrNone(f.Field())]
+    weight: float
+    reason: str
+
+
+class AttemptChosen(EventRecord, tag="attempt"):
+    """which of several attempts' events follow; `variant` names its settings"""
+
+    attempt: Count
+    variant: str
+    seed: int
+    cost: float
+    default_cost: float
+    says = "Attempt {attempt} costs {cost}, against {default_cost} by default"
+
+
+class Checked(EventRecord, tag="checked"):
+    """the checker proved the function as it stands"""
+
+    says = "The checker proves the allocation"
+
+
+class UsageCounted(EventRecord, tag="usage"):
+    """a map of the target's resources that the function takes, such as `occupancy`"""
+
+    details: Details
+    says = "It uses{details}"
+
+
+class Tallied(EventRecord, tag="llvm_tally"):
+    """what LLVM's allocator added: for each block `[reloads, spills, copies, cheap remats, costly
+    remats]`, and the registers that it must save"""
+
+    blocks: list[Annotated[list[Count], Meta(min_length=5)]]
+    callee_saved: Physicals
+    says = "LLVM's own allocator runs; the log keeps only what it added"
+
+
+KINDS: Final[dict[str, type[EventRecord]]] = {
+    tag: each
+    for each in list(globals().values())
+    if isinstance(each, type) and issubclass(each, EventRecord)
+    if isinstance(tag := each.__struct_config__.tag, str) and tag
 }
 
-EDITS: Final[dict[str, tuple[str, ...]]] = {
-    **TERMS,
-    "begin_allocation": (),
-    "create": ("register", "class", "parent"),
-    "set_class": ("register", "class", "reason"),
-    "assign": ("register", "physical", "reason"),
-    "evict": ("register", "physical", "by", "reason"),
-    "create_slot": ("slot", "class", "register"),
-    "insert": ("instruction", "opcode", "operands", "block", "before", "reason"),
-    "copy": ("instruction", "register", "source", "block", "before", "reason"),
-    "store": ("instruction", "slot", "register", "block", "before", "reason"),
-    "reload": ("instruction", "register", "slot", "block", "before", "reason"),
-    "remat": ("instruction", "register", "origin", "quiet", "block", "before", "reason"),
-    "repeat_debug_value": ("instruction", "origin", "block", "before"),
-    "erase": ("instruction", "reason"),
-    "move": ("instruction", "before", "reason"),
-    "set_operand": ("instruction", "index", "operand", "reason"),
-    "rename": ("source", "register", "instructions"),
-    "fold": ("instruction", "register", "slot"),
-    "fold_constant": ("instruction", "register", "origin"),
-    "share_slots": ("replacements",),
-    "rewrite": ("live_ins",),
-}
 
-NOTES: Final[dict[str, tuple[str, ...]]] = {
-    "pass": ("name",),
-    "note": ("text", "details"),
-    "enqueue": ("register", "stage", "priority", "weight", "reason"),
-    # A candidate is [physical, [registers that would be evicted], their largest weight].
-    "question": ("topic", "register", "candidates", "answer", "advisor", "features"),
-    "split": ("register", "pieces", "physical", "reason"),
-    "spill": ("register", "slot", "weight", "reason"),  # slot -1: it is rematerialised
-    "attempt": ("number", "variant", "seed", "cost", "default_cost"),
-    "checked": (),
-    "usage": ("details",),
-    # Of LLVM's own allocator. A block is [reloads, spills, copies, cheap and costly remats].
-    "llvm_tally": ("blocks", "callee_saved"),
-}
+class Column(NamedTuple):
+    name: str
+    field: f.Field
+    use: str  # MADE, TOLD, or nothing for an argument
 
 
-def apply_event(editor: Editor, event: Sequence[Any]) -> None:
-    """Repeat a recorded event through the editor. Fields past the known ones are ignored."""
-    kind: str = event[0]
-    if kind == "assign":
-        editor.assign(event[1], event[2], event[3])
-    elif kind in NOTES:
-        editor.record(tuple(event))
-    elif kind == "create":
-        _expect(editor.create_register(event[2], event[3]), event)
-    elif kind == "rename":
-        editor.rename(event[1], event[2], [_instruction(editor, id) for id in event[3]])
-    elif kind == "evict":
-        editor.evict(event[1], event[3], event[4])
-    elif kind == "erase":
-        editor.erase(_instruction(editor, event[1]), event[2])
-    elif kind == "move":
-        before = None if event[2] == -1 else _instruction(editor, event[2])
-        editor.move(_instruction(editor, event[1]), before, event[3])
-    elif kind == "fold":
-        editor.fold(_instruction(editor, event[1]), event[2], event[3])
-    elif kind == "fold_constant":
-        origin = _instruction(editor, event[3])
-        editor.fold_constant(_instruction(editor, event[1]), event[2], origin)
-    elif kind == "set_class":
-        editor.set_class(event[1], event[2], event[3])
-    elif kind == "create_slot":
-        _expect(editor.create_slot(event[2], event[3]), event)
-    elif kind == "set_operand":
-        operand = Operand.from_fields(list(event[3]))
-        editor.set_operand(_instruction(editor, event[1]), event[2], operand, event[4])
-    elif kind == "share_slots":
-        editor.share_slots(list(event[1]))
-    elif kind == "rewrite":
-        editor.rewrite([list(live_ins) for live_ins in event[1]])
-    elif kind == "begin_allocation":
-        editor.begin_allocation()
-    elif kind in TERMS:
-        _set_terms(editor, kind, event)
-    elif kind in EDITS:
-        _expect(_insert(editor, kind, event).id, event)
-    else:
-        raise EditError(f"unknown event {kind!r}")
+@cache
+def columns_of(kind: type[EventRecord]) -> tuple[Column, ...]:
+    hints, columns = get_type_hints(kind, include_extras=True), []
+    for name in kind.__struct_fields__ if kind is not Unknown else ():
+        marks = getattr(hints[name], "__metadata__", ())
+        field = next((each for each in marks if isinstance(each, f.Field)), f.Field())
+        columns.append(Column(name, field, next((m for m in marks if isinstance(m, str)), "")))
+    return tuple(columns)
 
 
-def _set_terms(editor: Editor, kind: str, event: Sequence[Any]) -> None:
-    if kind == "affinity":
-        editor.add_affinity(event[1], event[2], float(event[3]), event[4])
-    elif kind == "restrict":
-        editor.restrict(event[1], list(event[2]), event[3])
-    elif kind == "shape":
-        editor.set_shape(event[1], event[2], event[3], event[4])
-    elif kind == "move_costs":
-        editor.set_move_costs(event[1], float(event[2]), float(event[3]), float(event[4]), event[5])
-    elif kind == "portions":
-        editor.allow_portions(list(event[1]), event[2])
-    elif kind == "prologue":
-        editor.set_prologue(_block(editor, event[1]), event[2], event[3])
-    elif kind == "bypass":
-        start, end = _instruction(editor, event[1]), _instruction(editor, event[2])
-        editor.add_bypass(start, end, event[3], event[4])
-    elif kind == "bar_stack":
-        starts, ends = [[_instruction(editor, id) for id in ids] for ids in event[1:3]]
-        editor.bar_stack(starts, ends, event[3])
-    elif kind == "budget":
-        editor.offer_budget(limits_in(event[1]), float(event[2]), event[3])
-    else:
-        editor.limit_registers(limits_in(event[1]), event[2])
-
-
-def usage_in(journal: Sequence[Sequence[Any]]) -> dict[str, Any]:
+def usage_in(journal: list[EventRecord]) -> dict[str, Any]:
     """The details of the last `usage` event, which only notes may follow."""
     for event in reversed(journal):
-        if event[0] == "usage":
-            return dict(event[1])
-        if event[0] in EDITS:
+        if isinstance(event, UsageCounted):
+            return dict(event.details)
+        if isinstance(event, Edit):
             break
     return {}
-
-
-def limits_in(flat: Sequence[int]) -> dict[int, int]:
-    return dict(zip(flat[::2], flat[1::2], strict=True))
-
-
-def _insert(editor: Editor, kind: str, event: Sequence[Any]) -> Instruction:
-    place = EDITS[kind].index("block") + 1
-    block = _block(editor, event[place])
-    before = None if event[place + 1] == -1 else _instruction(editor, event[place + 1])
-    if kind == "copy":
-        return editor.insert_copy(event[2], event[3], block, before, event[6])
-    if kind == "store":
-        return editor.insert_store(event[2], event[3], block, before, event[6])
-    if kind == "reload":
-        return editor.insert_reload(event[2], event[3], block, before, event[6])
-    if kind == "remat":
-        origin = _instruction(editor, event[3])
-        return editor.rematerialize(event[2], origin, event[4], block, before, event[7])
-    if kind == "repeat_debug_value":
-        return editor.repeat_debug_value(_instruction(editor, event[2]), block, before)
-    operands = [Operand.from_fields(list(fields)) for fields in event[3]]
-    return editor.insert(event[2], operands, block, before, event[6])
-
-
-def _expect(number: int, event: Sequence[Any]) -> None:
-    if number != event[1]:
-        raise EditError(f"{event[0]!r} made number {number}, but {event[1]} is recorded")
-
-
-def _instruction(editor: Editor, id: int) -> Instruction:
-    if not 0 <= id < len(editor.function.instructions):
-        raise EditError(f"there is no instruction {id}")
-    return editor.function.instructions[id]
-
-
-def _block(editor: Editor, id: int) -> Block:
-    if not 0 <= id < len(editor.function.blocks):
-        raise EditError(f"there is no block {id}")
-    return editor.function.blocks[id]

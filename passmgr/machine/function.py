@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import Any, Final
 
-from passmgr.machine.instruction import ASM_GOTO, CALL, Instruction, Operand
+from passmgr.machine.constraints import Constraints, units_beyond
+from passmgr.machine.instruction import (
+    ASM_GOTO,
+    ASM_GOTO_TARGET,
+    CALL,
+    LANDING_PAD,
+    Instruction,
+    Operand,
+)
 from passmgr.machine.target import Convention
-from passmgr.machine.terms import Terms
-
-# Kinds of block.
-PLAIN: Final = 0
-LANDING_PAD: Final = 1
-ASM_GOTO_TARGET: Final = 2
-
-Event = tuple[Any, ...]
 
 
 class Block:
@@ -109,7 +109,7 @@ class MachineFunction:
         self.hints: dict[int, int] = {}  # LLVM's, by register
         self.affinities: dict[int, list[tuple[int, float]]] = {}  # from `Editor.add_affinity`
         self.restrictions: dict[int, frozenset[int]] = {}  # from `Editor.restrict`
-        self.terms = Terms()
+        self.constraints = Constraints()
 
         self.slot_classes: list[int] = []
         self.slot_owners: list[int] = []  # the original register that a slot was made for
@@ -120,11 +120,26 @@ class MachineFunction:
         self.variables: list[str] = []
         self.register_variables: dict[int, list[int]] = {}
 
-        self.journal: list[Event] = []
+        self.journal: list[Any] = []  # of `events.EventRecord`, which is defined in terms of this
+        # The events that chose an attempt in an earlier run, if the allocator is to repeat that.
+        self.given_attempt: list[Any] | None = None
         self.revision = 0  # grows with each edit; notes leave it alone
 
     def original(self, reg: int) -> int:
         return self.originals[~reg]
+
+    def allocation_orders(self) -> list[list[int]]:
+        """By class, the registers that the function may use, the preferred ones first."""
+        if not self.constraints.limits:
+            return self.convention.orders
+        registers, orders, used = self.registers, list(self.convention.orders), set(self.classes)
+        beyond = units_beyond(registers, self.constraints.limits)
+        for each in registers.classes:
+            if not used.isdisjoint(each.subclasses):  # no piece can get any other class
+                orders[each.id] = [
+                    r for r in orders[each.id] if beyond.isdisjoint(registers.units[r])
+                ]
+        return orders
 
     def stack_of(self, class_id: int) -> int:
         """Slots can be shared within a stack: a scalable vector's grow with the processor."""
@@ -152,7 +167,7 @@ class MachineFunction:
         twin.stacks, twin.spill_classes = self.stacks, self.spill_classes
         twin.hints, twin.baseline = self.hints, self.baseline
         twin.affinities = {reg: list(others) for reg, others in self.affinities.items()}
-        twin.restrictions, twin.terms = dict(self.restrictions), self.terms.copy()
+        twin.restrictions, twin.constraints = dict(self.restrictions), self.constraints.copy()
         twin.locations, twin.variables = self.locations, self.variables
         twin.register_variables = self.register_variables
         twin.classes, twin.originals = list(self.classes), list(self.originals)

@@ -51,6 +51,13 @@ UNSPILLABLE_RESULT: Final = 1 << 17  # a terminator whose result must stay in it
 FOLDS_MANY: Final = 1 << 18  # any number of its operands can be in slots
 INVARIANT_LOAD: Final = 1 << 19  # it loads the same wherever it stands
 
+# Kinds of block.
+PLAIN: Final = 0
+LANDING_PAD: Final = 1
+ASM_GOTO_TARGET: Final = 2
+
+ALL_LANES: Final = -1  # a register as one piece. LLVM's masks, even a full one, are positive.
+
 
 class Operand:
     """An immutable operand; instructions share them.

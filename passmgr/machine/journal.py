@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Final
 
+from passmgr.machine.events import EventRecord, Noted, UsageCounted
 from passmgr.machine.function import MachineFunction
 from passmgr.machine.instruction import FRAME_INDEX, IMMEDIATE, REGISTER, SLOT, Instruction, Operand
 
@@ -12,19 +13,23 @@ class EditError(Exception):
     """An edit that makes no sense for the function. The function is as it was."""
 
 
-class Journalist:
+class EditorBase:
     def __init__(self, function: MachineFunction) -> None:
         self.function: Final = function
 
     def note(self, text: str, details: dict[str, Any] | None = None) -> None:
         """Say in the log what a pass saw or decided. Details are plain numbers, text and lists."""
-        self.function.journal.append(("note", text, dict(details or {})))
+        self.function.journal.append(Noted(text, dict(details or {})))
 
-    def record(self, event: tuple[Any, ...]) -> None:
+    def report_usage(self, details: dict[str, Any]) -> None:
+        """Say which of the target's resources the function takes. No edit may follow."""
+        self.function.journal.append(UsageCounted(details))
+
+    def record(self, event: EventRecord) -> None:
         """Journal one of the events that only tell of a decision, such as `enqueue`."""
         self.function.journal.append(event)
 
-    def _edited(self, event: tuple[Any, ...]) -> None:
+    def _edited(self, event: EventRecord) -> None:
         self.function.journal.append(event)
         self.function.revision += 1
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from passmgr.machine import instruction as mi
-from passmgr.machine.function import ASM_GOTO_TARGET, LANDING_PAD, Block, MachineFunction
-from passmgr.machine.instruction import Instruction, Operand
+from passmgr.machine.function import Block, MachineFunction
+from passmgr.machine.instruction import ASM_GOTO_TARGET, LANDING_PAD, Instruction, Operand
 
 _BLOCK_KINDS = {LANDING_PAD: ", landing pad", ASM_GOTO_TARGET: ", asm goto target"}
 

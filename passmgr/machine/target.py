@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Final
 
+from passmgr.machine.instruction import ALL_LANES
 from passmgr.machine.runs import names_in, numbers_in, run_of
-
-ALL_LANES: Final = -1  # a register as one piece. LLVM's masks, even a full one, are positive.
 
 
 class RegisterClass:

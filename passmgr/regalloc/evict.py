@@ -9,12 +9,11 @@ from __future__ import annotations
 
 from typing import Final
 
-from passmgr.regalloc.consult import Consultation, Eviction
-from passmgr.regalloc.dear_copies import is_worth_spills
-from passmgr.regalloc.interval import DONE, Interval
-from passmgr.regalloc.outlook import has_refuge
-from passmgr.regalloc.prices import has_dear_copies
-from passmgr.regalloc.state import Allocation
+from passmgr.regalloc.consult.consultation import Consultation, Eviction
+from passmgr.regalloc.consult.lookahead import has_free_register
+from passmgr.regalloc.spill.expensive_copies import is_worth_spills
+from passmgr.regalloc.state.allocation import Allocation
+from passmgr.regalloc.state.interval import DONE, Interval
 
 _NO_LIMIT: Final = 1 << 30
 
@@ -47,11 +46,13 @@ class Evictor:
         move = self._legal_move(interval, physical, True, [])
         if move is None:
             return None
-        if has_dear_copies(interval.family):
-            stranded = [each for each in move.victims if not has_refuge(self._allocation, each)]
+        if interval.siblings.has_expensive_copies():
+            stranded = [
+                each for each in move.victims if not has_free_register(self._allocation, each)
+            ]
             if not is_worth_spills(self._allocation, interval, physical, stranded):
                 return None
-        elif not all(has_refuge(self._allocation, victim) for victim in move.victims):
+        elif not all(has_free_register(self._allocation, victim) for victim in move.victims):
             return None
         return move if self._consultation.hint_eviction(interval, move) else None
 

@@ -9,18 +9,30 @@ from __future__ import annotations
 
 from typing import Any, Final
 
-from passmgr.core.errors import PassmgrError
+from passmgr.core.support.errors import PassmgrError
+from passmgr.machine import events
 from passmgr.machine.instruction import INLINE_ASM
 from passmgr.machine.listing import format_instruction
-from passmgr.regalloc.consult import Consultation, Eviction
-from passmgr.regalloc.dear_copies import (
+from passmgr.regalloc.consult.consultation import Consultation, Eviction
+from passmgr.regalloc.evict import Evictor
+from passmgr.regalloc.queue import Queue
+from passmgr.regalloc.recolor.backtrack import Backtracker
+from passmgr.regalloc.recolor.hints import HintRecoloring
+from passmgr.regalloc.search.noise import Noise
+from passmgr.regalloc.spill.expensive_copies import (
     copy_through_slot,
     is_cheaper_in_memory,
-    remaining_dear_copies,
+    remaining_expensive_copies,
 )
-from passmgr.regalloc.evict import Evictor
-from passmgr.regalloc.hoist import SpillHoister
-from passmgr.regalloc.interval import (
+from passmgr.regalloc.spill.hoist import SpillHoister
+from passmgr.regalloc.spill.late_fold import fold_single_uses
+from passmgr.regalloc.spill.rejoin import rejoin_pieces
+from passmgr.regalloc.spill.spiller import Spill
+from passmgr.regalloc.split.local import split_for_wider_class, split_instructions, split_runs
+from passmgr.regalloc.split.region import best_region, split_blocks, split_for_hint, split_region
+from passmgr.regalloc.split.spans import SpanCosts
+from passmgr.regalloc.state.allocation import Allocation
+from passmgr.regalloc.state.interval import (
     ASSIGN,
     DONE,
     ISOLATE,
@@ -29,19 +41,6 @@ from passmgr.regalloc.interval import (
     STAGE_NAMES,
     Interval,
 )
-from passmgr.regalloc.last_chance import LastChance
-from passmgr.regalloc.late_fold import fold_single_uses
-from passmgr.regalloc.layout import Layout
-from passmgr.regalloc.local import split_for_wider_class, split_instructions, split_runs
-from passmgr.regalloc.prices import first_save_cost, has_dear_copies
-from passmgr.regalloc.queue import Queue
-from passmgr.regalloc.recolor import HintRecoloring
-from passmgr.regalloc.region import best_region, split_blocks, split_for_hint, split_region
-from passmgr.regalloc.rejoin import rejoin_pieces
-from passmgr.regalloc.repack import Repacker
-from passmgr.regalloc.spill import Spill
-from passmgr.regalloc.state import Allocation
-from passmgr.regalloc.variant import Variant
 
 
 class OutOfRegisters(PassmgrError):
@@ -49,33 +48,37 @@ class OutOfRegisters(PassmgrError):
 
 
 class Greedy:
-    def __init__(self, allocation: Allocation, advisor: Any, variant: Variant) -> None:
+    def __init__(self, allocation: Allocation, advisor: Any, noise: Noise) -> None:
         self._allocation: Final = allocation
         self._options: Final = allocation.options
-        self._variant: Final = variant
+        self._noise: Final = noise
         self._queue: Final = Queue(allocation.indexes, allocation.options)
         self._consultation: Final = Consultation(allocation, advisor)
         self._evictor: Final = Evictor(allocation, self._consultation)
-        self._repacker: Final = Repacker(allocation) if allocation.options.repack_depth else None
+        self._backtracker: Final = Backtracker(allocation)
+        self._repacks: Final[bool] = allocation.options.repack_depth > 0
         self._weighs_saves: Final[bool] = allocation.options.csr_first_time_cost > 0
         self._weighs_encodings: Final[bool] = allocation.options.cost_per_use
+        self.was_short = False  # whether some interval found no register of its class
 
     def run(self) -> None:
         allocation = self._allocation
         allocation.editor.begin_allocation()
         for reg, instructions in allocation.liveness.mentions.items():
-            interval = allocation.add_original(reg, instructions, self._variant.weight_bias(reg))
+            interval = allocation.add_original(reg, instructions, self._noise.weight_bias(reg))
             self._enqueue(interval, "new")
         self._drain()
-        terms = allocation.function.terms
-        if terms.move_costs and not terms.bypasses:  # those forbid moving a value's moves
-            self._settle_dear_moves()
-        for family in allocation.spilled:
-            for portion in family.portions:
+        constraints = allocation.function.constraints
+        if (
+            constraints.move_costs and not constraints.bypasses
+        ):  # those forbid moving a value's moves
+            self._settle_expensive_moves()
+        for siblings in allocation.spilled:
+            for portion in siblings.portions:
                 self._make_room()
                 if self._options.spill_hoisting and portion.slot >= 0:
-                    SpillHoister(allocation, family, portion).run()
-            fold_single_uses(allocation, family)
+                    SpillHoister(allocation, siblings, portion).run()
+            fold_single_uses(allocation, siblings)
         if self._options.hint_recoloring:
             HintRecoloring(allocation).run()
         self._consultation.finish()
@@ -89,9 +92,9 @@ class Greedy:
                 self._place(interval)
             reg = self._queue.pop()
 
-    def _settle_dear_moves(self) -> None:
+    def _settle_expensive_moves(self) -> None:
         allocation = self._allocation
-        if self._options.hint_recoloring and remaining_dear_copies(allocation):
+        if self._options.hint_recoloring and remaining_expensive_copies(allocation):
             HintRecoloring(allocation).run()
         for interval in list(allocation.intervals.values()):
             if is_cheaper_in_memory(allocation, interval):
@@ -99,13 +102,13 @@ class Greedy:
                 allocation.unassign(interval, 0, "dear-copies")
                 self._spill(interval, "dear-copies")
                 self._drain()
-        for copy in remaining_dear_copies(allocation):
+        for copy in remaining_expensive_copies(allocation):
             self._make_room()
             if copy.block >= 0:
                 copy_through_slot(allocation, copy)
-        for family in allocation.spilled:
-            if has_dear_copies(family):
-                rejoin_pieces(allocation, family)
+        for siblings in allocation.spilled:
+            if siblings.has_expensive_copies():
+                rejoin_pieces(allocation, siblings)
 
     def _place(self, interval: Interval) -> None:
         """Give the interval a register, or break it into pieces that will get one."""
@@ -175,7 +178,7 @@ class Greedy:
             not interval.is_local
             and interval.stage == ASSIGN
             and interval.rounds == 0
-            and interval.family.constant is None
+            and interval.siblings.constant is None
             and self._options.hint_splitting
             and not self._allocation.function.optsize
             and self._enqueue_all(split_for_hint(self._allocation, interval, hint), "split")
@@ -188,17 +191,17 @@ class Greedy:
             return False
         if self._consultation.asks_save:
             return self._try_advice_on_save(interval, hints, physical)
-        budget = first_save_cost(allocation)
-        layout = Layout(allocation, interval)
-        excess = layout.cost_in_memory() - budget
+        budget = allocation.first_save_cost
+        span_costs = SpanCosts(allocation, interval)
+        excess = span_costs.cost_in_memory() - budget
         if interval.stage <= SPLIT and not interval.is_local and self._options.region_splitting:
-            region = best_region(layout, max(excess, 0.0), False)
+            region = best_region(span_costs, max(excess, 0.0), False)
             if region is not None:
                 return self._enqueue_all(split_region(region, "callee-saved"), "split")
         can_split = interval.stage <= ISOLATE and excess < 0.0
         if can_split and self._enqueue_all(self._split_finely(interval), "split"):
             return True
-        if layout.cost_of_spilling() < budget:
+        if span_costs.cost_of_spilling() < budget:
             self._spill(interval, "callee-saved")
             return True
         return False
@@ -218,13 +221,13 @@ class Greedy:
 
     def _split_without_save(self, interval: Interval) -> list[Interval]:
         if interval.stage <= SPLIT and not interval.is_local and self._options.region_splitting:
-            region = best_region(Layout(self._allocation, interval), 0.0, False)
+            region = best_region(SpanCosts(self._allocation, interval), 0.0, False)
             if region is not None:
                 return split_region(region, "callee-saved")
         return self._split_finely(interval)
 
     def _try_repack(self, interval: Interval) -> bool:
-        return self._repacker is not None and self._repacker.make_room(interval)
+        return self._repacks and self._backtracker.repack(interval)
 
     def _try_evict(self, interval: Interval, hints: list[int]) -> bool:
         if interval.stage == SPLIT and not interval.rounds:
@@ -239,7 +242,7 @@ class Greedy:
             return False
         pieces: list[Interval] = []
         if interval.stage == SPLIT and not interval.is_local and self._options.region_splitting:
-            region = best_region(Layout(self._allocation, interval), 0.0, True)
+            region = best_region(SpanCosts(self._allocation, interval), 0.0, True)
             if region is not None:
                 pieces = split_region(region, "region")
         return self._enqueue_all(pieces or self._split_finely(interval), "split")
@@ -263,21 +266,20 @@ class Greedy:
         if move is not None:
             self._evict(interval, move, "forced")
             return
-        search = LastChance(self._allocation)
-        displaced = search.recolor(interval)
+        displaced = self._backtracker.last_chance(interval)
         if displaced is not None:
             self._enqueue_all(displaced, "evicted")
         elif interval.may_yield:
             self._spill(interval, "no-register")
         else:
-            raise self._out_of_registers(interval, search.was_cut_short)
+            raise self._out_of_registers(interval, self._backtracker.was_cut_short)
 
     def _evict(self, interval: Interval, move: Eviction, reason: str) -> None:
         self._evictor.carry_out(interval, move, reason)
         self._enqueue_all(move.victims, "evicted")
 
     def _defer(self, interval: Interval, stage: int) -> None:
-        interval.stage = stage
+        interval.stage, self.was_short = stage, True
         self._enqueue(interval, "deferred")
 
     def _enqueue_all(self, intervals: list[Interval], reason: str) -> bool:
@@ -288,13 +290,13 @@ class Greedy:
     def _enqueue(self, interval: Interval, reason: str) -> None:
         allocation = self._allocation
         is_hinted = len(interval.hints) > 0 and allocation.hinted(interval, interval.hints[0]) != 0
-        bias = self._variant.priority_bias(interval.family.original)
+        bias = self._noise.priority_bias(interval.siblings.original)
         usual = float(self._queue.priority(interval, is_hinted, bias))
         priority = self._consultation.priority(interval, usual)
         self._queue.push(interval, priority)
         stage = STAGE_NAMES[interval.stage]
         allocation.editor.record(
-            ("enqueue", interval.reg, stage, priority, interval.weight, reason)
+            events.Enqueued(interval.reg, stage, priority, interval.weight, reason)
         )
 
     def _make_room(self) -> None:
@@ -313,7 +315,7 @@ class Greedy:
         class_name = function.registers.classes[interval.class_id].name
         if culprit.flags & INLINE_ASM:
             what, advice = "inline assembly", "Give it fewer register operands or clobbers"
-        elif allocation.seals.around(culprit):
+        elif allocation.no_spill.around(culprit):
             what, advice = (
                 "code that allows no spills",
                 "Do less between the exclusive load and store",

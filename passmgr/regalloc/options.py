@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from passmgr.core.options import option
+from passmgr.core.passes.options import option
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,10 @@ class GreedyOptions:
         1, minimum=1, maximum=1024, help="Allocate a function that spills in up to this many ways."
     )
     dear_move_effort: int = option(
-        8, minimum=1, maximum=1024, help="The least effort if values with dear moves are spilled."
+        8,
+        minimum=1,
+        maximum=1024,
+        help="The least effort if values with expensive moves are spilled.",
     )
     seed: int = option(0, minimum=0, help="Varies the further attempts of `effort`.")
     priority: Literal["size", "weight", "cost"] = option(

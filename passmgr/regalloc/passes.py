@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+from passmgr.advice.provider import AdvisorAnalysis
 from passmgr.analysis.indexes import SlotIndexes
 from passmgr.analysis.intervals import LiveIntervals
 from passmgr.analysis.passes import EdgeBundlesAnalysis, LiveIntervalsAnalysis
-from passmgr.core.passes import AnalysisUsage, FunctionPass
+from passmgr.core.passes.kinds import AnalysisUsage, FunctionPass
 from passmgr.machine.function import MachineFunction
-from passmgr.regalloc.advisor import AdvisorAnalysis
-from passmgr.regalloc.budgets import allocate_within_budget
-from passmgr.regalloc.exclusives import protect_exclusive_pairs
 from passmgr.regalloc.options import GreedyOptions
-from passmgr.regalloc.rewrite import rewrite
-from passmgr.regalloc.slots import share_slots
+from passmgr.regalloc.rewrite.rewriter import rewrite
+from passmgr.regalloc.rewrite.slots import share_slots
+from passmgr.regalloc.search.trials import Trials
+from passmgr.regalloc.state.exclusives import protect_exclusive_pairs
 
 
 class GreedyPass(FunctionPass):
@@ -36,7 +36,7 @@ class GreedyPass(FunctionPass):
             if loads:
                 protect_exclusive_pairs(function, loads, stores)
                 liveness = LiveIntervals(SlotIndexes(function))
-        allocate_within_budget(liveness, bundles, self.options, advisors)
+        Trials(liveness, bundles, self.options, advisors).allocate()
         return True
 
 

@@ -11,18 +11,10 @@ from heapq import heappop, heappush
 from math import log2
 from typing import Final
 
+from passmgr.advice.questions import RANKS_PER_DOUBLING, TIER
 from passmgr.analysis.indexes import STEP, SlotIndexes
-from passmgr.regalloc.interval import ASSIGN, DONE, MEMORY, SPLIT, Interval
 from passmgr.regalloc.options import GreedyOptions
-
-_TIER: Final = 1 << 24
-_RANKS_PER_DOUBLING: Final = 1024
-
-
-def boosted(priority: float, doublings: float) -> float:
-    """The priority as if the weight were doubled so often. It stays in its part of the queue."""
-    tier, rank = divmod(priority, float(_TIER))
-    return tier * _TIER + max(0.0, min(rank + doublings * _RANKS_PER_DOUBLING, _TIER - 1.0))
+from passmgr.regalloc.state.interval import ASSIGN, DONE, MEMORY, SPLIT, Interval
 
 
 class Queue:
@@ -65,10 +57,10 @@ class Queue:
             tier = 2 * register_class.priority + int(is_global)
         else:
             tier = 32 * int(is_global) + register_class.priority
-        return (tier + (192 if is_hinted else 128)) * _TIER + min(rank, _TIER - 1)
+        return (tier + (192 if is_hinted else 128)) * TIER + min(rank, TIER - 1)
 
     def _rank(self, interval: Interval, bias: float) -> int:
         if self._by_weight or self._by_cost:
             measure = min(interval.weight, 1e12) if self._by_weight else interval.frequency
-            return int(_RANKS_PER_DOUBLING * (64 + log2(measure * bias + 1e-18)))
-        return min(int(4 * interval.size * bias), _TIER - 2)
+            return int(RANKS_PER_DOUBLING * (64 + log2(measure * bias + 1e-18)))
+        return min(int(4 * interval.size * bias), TIER - 2)

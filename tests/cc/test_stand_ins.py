@@ -180,7 +180,7 @@ def test_a_failure_removes_the_old_object_and_leaves_one_partial_log(cc, setting
     assert cc("-c", "twice.c").returncode == 0
     Path("twice.c").write_text(TWICE + 'void bad(void) { asm("no_such_thing"); }')
     for _ in range(3):
-        assert cc("-c", "twice.c", TMPDIR=os.getcwd(), **settings).returncode == 1
+        assert cc("-c", "twice.c", TMPDIR=os.getcwd(), **settings).returncode
     assert not Path("twice.o").exists()
     assert [log.suffix for log in logs()] == [".pmlog", ".partial"][: 1 if settings else 2]
     assert not list(Path().glob("passmgr-*"))

@@ -51,7 +51,9 @@ def test_original_instructions_keep_their_order():
     first, block = function.instructions[0], function.blocks[0]
     block.unlink(first)
     block.link(first, None)
-    assert verdict(function) == "bb.0, instruction 1 `USE 2`: it is out of its place"
+    assert verdict(function).startswith(
+        "bb.0, instruction 1 `USE 2`: it is out of its place. A pass"
+    )
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ import pytest
 
 from passmgr.check.score import score_function
 from tests.support.by_hand import ByHand
+from tests.support.events import event
 
 
 def counts(function):
@@ -63,6 +64,6 @@ def test_a_callee_saved_register_is_saved_and_restored_once(text):
 
 def test_a_tally_of_llvm_s_allocator_is_scored_alike():
     hand = ByHand("bb0 -> bb1\nbb1 freq=10")
-    hand.editor.record(("llvm_tally", [[0, 1, 5, 0, 0], [1, 0, 0, 1, 2]], [3]))
+    hand.editor.record(event("llvm_tally", [[0, 1, 5, 0, 0], [1, 0, 0, 1, 2]], [3]))
     assert counts(hand.function) == (10, 1, 5, 30, 1)
     assert score_function(hand.function).total == 40 + 1 + 1 + 2 + 20 + 5

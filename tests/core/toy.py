@@ -8,11 +8,8 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Literal
 
-from passmgr.core.hooks import Target, hookimpl
-from passmgr.core.loader import pipeline_from_data
-from passmgr.core.manager import PassManager, RunControls
-from passmgr.core.options import NoOptions, option
-from passmgr.core.passes import (
+from passmgr.core.manager.manager import PassManager, RunControls
+from passmgr.core.passes.kinds import (
     AnalysisUsage,
     FunctionAnalysis,
     FunctionPass,
@@ -21,7 +18,11 @@ from passmgr.core.passes import (
     ModulePass,
     Pass,
 )
-from passmgr.core.registry import Registry
+from passmgr.core.passes.options import NoOptions, option
+from passmgr.core.passes.target import Target
+from passmgr.core.pipeline.loader import pipeline_from_data
+from passmgr.core.plugins.hooks import hookimpl
+from passmgr.core.plugins.registry import Registry
 
 TARGET = Target("toy", ("toy", "toy64"), "toy", ("scalar", "vector"), opcodes=("MOVE",))
 
@@ -43,6 +44,9 @@ class Module:
     functions: list[Function]
 
 
+TRACE: list[str] = []
+
+
 class Words(FunctionAnalysis[list[str]]):
     name = "words"
 
@@ -53,7 +57,7 @@ class Words(FunctionAnalysis[list[str]]):
     options: Options
 
     def analyze(self, function: Function) -> list[str]:
-        self.context.settings["trace"].append(f"words {function.name}")
+        TRACE.append(f"words {function.name}")
         return [self.options.prefix + word for word in function.words]
 
 
@@ -110,10 +114,10 @@ def make(
     usage: Callable[[AnalysisUsage], None] = lambda usage: None,
     **attributes: object,
 ) -> type[Any]:
-    """A pass that notes each of its runs in the setting "trace"."""
+    """A pass that notes each of its runs in `TRACE`."""
 
     def traced(self: Pass, unit: Any) -> object:
-        self.context.settings["trace"].append(f"{name} {getattr(unit, 'name', 'module')}")
+        TRACE.append(f"{name} {getattr(unit, 'name', 'module')}")
         return run(self, unit)
 
     def declare(self: Pass, declared: AnalysisUsage) -> None:
@@ -148,13 +152,12 @@ def registry(*classes: type[Any], pipelines: Iterable[Path] = ()) -> Registry:
 def manager(stages: dict[str, Any], *classes: type[Any], **controls: Any) -> PassManager:
     known = registry(*classes)
     pipeline = pipeline_from_data({"stages": stages}, known)
-    return PassManager(
-        pipeline, known, RunControls(**controls), target=TARGET, settings={"trace": []}
-    )
+    TRACE.clear()
+    return PassManager(pipeline, known, RunControls(**controls), target=TARGET)
 
 
-def trace(manager: PassManager) -> list[str]:
-    return list(manager.context.settings["trace"])
+def trace() -> list[str]:
+    return list(TRACE)
 
 
 def run(*classes: type[Any], function: Function | None = None) -> list[str]:
@@ -162,4 +165,4 @@ def run(*classes: type[Any], function: Function | None = None) -> list[str]:
     names = [cls.name for cls in classes if issubclass(cls, FunctionPass)]
     with manager({"scalar": names}, *classes) as running:
         running.run_function("scalar", function or Function())
-    return trace(running)
+    return trace()

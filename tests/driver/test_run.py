@@ -5,6 +5,7 @@ import pytest
 
 from passmgr.log.reader import LogReader
 from tests.support.command import X86, with_pass
+from tests.support.events import rows
 from tests.support.tools import require_llvm
 
 
@@ -15,7 +16,7 @@ def greeting(shell):
 
 def decisions(path):
     with LogReader(path) as log:
-        return [(each.name, each.journal, each.result_hash) for each in log.functions()]
+        return [(each.name, rows(each), each.result_hash) for each in log.functions()]
 
 
 @pytest.mark.parametrize("name", ["hello.c", "hello.ll", "hello.bc"])

@@ -16,21 +16,23 @@ from pathlib import Path
 import atheris
 import msgpack
 
+from tests.support.events import event
+
 with atheris.instrument_imports(include=["passmgr"]):
-    from passmgr.core.errors import PassmgrError
-    from passmgr.inspect.diff import diff_logs
-    from passmgr.inspect.dump import Dump
-    from passmgr.inspect.explain import Explanation
-    from passmgr.inspect.extract import extract_functions
-    from passmgr.inspect.proof import prove
-    from passmgr.inspect.remarks import write_remarks
-    from passmgr.inspect.report import write_report
-    from passmgr.inspect.scores import score_log
-    from passmgr.inspect.show import Moment
-    from passmgr.inspect.stats import log_stats
-    from passmgr.inspect.text import to_json
-    from passmgr.inspect.usage import usage_table
-    from passmgr.inspect.verify import verify_log
+    from passmgr.core.support.errors import PassmgrError
+    from passmgr.inspect.explain.explanation import Explanation
+    from passmgr.inspect.query.diff import diff_logs
+    from passmgr.inspect.query.dump import Dump
+    from passmgr.inspect.query.extract import extract_functions
+    from passmgr.inspect.query.proof import prove
+    from passmgr.inspect.query.scores import score_log
+    from passmgr.inspect.query.show import Moment
+    from passmgr.inspect.query.stats import log_stats
+    from passmgr.inspect.query.text import to_json
+    from passmgr.inspect.query.usage import usage_table
+    from passmgr.inspect.query.verify import verify_log
+    from passmgr.inspect.report.html import write_report
+    from passmgr.inspect.report.remarks import write_remarks
     from passmgr.llvm.stages import InsertedStages
     from passmgr.log.format import EMITTED, Note, digest
     from passmgr.log.reader import LogReader
@@ -162,7 +164,7 @@ def write_staged_log(path):
     """As of a target with inserted stages: runs, facts, the stages and LLVM's final figures."""
     snapshot, function = logs.loop()
     snapshot.update(allocates=True, facts={"cpu": "toy"})
-    function.journal.append(("usage", {"waves": 1}))
+    function.journal.append(event("usage", {"waves": 1}))
     with logs.start_log(path) as writer:
         logs.add(writer, snapshot, function)
         writer.note(Note(stage=EMITTED, pass_name="p", function="f", text="", details={"waves": 2}))

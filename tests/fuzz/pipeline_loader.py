@@ -11,9 +11,9 @@ from unittest import mock
 import atheris
 
 with atheris.instrument_imports(include=["passmgr", "yaml"]):
-    from passmgr.core import yaml_reader
-    from passmgr.core.errors import PassmgrError
-    from passmgr.core.loader import load_pipeline, pipeline_from_data
+    from passmgr.core.pipeline import yaml_reader
+    from passmgr.core.pipeline.loader import load_pipeline, pipeline_from_data
+    from passmgr.core.support.errors import PassmgrError
     from tests.core import toy
 
 BASE = (Path(__file__).parents[1] / "samples" / "pipeline-v1.yaml").read_bytes()

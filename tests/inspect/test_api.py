@@ -1,6 +1,8 @@
 import passmgr
 from passmgr.log import reader
+from passmgr.machine.events import KINDS
 from tests.support import logs, toy
+from tests.support.events import event
 
 
 def test_events_are_typed_and_name_their_registers(tmp_path):
@@ -11,13 +13,16 @@ def test_events_are_typed_and_name_their_registers(tmp_path):
     assert (events[12].kind, events[12].slot) == ("store", 0)
 
 
-def test_a_typed_event_has_just_the_fields_that_its_class_declares(tmp_path):
+def test_a_typed_event_has_just_the_fields_that_its_record_defines(tmp_path):
     snapshot, function = logs.loop()
-    function.journal.append(("split", logs.SUM, [logs.SUM], 0, "block"))
+    function.journal.append(event("split", logs.SUM, [logs.SUM], 0, "block"))
     with passmgr.open_log(logs.write_log(tmp_path / "a", (snapshot, function))) as log:
         fields = {type(event): list(event.fields) for event in log.function("f").events()}
     for typed in passmgr.Event.__subclasses__():
-        assert fields[typed] == list(typed.__annotations__)
+        record = KINDS[typed.__name__.removesuffix("Event").lower()]
+        assert [name for name in fields[typed] if name != "question"] == list(
+            record.__struct_fields__
+        )
 
 
 def test_seeking_reads_no_other_function(tmp_path, monkeypatch):
@@ -38,7 +43,10 @@ def test_a_function_can_be_had_after_any_event(tmp_path):
 
 def test_the_classes_of_portions_and_limits_come_by_name(tmp_path):
     snapshot, function = logs.loop()
-    function.journal[:0] = [("portions", [toy.HALF], "test"), ("limit", [toy.GPR, 3], "test")]
+    function.journal[:0] = [
+        event("portions", [toy.HALF], "test"),
+        event("limit", [toy.GPR, 3], "test"),
+    ]
     with passmgr.open_log(logs.write_log(tmp_path / "a", (snapshot, function))) as log:
         portions, limit, *_ = log.function("f").events()
     assert (portions.classes, limit.limits) == (["half"], ["gpr", 3])

@@ -3,9 +3,9 @@ import shutil
 
 import pytest
 
-from passmgr.learn.corpus import LogFile, Subject
 from passmgr.learn.evaluate import compare
-from passmgr.learn.jobs import Outcome
+from passmgr.learn.jobs.batch import Outcome
+from passmgr.learn.jobs.corpus import LogFile, Subject
 from passmgr.log.format import FunctionEntry
 
 # It notes each function that it finishes. At the fifth, once only, it does what TROUBLE says.

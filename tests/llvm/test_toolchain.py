@@ -1,6 +1,6 @@
 import pytest
 
-from passmgr.core.errors import PassmgrError
+from passmgr.core.support.errors import PassmgrError
 from passmgr.llvm.toolchain import find_toolchain, missing_packages
 
 

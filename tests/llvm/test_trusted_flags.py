@@ -1,6 +1,6 @@
 import pytest
 
-from passmgr.core.errors import UsageError
+from passmgr.core.support.errors import UsageError
 from passmgr.llvm.program import llc_flags
 from passmgr.llvm.trusted_flags import untrusted_among
 

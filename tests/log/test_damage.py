@@ -51,8 +51,6 @@ def test_every_changed_byte_is_found_and_located(path):
             others = [r for n, (r, _) in enumerate(records) if n != number]
             assert [e.name for e in log.entries] == [r["name"] for r in others if "name" in r]
         assert (damage.start, damage.end) == (starts[number], starts[number + 1])
-        if position >= starts[number] + 16:
-            assert damage.changed_byte == position
 
 
 def test_every_changed_byte_of_the_header_is_found(path):

@@ -30,11 +30,11 @@ def test_an_unknown_event_that_changes_nothing_is_skipped(tmp_path):
     ("event", "why"),
     [
         (["assign", logs.LIMIT, logs.R1, "free"], "do not lead to the recorded result"),
-        (["assign", -99, 1, "free"], "event 7 makes no sense: -99 is not a virtual register"),
+        (["assign", -99, 1, "free"], "event 7 makes no sense: its 'register' does not exist"),
         (["assign", -1, "r1", "free"], "has a 'physical' of the wrong type"),
         (["assign", -1], "has no 'physical'"),
         (["teleport"], "unknown kind 'teleport'"),
-        (["spill", -99, 0, 1.0, "x"], "its register does not exist"),
+        (["spill", -99, 0, 1.0, "x"], "its 'register' does not exist"),
         ([], "event 7 has no kind"),
     ],
 )

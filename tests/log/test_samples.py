@@ -2,10 +2,11 @@
 
 import pytest
 
-from passmgr.inspect.proof import Prover
-from passmgr.inspect.scores import score_log
+from passmgr.inspect.query.proof import Prover
+from passmgr.inspect.query.scores import score_log
 from passmgr.log.reader import LogReader
 from tests.support.command import EXAMPLES, Shell
+from tests.support.events import rows
 from tests.support.tools import REPOSITORY
 
 SAMPLES = REPOSITORY / "tests" / "samples"
@@ -24,14 +25,14 @@ def test_each_edit_of_format_1_still_leads_to_the_recorded_result():
     with LogReader(SAMPLES / "log-v1-every-edit.pmlog") as log:
         [recorded] = log.functions()
         assert recorded.replay().slot_classes == [0, 0]
-        assert len({event[0] for event in recorded.journal}) == 21
+        assert len({event[0] for event in rows(recorded)}) == 21
 
 
 def test_a_log_of_format_1_with_inserted_stages_and_runs_replays_and_is_proved():
     with LogReader(SAMPLES / "log-v1-stages.pmlog") as log:
         for recorded in log.functions():
             assert Prover(log).prove(recorded) == []
-        kinds = {event[0] for recorded in log.functions() for event in recorded.journal}
+        kinds = {event[0] for recorded in log.functions() for event in rows(recorded)}
         [usage] = [
             each.usage for each in score_log(log) if (each.name, each.stage) == ("k", "vgpr")
         ]
@@ -44,7 +45,7 @@ def test_a_log_of_format_2_is_proved_and_replays_to_the_same_bytes(tmp_path):
         assert log.header.proofs == ["exclusive pairs"]
         for recorded in log.functions():
             assert Prover(log).prove(recorded) == []
-        kinds = {event[0] for recorded in log.functions() for event in recorded.journal}
+        kinds = {event[0] for recorded in log.functions() for event in rows(recorded)}
     assert kinds >= {"bar_stack", "move"}
     replayed = Shell(tmp_path).passmgr("replay", SAMPLES / "log-v2.pmlog", "-o", "x.o")
     assert "the same bytes" in replayed.stdout

@@ -7,11 +7,12 @@ import sys
 import msgpack
 import pytest
 
-from passmgr.core.errors import PassmgrError
+from passmgr.core.support.errors import PassmgrError
 from passmgr.log import format as fmt
 from passmgr.log.reader import LogReader
 from passmgr.machine.editor import Editor
 from tests.support import logs
+from tests.support.events import rows
 from tests.support.tools import REPOSITORY
 
 
@@ -58,7 +59,7 @@ def test_no_note_can_make_the_log_unreadable(tmp_path):
     endless.append(endless)
     Editor(function).note("odd \udcff", {1: {2, 1}, "big": 1 << 64, "it": object(), "on": endless})
     with LogReader(logs.write_log(tmp_path / "a", (snapshot, function))) as log:
-        _, text, details = next(log.functions()).journal[-1]
+        _, text, details = rows(next(log.functions()))[-1]
     assert text == "odd ?"
     assert (details["1"], details["big"], details["it"]) == ([1, 2], hex(1 << 64), "<object>")
 
@@ -71,7 +72,7 @@ def test_a_failed_run_keeps_the_events_of_the_function_that_failed(tmp_path):
     with LogReader(tmp_path / "a.partial") as log:
         [recorded] = log.functions()
         assert recorded.failed
-        assert len(recorded.journal) == len(function.journal)
+        assert len(rows(recorded)) == len(rows(function))
         assert log.problem().endswith("is the log of a run that failed: the advisor raised")
 
 

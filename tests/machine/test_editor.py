@@ -6,6 +6,7 @@ from passmgr.machine.instruction import Operand
 from passmgr.machine.listing import format_function, format_instruction
 from tests.support import toy
 from tests.support.by_hand import ByHand
+from tests.support.events import rows
 
 TEXT = "bb0 -> bb1\n%0 = ZERO\n%1 = OP 5\nbb1\n%1 = ADD %1, %0\nRET %1"
 
@@ -39,7 +40,7 @@ def test_an_eviction_tells_which_register_was_lost():
     hand = ByHand(TEXT).assign("r1")
     hand.editor.evict(~0, ~1, "heavier")
     assert hand.function.assignment == [0, 0]
-    assert hand.function.journal[-1] == ("evict", ~0, 2, ~1, "heavier")
+    assert rows(hand.function)[-1] == ("evict", ~0, 2, ~1, "heavier")
 
 
 def test_a_quiet_rematerialisation_leaves_out_the_flags():
@@ -59,7 +60,7 @@ def test_a_changed_instruction_can_no_longer_be_rematerialised():
 def test_a_note_is_journalled_but_is_no_edit():
     hand = ByHand(TEXT)
     hand.editor.note("looked", {"at": 1})
-    assert (hand.function.journal[-1], hand.function.revision) == (("note", "looked", {"at": 1}), 0)
+    assert (rows(hand.function)[-1], hand.function.revision) == (("note", "looked", {"at": 1}), 0)
 
 
 def test_the_baseline_is_taken_once():
@@ -103,7 +104,7 @@ def test_editing_a_copy_leaves_the_function_alone():
 )
 def test_a_senseless_edit_is_refused_and_changes_nothing(edit, message):
     hand = ByHand(TEXT)
-    before = format_function(hand.function), list(hand.function.journal)
+    before = format_function(hand.function), list(rows(hand.function))
     with pytest.raises(EditError, match=message):
         edit(hand)
-    assert (format_function(hand.function), hand.function.journal) == before
+    assert (format_function(hand.function), rows(hand.function)) == before

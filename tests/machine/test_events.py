@@ -1,15 +1,22 @@
 import msgpack
 import pytest
 
+from passmgr.log.journal import pack_events, row_of, unpack_events
 from passmgr.machine.editor import EditError, Editor
-from passmgr.machine.events import EDITS, NOTES, TERMS, apply_event
+from passmgr.machine.events import KINDS, Constraint, Edit
 from passmgr.machine.instruction import DEF, Operand
 from passmgr.machine.listing import format_function
 from passmgr.machine.patch import encode_patch
+from passmgr.machine.replay import apply_event
 from tests.support import toy
 from tests.support.by_hand import ByHand
+from tests.support.events import event, rows
 
 TEXT = "%0 = LOAD_CONST 1\n%1 = OP 2\nDBG_VALUE %1\nCMP %0\nCMP %1\nRET %1"
+
+
+def kinds_of(base):
+    return {kind for kind, each in KINDS.items() if issubclass(each, base)}
 
 
 def edited_in_every_way():
@@ -37,16 +44,20 @@ def edited_in_every_way():
 
 def test_every_kind_of_edit_replays_from_msgpack_to_the_same_function():
     live, replayed = edited_in_every_way(), toy.build(TEXT)
-    assert {event[0] for event in live.journal} == {*EDITS, "note"} - {*TERMS}
-    for event in msgpack.unpackb(msgpack.packb(live.journal)):
-        apply_event(Editor(replayed), event)
+    assert {each.kind for each in live.journal} == {*kinds_of(Edit), "note"} - {
+        *kinds_of(Constraint),
+        "move",
+    }
+    for each in unpack_events(pack_events(live.journal)):
+        apply_event(Editor(replayed), each)
     assert format_function(replayed) == format_function(live)
     assert encode_patch(replayed) == encode_patch(live)
-    assert replayed.journal == live.journal
+    assert rows(replayed) == rows(live)
 
 
 def test_what_a_pass_tells_the_allocator_replays():
     live, replayed = toy.build(TEXT), toy.build(TEXT)
+    Editor(live).move(live.instructions[1], live.instructions[0], "test")
     Editor(live).add_affinity(~0, ~1, 2.0, "test")
     Editor(live).restrict(~0, [1, 2], "test")
     Editor(live).set_shape(~0, 3, 4, "test")
@@ -58,38 +69,37 @@ def test_what_a_pass_tells_the_allocator_replays():
     Editor(live).bar_stack([first], [last], "test")
     Editor(live).offer_budget({0: 2}, 1.5, "test")
     Editor(live).limit_registers({0: 1}, "test")
-    assert {event[0] for event in live.journal} == {*TERMS}
-    for event in msgpack.unpackb(msgpack.packb(live.journal)):
-        apply_event(Editor(replayed), event)
+    assert {each.kind for each in live.journal} == {*kinds_of(Constraint), "move"}
+    for each in unpack_events(pack_events(live.journal)):
+        apply_event(Editor(replayed), each)
     assert replayed.affinities == {~0: [(~1, 2.0)], ~1: [(~0, 2.0)]}
     assert replayed.restrictions == {~0: {1, 2}}
-    assert replayed.terms.shapes == {~0: (3, 4)}
-    assert replayed.journal == live.journal
-    assert replayed.terms.limits == {0: 1}
-    costs = replayed.terms.costs_of(0)
+    assert replayed.constraints.shapes == {~0: (3, 4)}
+    assert rows(replayed) == rows(live)
+    assert replayed.constraints.limits == {0: 1}
+    costs = replayed.constraints.costs_of(0)
     assert (costs.spill, costs.reload, costs.copy) == (2.0, 3.0, 4.0)
 
 
-def test_events_have_the_fields_that_their_kinds_name():
-    for kind, *fields in edited_in_every_way().journal:
-        assert len(fields) == len({**EDITS, **NOTES}[kind]), kind
+def test_the_bytes_of_events_are_those_of_plain_arrays():
+    journal = edited_in_every_way().journal
+    assert pack_events(journal) == msgpack.packb([row_of(each) for each in journal])
 
 
 def test_fields_of_a_later_version_are_ignored():
     function = toy.build(TEXT)
-    apply_event(Editor(function), ["assign", ~0, 2, "hint", "more"])
+    apply_event(Editor(function), event("assign", ~0, 2, "hint", "more"))
     assert function.assignment == [2, 0]
 
 
 @pytest.mark.parametrize(
-    ("event", "message"),
+    ("row", "message"),
     [
-        (["teleport"], "unknown event 'teleport'"),
-        (["erase", 99, ""], "no instruction 99"),
-        (["copy", 6, ~0, ~1, 7, -1, ""], "no block 7"),
+        (["erase", 99, ""], "'instruction' does not exist"),
+        (["copy", 6, ~0, ~1, 7, -1, ""], "'block' does not exist"),
         (["create_slot", 3, toy.GPR, ~0], "made number 0, but 3 is recorded"),
     ],
 )
-def test_an_event_that_does_not_fit_the_function_is_refused(event, message):
+def test_an_event_that_does_not_fit_the_function_is_refused(row, message):
     with pytest.raises(EditError, match=message):
-        apply_event(Editor(toy.build(TEXT)), event)
+        apply_event(Editor(toy.build(TEXT)), event(*row))

@@ -5,10 +5,11 @@ import pytest
 from passmgr.check.checker import check_function
 from passmgr.check.score import score_function
 from passmgr.machine.editor import Editor
-from passmgr.machine.events import apply_event
 from passmgr.machine.patch import encode_patch
+from passmgr.machine.replay import apply_event
 from passmgr.regalloc.greedy import OutOfRegisters
 from tests.support.allocate import allocate
+from tests.support.events import rows
 from tests.support.interpreter import first_difference
 from tests.support.random_functions import random_function
 from tests.support.toy import build
@@ -26,7 +27,7 @@ def score(text, **settings):
 
 
 def reasons(function, kind):
-    return [event[-1] for event in function.journal if event[0] == kind]
+    return [event[-1] for event in rows(function) if event[0] == kind]
 
 
 def test_hinted_copies_vanish():
@@ -77,7 +78,7 @@ def test_every_priority_finds_the_same_cheap_spill(priority):
 
 def test_an_eviction_is_a_recorded_question():
     function = allocated(COLD_VALUE_AROUND_A_LOOP, priority="size")
-    answered = [event for event in function.journal if event[0] == "question" and event[4]]
+    answered = [event for event in rows(function) if event[0] == "question" and event[4]]
     assert answered
     assert len(reasons(function, "evict")) >= len(answered)
 
@@ -154,7 +155,7 @@ def test_a_reload_is_folded_into_an_instruction_that_takes_memory():
 
 def test_a_constant_load_is_folded_into_its_user():
     function = allocated("%0 = LOAD_CONST 1\nCALL\n%1 = OP folds %0\nRET %1")
-    assert [event[0] for event in function.journal].count("fold_constant") == 1
+    assert [event[0] for event in rows(function)].count("fold_constant") == 1
 
 
 NARROW_USE = """
@@ -193,12 +194,12 @@ def test_a_hint_is_split_off_where_its_register_is_free():
 
 def test_values_that_are_never_in_memory_together_share_a_slot():
     function = allocated("%0 = OP\nCALL\nUSE %0\n%1 = OP\nCALL\nUSE %1\nRET")
-    assert ("share_slots", [0, 0]) in function.journal
+    assert ("share_slots", [0, 0]) in rows(function)
 
 
 def test_deferred_spilling_queues_the_interval_once_more():
     function = allocated(COLD_VALUE_AROUND_A_LOOP, enable_deferred_spilling=True)
-    assert "memory" in [event[2] for event in function.journal if event[0] == "enqueue"]
+    assert "memory" in [event[2] for event in rows(function) if event[0] == "enqueue"]
     assert score_function(function).total == 5
 
 
@@ -225,7 +226,7 @@ def test_effort_never_loses_and_its_log_holds_one_attempt_that_replays():
         check_function(tried)
         assert score_function(tried).total <= score_function(default).total
         wins += score_function(tried).total < score_function(default).total
-        assert [event[0] for event in tried.journal].count("begin_allocation") == 1
+        assert [event[0] for event in rows(tried)].count("begin_allocation") == 1
         replayed = random_function(seed)
         for event in tried.journal:
             apply_event(Editor(replayed), event)

@@ -9,6 +9,7 @@ import pytest
 from passmgr.check.checker import check_function
 from passmgr.regalloc.options import GreedyOptions
 from tests.support.allocate import allocate
+from tests.support.events import rows
 from tests.support.interpreter import first_difference
 from tests.support.random_functions import random_function
 
@@ -32,9 +33,7 @@ def test_random_functions_are_right_under_other_settings(options, expected):
         function = allocate(random_function(seed), **options)
         check_function(function)
         assert first_difference(random_function(seed), function, paths=2) is None, seed
-        seen.update(
-            (event[0], event[-1]) for event in function.journal if isinstance(event[-1], str)
-        )
+        seen.update((event[0], event[-1]) for event in rows(function) if isinstance(event[-1], str))
     assert expected in seen
 
 

@@ -2,14 +2,14 @@
 
 import random
 
-import msgpack
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from passmgr.check.checker import check_function
+from passmgr.log.journal import pack_events, unpack_events
 from passmgr.machine.editor import Editor
-from passmgr.machine.events import apply_event
 from passmgr.machine.patch import encode_patch
+from passmgr.machine.replay import apply_event
 from tests.support.allocate import allocate
 from tests.support.corruptions import corrupt
 from tests.support.interpreter import first_difference
@@ -38,7 +38,7 @@ def test_an_allocation_is_proved_and_runs_as_before(seed):
 @seeds
 def test_the_journal_replays_to_the_same_patch(seed):
     function, replayed = allocated(seed), random_function(seed)
-    for event in msgpack.unpackb(msgpack.packb(function.journal), strict_map_key=False):
+    for event in unpack_events(pack_events(function.journal)):
         apply_event(Editor(replayed), event)
     assert encode_patch(replayed) == encode_patch(function)
 

@@ -5,10 +5,10 @@ from passmgr_advisors import DefaultAdvisor
 from passmgr.analysis.bundles import EdgeBundles
 from passmgr.analysis.indexes import SlotIndexes
 from passmgr.analysis.intervals import LiveIntervals
-from passmgr.regalloc import effort
 from passmgr.regalloc.options import GreedyOptions
-from passmgr.regalloc.rewrite import rewrite
-from passmgr.regalloc.slots import share_slots
+from passmgr.regalloc.rewrite.rewriter import rewrite
+from passmgr.regalloc.rewrite.slots import share_slots
+from passmgr.regalloc.search.trials import Trials
 
 
 def liveness_of(function):
@@ -16,12 +16,12 @@ def liveness_of(function):
 
 
 def allocate(function, advisor=DefaultAdvisor, **options):
-    effort.allocate(
+    Trials(
         liveness_of(function),
         EdgeBundles(function),
         GreedyOptions(**options),
         lambda view: advisor(view, advisor.Options()),
-    )
+    ).allocate()
     rewrite(liveness_of(function))
     share_slots(liveness_of(function))
     return function

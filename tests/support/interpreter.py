@@ -8,7 +8,7 @@ import random
 from collections import Counter
 
 from passmgr.machine import instruction as mi
-from passmgr.machine.function import LANDING_PAD, PLAIN
+from passmgr.machine.instruction import LANDING_PAD, PLAIN
 from passmgr.machine.target import preserves
 from tests.support import toy
 

@@ -4,17 +4,20 @@ import msgpack
 
 from passmgr.driver.request import PipelineChoice, RunRequest
 from passmgr.driver.run import run
-from passmgr.log.format import Header, Module, Note
+from passmgr.log.format import EmbeddedModule, Header, Note
 from passmgr.log.framing import seal
 from passmgr.log.writer import LogWriter
 from passmgr.machine.editor import Editor
 from passmgr.machine.patch import encode_patch
 from passmgr.machine.snapshot import function_from_snapshot
 from tests.support import toy
+from tests.support.events import event
 
 R0, R1, R2 = 1, 2, 3
 SUM, LIMIT = ~0, ~1
-MODULE = Module(kind="bitcode", data=b"the user's secret program", flags=["-O2"], output_kind=".o")
+MODULE = EmbeddedModule(
+    kind="bitcode", data=b"the user's secret program", flags=["-O2"], output_kind=".o"
+)
 
 # Both values live across the call, and only $r2 survives it.
 LOOP = """
@@ -47,26 +50,26 @@ def loop_snapshot(name):
 def allocate_loop(function, evicts=True):
     """Give $r2 to `sum`, then ask whether `limit` may evict it. The loser is spilled."""
     editor = Editor(function)
-    editor.record(("pass", "greedy"))
+    editor.record(event("pass", "greedy"))
     editor.begin_allocation()
-    editor.record(("enqueue", SUM, "assign", 20, 0.25, "new"))
-    editor.record(("enqueue", LIMIT, "assign", 10, 0.5, "new"))
+    editor.record(event("enqueue", SUM, "assign", 20, 0.25, "new"))
+    editor.record(event("enqueue", LIMIT, "assign", 10, 0.5, "new"))
     editor.assign(SUM, R2, "free")
     candidates = [[R2, [SUM], 0.25]]
-    editor.record(("question", "evict", LIMIT, candidates, R2 * evicts, "default", None))
+    editor.record(event("question", "evict", LIMIT, candidates, R2 * evicts, "default", None))
     if evicts:
         editor.evict(SUM, LIMIT, "weight")
         editor.assign(LIMIT, R2, "weight")
     _spill(editor, *((SUM, 0.25) if evicts else (LIMIT, 0.5)))
-    editor.record(("pass", "virtregrewriter"))
+    editor.record(event("pass", "virtregrewriter"))
     editor.rewrite([[], [R2, 0], []])
-    editor.record(("checked",))
+    editor.record(event("checked"))
 
 
 def _spill(editor, reg, weight):
     function = editor.function
     slot = editor.create_slot(toy.GPR, reg)
-    editor.record(("spill", reg, slot, weight, "no-register"))
+    editor.record(event("spill", reg, slot, weight, "no-register"))
     for instruction in [i for i in function.instructions if i.reads(reg) or i.defines(reg)]:
         block, piece = function.blocks[instruction.block], editor.create_register(toy.GPR, reg)
         editor.rename(reg, piece, [instruction])
@@ -74,7 +77,7 @@ def _spill(editor, reg, weight):
             editor.insert_store(slot, piece, block, instruction.next, "spill")
         else:
             editor.insert_reload(piece, slot, block, instruction, "spill")
-        editor.record(("enqueue", piece, "done", 30, 1e30, "spill"))
+        editor.record(event("enqueue", piece, "done", 30, 1e30, "spill"))
         editor.assign(piece, R0, "free")
 
 

@@ -23,7 +23,7 @@ NOT_RUN = re.compile(
 )
 _SHORTENED = {"passmgr train ": "--steps 1 --batch 2 ", "passmgr tune ": "--trials 2 "}
 _BY_SUFFIX = {".c": EXAMPLES / "hello.c", ".pmlog": EXAMPLES / "hello.pmlog"}
-_WRITES = ("-o", "--record", "mkdir", "new-plugin", ">")
+_WRITES = ("-o", "--record", "--remarks", "mkdir", "new-plugin", ">")
 _PASS = """\
 import ctypes, passmgr
 

@@ -28,7 +28,8 @@ import re
 from functools import cache
 
 from passmgr.machine import instruction as mi
-from passmgr.machine.function import ASM_GOTO_TARGET, LANDING_PAD, PLAIN, MachineFunction
+from passmgr.machine.function import MachineFunction
+from passmgr.machine.instruction import ASM_GOTO_TARGET, LANDING_PAD, PLAIN
 from passmgr.machine.snapshot import function_from_snapshot
 from passmgr.machine.target import Convention, RegisterFile
 

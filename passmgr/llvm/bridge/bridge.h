@@ -247,6 +247,8 @@ MachineInstr &rematerialize(MachineBasicBlock &MBB, MachineBasicBlock::iterator 
 const MachineBasicBlock *calledBlock(const MachineInstr &MI);
 /// Whether it is what a target has made of `__builtin_setjmp`.
 bool setsUpLongJump(const MachineInstr &MI);
+/// Whether it loads the base pointer where a long jump lands. No slot can be reached before it.
+bool restoresFrame(const MachineInstr &MI);
 /// Where such an instruction falls through and says that it does not, a later layout may part it
 /// from its successor.
 void spellOutFallThroughs(MachineFunction &MF);

@@ -61,6 +61,10 @@ static bool mayReturnTwice(const MachineInstr &MI) {
   return true;
 }
 
+bool restoresFrame(const MachineInstr &MI) {
+  return MI.getFlag(MachineInstr::FrameSetup) && MI.getParent()->hasAddressTaken() && MI.mayLoad();
+}
+
 void spellOutFallThroughs(MachineFunction &MF) {
   for (MachineBasicBlock &MBB : MF) {
     if (MBB.empty() || !MBB.isSuccessor(MBB.getNextNode()))
@@ -96,20 +100,32 @@ void keepResumedValues(MachineFunction &MF, LiveIntervals &Intervals) {
       }
     }
 
+  for (MachineBasicBlock &MBB : MF)
+    if (auto Found = find_if(MBB, restoresFrame); Found != MBB.end() && Found != MBB.begin())
+      MBB.insert(MBB.begin(), Found->removeFromParent());
+
   const MCInstrDesc &Copy = MF.getSubtarget().getInstrInfo()->get(TargetOpcode::COPY);
   for (auto [MI, Reg] : Values) {
     MachineBasicBlock &MBB = *MI->getParent();
     Register Keeper = MRI.cloneVirtualRegister(Reg);
     auto Before = MI->isTerminator() ? MBB.getFirstTerminator() : MI->getIterator();
     BuildMI(MBB, MachineBasicBlock::iterator(Before), DebugLoc(), Copy, Keeper).addReg(Reg);
-    if (!MI->isTerminator()) {
-      BuildMI(MBB, std::next(MachineBasicBlock::iterator(MI)), DebugLoc(), Copy, Reg)
-          .addReg(Keeper);
+    // LLVM's later passes take what a landing pad reads to be unchanged at the block's end.
+    auto IsLiveInto = [&, Reg = Reg](const MachineBasicBlock *Next) {
+      return Intervals.isLiveInToMBB(Intervals.getInterval(Reg), Next);
+    };
+    auto Rest = make_range(std::next(MachineBasicBlock::iterator(MI)), MBB.end());
+    bool Unwinds =
+        none_of(Rest, [](auto &Later) { return Later.isCall(); }) &&
+        any_of(MBB.successors(), [&](auto *Next) { return Next->isEHPad() && IsLiveInto(Next); });
+    if (!MI->isTerminator() && !Unwinds) {
+      BuildMI(MBB, Rest.begin(), DebugLoc(), Copy, Reg).addReg(Keeper);
       continue;
     }
     for (MachineBasicBlock *Next : MBB.successors())
-      if (Next->pred_size() == 1 && Intervals.isLiveInToMBB(Intervals.getInterval(Reg), Next))
-        BuildMI(*Next, Next->SkipPHIsAndLabels(Next->begin()), DebugLoc(), Copy, Reg)
+      if (Next->pred_size() == 1 && !Next->isEHPad() && IsLiveInto(Next))
+        BuildMI(*Next, Next->SkipPHIsAndLabels(find_if_not(*Next, restoresFrame)), DebugLoc(), Copy,
+                Reg)
             .addReg(Keeper);
   }
 }

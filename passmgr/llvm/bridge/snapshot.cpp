@@ -203,7 +203,7 @@ unsigned SnapshotWriter::instructionFlags(const MachineInstr &MI) {
   Set(IsCopy, IsWhollyShown && isPlainCopy(MI, Where));
   Set(IsCall, MI.isCall());
   Set(IsTerminator, MI.isTerminator());
-  Set(IsPrologue, MI.isPosition() || TII.isBasicBlockPrologue(MI));
+  Set(IsPrologue, MI.isPosition() || TII.isBasicBlockPrologue(MI) || restoresFrame(MI));
   Set(MayLoad, MI.mayLoad());
   Set(MayStore, MI.mayStore());
   Set(HasSideEffects, MI.hasUnmodeledSideEffects());

@@ -14,7 +14,7 @@ from passmgr import AnalysisUsage, FunctionPass
 from passmgr_aarch64.loop_usage import LoopRegisterUsage
 
 if TYPE_CHECKING:
-    from passmgr.llvm.ir import IRFunction
+    from passmgr import IRFunction
     from passmgr_aarch64.pressure import LoopUsage
 
 _DECIDED: Final = (

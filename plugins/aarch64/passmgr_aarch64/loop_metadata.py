@@ -2,60 +2,53 @@
 
 from __future__ import annotations
 
-from ctypes import c_char_p, c_int, c_size_t, c_uint, c_ulonglong, c_void_p
+from ctypes import c_ulonglong, c_void_p, pointer
 
 from passmgr_aarch64.ir_reader import Reader, Value
 
 
 class LoopMetadata:
     def __init__(self, reader: Reader, latches: list[Value]) -> None:
-        self._reader = reader
+        self._api = reader.api
         self._latches = latches
         self._context = reader.function.module.context
-        kind_of = reader.api("LLVMGetMDKindIDInContext", c_uint, c_void_p, c_char_p, c_uint)
-        self._kind = kind_of(self._context, b"llvm.loop", len("llvm.loop"))
+        self._kind = self._api.number(
+            "GetMDKindIDInContext", self._context, b"llvm.loop", len("llvm.loop")
+        )
 
     def names(self) -> list[str]:
         heads = (head for entry in self._entries() for head in self._operands(entry)[:1])
-        return [name for head in heads if (name := self._reader.borrowed("LLVMGetMDString", head))]
+        return [name for head in heads if (name := self._api.borrowed("GetMDString", head))]
 
     def set_width(self, lanes: int, scalable: bool) -> None:
-        reader, api = self._reader, self._reader.api
-        entries = [reader.handle("LLVMValueAsMetadata", entry) for entry in self._entries()]
+        api = self._api
+        entries = [api.handle("ValueAsMetadata", entry) for entry in self._entries()]
         entries.append(self._entry("llvm.loop.vectorize.width", 32, lanes))
         entries.append(self._entry("llvm.loop.vectorize.scalable.enable", 1, scalable))
-        # A loop's node starts with itself.
-        temporary = api("LLVMTemporaryMDNode", c_void_p, c_void_p, c_void_p, c_size_t)
-        itself = temporary(self._context, None, 0)
+        itself = api.handle("TemporaryMDNode", self._context, [], 0)  # a loop's node starts with it
         node = self._node([itself, *entries])
-        api("LLVMMetadataReplaceAllUsesWith", None, c_void_p, c_void_p)(itself, node)
-        value = api("LLVMMetadataAsValue", c_void_p, c_void_p, c_void_p)(self._context, node)
+        api.do("MetadataReplaceAllUsesWith", itself, node)
+        value = api.handle("MetadataAsValue", self._context, node)
         for latch in self._latches:
-            api("LLVMSetMetadata", None, c_void_p, c_uint, c_void_p)(
-                latch.handle, self._kind, value
-            )
+            api.do("SetMetadata", latch.handle, self._kind, value)
 
     def _entries(self) -> list[int]:
-        nodes = (
-            self._reader.handle("LLVMGetMetadata", e.handle, self._kind) for e in self._latches
-        )
+        nodes = (self._api.handle("GetMetadata", e.handle, self._kind) for e in self._latches)
         return list(dict.fromkeys(e for node in nodes if node for e in self._operands(node)[1:]))
 
     def _operands(self, node: int) -> list[int]:
-        if not self._reader.handle("LLVMIsAMDNode", node):
+        if not self._api.handle("IsAMDNode", node):
             return []
-        operands = (c_void_p * self._reader.number("LLVMGetMDNodeNumOperands", node))()
-        self._reader.api("LLVMGetMDNodeOperands", None, c_void_p, c_void_p)(node, operands)
+        operands = (c_void_p * self._api.number("GetMDNodeNumOperands", node))()
+        self._api.do("GetMDNodeOperands", node, pointer(operands))
         return [operand for operand in operands if operand]
 
     def _entry(self, name: str, bits: int, number: int) -> int:
-        reader, api = self._reader, self._reader.api
-        string = api("LLVMMDStringInContext2", c_void_p, c_void_p, c_char_p, c_size_t)
-        integer = api("LLVMConstInt", c_void_p, c_void_p, c_ulonglong, c_int)
-        constant = integer(reader.handle("LLVMIntTypeInContext", self._context, bits), number, 0)
-        key = string(self._context, name.encode(), len(name))
-        return self._node([key, reader.handle("LLVMValueAsMetadata", constant)])
+        api = self._api
+        integer = api.handle("IntTypeInContext", self._context, bits)
+        constant = api.handle("ConstInt", integer, c_ulonglong(number), 0)
+        key = api.handle("MDStringInContext2", self._context, name.encode(), len(name))
+        return self._node([key, api.handle("ValueAsMetadata", constant)])
 
     def _node(self, operands: list[int]) -> int:
-        make = self._reader.api("LLVMMDNodeInContext2", c_void_p, c_void_p, c_void_p, c_size_t)
-        return int(make(self._context, (c_void_p * len(operands))(*operands), len(operands)))
+        return self._api.handle("MDNodeInContext2", self._context, operands, len(operands))

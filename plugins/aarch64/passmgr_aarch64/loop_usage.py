@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from passmgr import FunctionAnalysis, option
 
 if TYPE_CHECKING:
-    from passmgr.llvm.ir import IRFunction
+    from passmgr import IRFunction
     from passmgr_aarch64.pressure import LoopUsage
 
 

@@ -1,21 +1,17 @@
-"""Finds the innermost natural loops of a graph of blocks.
-
-An edge that goes back in reverse postorder closes a loop if its target dominates its source: that
-is, if a walk backwards from the source that stops at the target never reaches the entry.
-"""
+"""The innermost natural loops of an IR function, which are those that the vectoriser considers."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
-Graph = dict[int, list[int]]
+from passmgr import IRFunction, reverse_postorder
 
 
 @dataclass(frozen=True)
-class Loop:
+class InnermostLoop:
     blocks: list[int]  # in reverse postorder, so the header comes first
     latches: list[int]
-    successors: Graph
+    successors: dict[int, list[int]]
 
     @property
     def header(self) -> int:
@@ -30,40 +26,21 @@ class Loop:
         return reached.isdisjoint(self.latches)
 
 
-def innermost_loops(successors: Graph) -> list[Loop]:
-    """In the order of their headers in the function. The graph's first block is its entry."""
-    entry = next(iter(successors))
-    rank = {block: number for number, block in enumerate(_reverse_postorder(successors, entry))}
-    predecessors: Graph = {block: [] for block in rank}
-    for block in rank:
-        for successor in dict.fromkeys(successors[block]):
-            predecessors[successor].append(block)
-    loops = {}
-    for header in filter(rank.__contains__, successors):
-        latches = [block for block in predecessors[header] if rank[block] >= rank[header]]
-        body = _reaching(latches, header, predecessors)
-        if latches and entry not in body:
-            loops[header] = Loop(sorted(body, key=rank.__getitem__), latches, successors)
-    return [loop for loop in loops.values() if loops.keys().isdisjoint(loop.blocks[1:])]
-
-
-def _reverse_postorder(successors: Graph, entry: int) -> list[int]:
-    order, seen, path = [], {entry}, [(entry, reversed(successors[entry]))]
-    while path:
-        following = next((block for block in path[-1][1] if block not in seen), None)
-        if following is None:
-            order.append(path.pop()[0])
-        else:
-            seen.add(following)
-            path.append((following, reversed(successors[following])))
-    return order[::-1]
-
-
-def _reaching(latches: list[int], header: int, predecessors: Graph) -> set[int]:
-    body, waiting = {header}, list(latches)
-    while waiting:
-        block = waiting.pop()
-        if block not in body:
-            body.add(block)
-            waiting += predecessors[block]
-    return body
+def innermost_loops(function: IRFunction) -> list[InnermostLoop]:
+    """In the order of their headers in the function."""
+    handles, graph = function.blocks(), function.graph()
+    successors = {
+        handles[at]: [handles[each] for each in to] for at, to in enumerate(graph.successors)
+    }
+    natural = {loop.header: loop.blocks for loop in graph.loops() if loop.is_natural}
+    order = reverse_postorder(graph.successors)
+    found = []
+    for header, blocks in sorted(natural.items()):
+        if natural.keys().isdisjoint(blocks - {header}):
+            body = [handles[each] for each in order if each in blocks]
+            found.append(
+                InnermostLoop(
+                    body, [each for each in body if body[0] in successors[each]], successors
+                )
+            )
+    return found

@@ -16,7 +16,7 @@ from typing import Final
 from passmgr import PassmgrError
 from passmgr_aarch64.ir_reader import Opcode, Reader, Value
 from passmgr_aarch64.loop_metadata import LoopMetadata
-from passmgr_aarch64.loops import Loop, innermost_loops
+from passmgr_aarch64.loops import InnermostLoop, innermost_loops
 from passmgr_aarch64.register_types import GENERAL, registers_for
 from passmgr_aarch64.value_types import parse_type
 from passmgr_aarch64.widening import LoopBody
@@ -67,12 +67,12 @@ class Usage:
 class LoopUsage:
     """One innermost loop."""
 
-    def __init__(self, reader: Reader, loop: Loop, all_scalar: bool) -> None:
+    def __init__(self, reader: Reader, loop: InnermostLoop, all_scalar: bool) -> None:
         self.body = LoopBody(reader, loop)
         self.unit = reader.vector_unit()
         latches = [reader.terminator(block) for block in loop.latches]
         self.metadata = LoopMetadata(reader, latches)
-        self.header = reader.value(reader.handle("LLVMBasicBlockAsValue", loop.header)).name
+        self.header = reader.value(reader.api.handle("BasicBlockAsValue", loop.header)).name
         self.location = latches[-1].location
         self._has_neon = reader.has_neon()
         self._all_scalar = all_scalar
@@ -197,7 +197,7 @@ class LoopUsage:
 
 
 def usage_of_loops(reader: Reader, all_scalar: bool) -> list[LoopUsage]:
-    return [LoopUsage(reader, loop, all_scalar) for loop in innermost_loops(reader.successors())]
+    return [LoopUsage(reader, loop, all_scalar) for loop in innermost_loops(reader.function)]
 
 
 def _occupies_register(value: Value, user: Value) -> bool:

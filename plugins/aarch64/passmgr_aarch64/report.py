@@ -9,7 +9,7 @@ from passmgr import AnalysisUsage, FunctionPass, option
 from passmgr_aarch64.loop_usage import LoopRegisterUsage
 
 if TYPE_CHECKING:
-    from passmgr.llvm.ir import IRFunction
+    from passmgr import IRFunction
     from passmgr_aarch64.pressure import LoopUsage, Usage
 
 

@@ -12,7 +12,7 @@ from __future__ import annotations
 from typing import Final
 
 from passmgr_aarch64.ir_reader import Opcode, Reader, Value
-from passmgr_aarch64.loops import Loop
+from passmgr_aarch64.loops import InnermostLoop
 
 _MOST_INTERLEAVED: Final = 4  # ld4 and st4
 _UNKNOWN: Final = 1 << 80  # a stride that is fixed for the loop but not a constant
@@ -21,7 +21,7 @@ _BRANCHES: Final = (Opcode.BR, Opcode.SWITCH)
 
 
 class LoopBody:
-    def __init__(self, reader: Reader, loop: Loop) -> None:
+    def __init__(self, reader: Reader, loop: InnermostLoop) -> None:
         self._reader = reader
         self.loop = loop
         every = [each for block in loop.blocks for each in reader.instructions(block)]

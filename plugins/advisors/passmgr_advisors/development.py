@@ -24,7 +24,7 @@ class DevelopmentOptions:
 
 
 @dataclass(frozen=True)
-class _Run:
+class _Exploration:
     policy: Any
     log: passmgr.TrainingLog | None
 
@@ -35,7 +35,7 @@ class DevelopmentAdvisor(passmgr.LearnedAdvisor, DefaultAdvisor):
     name = "development"
     Options = DevelopmentOptions
     options: DevelopmentOptions
-    shared: _Run
+    shared: _Exploration
 
     def __init__(self, function: passmgr.FunctionView, options: DevelopmentOptions) -> None:
         super().__init__(function, options)
@@ -44,15 +44,15 @@ class DevelopmentAdvisor(passmgr.LearnedAdvisor, DefaultAdvisor):
         self._priorities = self._random_for("priority")
 
     @classmethod
-    def do_initialization(cls, options: DevelopmentOptions) -> _Run:
+    def do_initialization(cls, options: DevelopmentOptions) -> _Exploration:
         policy = passmgr.Model.load(options.model).compile() if options.model else None
         path = options.training_log
         if path and options.model and path.resolve() == options.model.resolve():
             raise passmgr.PassmgrError(f"the training log would replace the model {path}.")
-        return _Run(policy, passmgr.TrainingLog(path) if path else None)
+        return _Exploration(policy, passmgr.TrainingLog(path) if path else None)
 
     @classmethod
-    def do_finalization(cls, shared: _Run) -> None:
+    def do_finalization(cls, shared: _Exploration) -> None:
         if shared.log:
             shared.log.close()
 

@@ -7,10 +7,15 @@ A result shares its file with the accumulator that it adds to, so registers move
 
 from __future__ import annotations
 
-from passmgr import Editor, Instruction, MachineFunction, Operand
-from passmgr.analysis.bundles import DisjointSets
-from passmgr.analysis.indexes import SlotIndexes
-from passmgr.analysis.intervals import LiveIntervals
+from passmgr import (
+    DisjointSets,
+    Editor,
+    Instruction,
+    LiveIntervals,
+    MachineFunction,
+    Operand,
+    SlotIndexes,
+)
 from passmgr.machine import instruction as mi
 from passmgr_amdgpu.banks import AGPR, VGPR, lane_count, pressure
 from passmgr_amdgpu.gpus import Occupancy

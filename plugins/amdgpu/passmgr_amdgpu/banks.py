@@ -6,10 +6,8 @@ from collections import Counter
 from collections.abc import Container
 from functools import lru_cache
 
-from passmgr import MachineFunction
-from passmgr.analysis.intervals import LiveIntervals
+from passmgr import LiveIntervals, MachineFunction, RegisterFile
 from passmgr.machine.instruction import DEBUG, IMPLICIT_DEF, REMATERIALIZABLE
-from passmgr.machine.target import RegisterFile
 from passmgr_amdgpu.gpus import Occupancy
 
 SGPR, VGPR, AGPR = BANKS = ("sgpr_32", "vgpr_32", "agpr_32")  # by their classes' names

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from passmgr import Editor
-from passmgr.analysis.intervals import LiveIntervals
+from passmgr import Editor, LiveIntervals
 from passmgr_amdgpu.banks import AGPR, ANY, SGPR, VGPR, named_registers, pressure
 from passmgr_amdgpu.gpus import Occupancy, round_up
 

@@ -29,7 +29,7 @@ class _Write(Enum):
 
 
 @dataclass(frozen=True)
-class Bypass:
+class MaskedStretch:
     start: Instruction
     end: Instruction
     sealed: bool
@@ -56,8 +56,8 @@ class ExecMasks:
             if self._writes_mask(each)
         }
 
-    def bypasses(self) -> list[Bypass]:
-        found: list[Bypass] = []
+    def bypasses(self) -> list[MaskedStretch]:
+        found: list[MaskedStretch] = []
         ended: set[int] = set()
         # A write of an unknown mask restores one if some lanes wait for it, and otherwise narrows.
         for kinds in ((_Write.NARROWS, _Write.SWAPS, _Write.SEALS), (_Write.UNKNOWN,)):
@@ -67,7 +67,7 @@ class ExecMasks:
                     for end in (
                         self._unsealing(block, place) if sealed else self._ends(block, place)
                     ):
-                        found.append(Bypass(start, end, sealed))
+                        found.append(MaskedStretch(start, end, sealed))
                         ended.add(end.id)
         return found
 

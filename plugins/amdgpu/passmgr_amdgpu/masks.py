@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from operator import attrgetter
 
-from passmgr import Editor, MachineFunction
-from passmgr.check.errors import CheckError
+from passmgr import CheckError, Editor, MachineFunction
 from passmgr.machine.instruction import DEBUG, PROLOGUE
 from passmgr_amdgpu.exec_masks import ExecMasks
 
@@ -45,7 +44,7 @@ def prove_declared(function: MachineFunction) -> None:
     else:
         operands = baseline.operands
         blocks = [[function.instructions[id] for id in order] for order in baseline.order]
-    declared = {(each.start, each.end, each.sealed) for each in function.terms.bypasses}
+    declared = {(each.start, each.end, each.sealed) for each in function.constraints.bypasses}
     for each in ExecMasks(function, blocks, lambda step: operands[step.id]).bypasses():
         if (each.start.id, each.end.id, each.sealed) not in declared:
             cause = "allocation did not know of this change of $exec. Run amdgpu-exec-masks first."

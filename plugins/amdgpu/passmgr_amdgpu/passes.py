@@ -79,7 +79,7 @@ class OfferBudgets(FunctionPass):
 
         scalar = function.stage == SCALAR_STAGE
         offer_budgets(self.take_analysis("liveintervals"), scalar, self.options.spills_per_wave)
-        return bool(function.terms.budgets)
+        return bool(function.constraints.budgets)
 
 
 class ResourceUsage(FunctionPass):
@@ -94,7 +94,7 @@ class ResourceUsage(FunctionPass):
         from passmgr import Editor
         from passmgr_amdgpu.usage import usage_of
 
-        Editor(function).record(("usage", usage_of(function)))
+        Editor(function).report_usage(usage_of(function))
         return False
 
 

@@ -16,7 +16,9 @@ def passmgr_targets() -> list[Target]:
             architectures=("x86_64",),
             pipeline="x86_64",
             synonyms=(("amd64", "x86_64"), ("x86_64h", "x86_64")),
-            class_passes=(("tile", PreTileConfig.name), ("tile", LowerTileCopy.name)),
+            class_passes=tuple(
+                ("tile", each.name) for each in (PreTileConfig, TileConfig, LowerTileCopy)
+            ),
             proofs=(prove_tiles,),
             proved_passes=(TileConfig.name, LowerTileCopy.name),
         )

@@ -10,9 +10,7 @@ from typing import TYPE_CHECKING, Literal
 from passmgr import FunctionPass, option
 
 if TYPE_CHECKING:
-    from passmgr import MachineFunction
-    from passmgr.llvm.ir import IRFunction
-    from passmgr.machine.target import RegisterFile
+    from passmgr import IRFunction, MachineFunction, RegisterFile
     from passmgr_x86_amx.ir.body import Body
 
 _MOVE_OPCODES = ("MOV64ri32", "TILELOADD", "TILESTORED")
@@ -81,7 +79,6 @@ class PreTileConfig(FunctionPass):
     """Place tile configurations, and tell the allocator each tile's shape"""
 
     name = "x86-pre-tile-config"
-    completed_by = ("x86-tile-config", "virtregrewriter")
     opcodes = (
         *("LDTILECFG", "TILERELEASE", "KILL", "LEA64r", "MOV32mi", "PTILEZEROV"),
         *("MOVZX32rr16", "MOVZX32rr8", "MOVZX32rr8_NOREX", *_MOVE_OPCODES),

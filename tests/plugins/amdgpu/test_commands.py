@@ -7,7 +7,7 @@ from benchmarks.gpu import TRIPLE
 from benchmarks.gpu_assembly import usage_by_function
 from passmgr.check.checker import check_function
 from passmgr.check.errors import CheckError
-from passmgr.inspect.explain import Explanation
+from passmgr.inspect.explain.explanation import Explanation
 from passmgr.log.reader import LogReader
 from passmgr.machine import instruction as mi
 from tests.plugins.amdgpu.wave import first_wrong_read
@@ -80,7 +80,7 @@ def test_a_reload_before_exec_is_restored_is_rejected_and_is_really_wrong(shell)
     compile_kernel(shell, count=30, attributes=TIGHT)
     with LogReader(shell / "k.pmlog") as log:
         [function] = [e.replay() for e in log.functions() if (e.name, e.stage) == ("k", "vgpr")]
-    [bypass] = function.terms.bypasses
+    [bypass] = function.constraints.bypasses
     restore = function.instructions[bypass.end]
     block = function.blocks[restore.block]
     steps = block.instructions()
@@ -121,9 +121,19 @@ def test_ir_and_mir_give_the_same_code_as_source(shell):
     )
     expected = usage_by_function((shell / "k.s").read_text())["k"]
     for name in ("k.ll", "k.mir"):
-        shell.passmgr("run", name, "--mcpu", "gfx900", "-o", "again.s", "--record", "again.pmlog")
+        shell.passmgr(
+            "run",
+            name,
+            "--mcpu",
+            "gfx900",
+            "-o",
+            "again.s",
+            "--record",
+            "again.pmlog",
+            "--allow-mir",
+        )
         assert usage_by_function((shell / "again.s").read_text())["k"] == expected
-    shell.passmgr("replay", "again.pmlog", "-o", "replayed.s")
+    shell.passmgr("replay", "again.pmlog", "-o", "replayed.s", "--allow-mir")
     assert shell.same("again.s", "replayed.s")
 
 
@@ -163,7 +173,7 @@ def test_an_allocator_that_marks_no_baseline_must_know_of_exec_too(shell):
         [function] = [e.replay() for e in log.functions() if (e.name, e.stage) == ("k", "vgpr")]
     function.baseline = None
     prove_exec_masks(function)
-    function.terms.bypasses.clear()
+    function.constraints.bypasses.clear()
     with pytest.raises(CheckError, match="Run amdgpu-exec-masks"):
         prove_exec_masks(function)
 

@@ -7,6 +7,7 @@ from passmgr.log.reader import LogReader
 from passmgr.machine.listing import format_instruction
 from tests.plugins.amdgpu.wave import first_wrong_read
 from tests.support.command import Shell
+from tests.support.events import rows
 from tests.support.tools import require_file, require_llvm, require_passmgr
 
 
@@ -25,7 +26,7 @@ def assert_lanes_keep_their_values(path, at_least):
     tried = 0
     with LogReader(path) as log:
         for recorded in log.functions():
-            kinds = {event[0] for event in recorded.journal}
+            kinds = {event[0] for event in rows(recorded)}
             if "bypass" in kinds and kinds & {"split", "spill"}:
                 function = recorded.replay()
                 wrong = first_wrong_read(function, runs=2)

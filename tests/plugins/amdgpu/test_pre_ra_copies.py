@@ -9,6 +9,7 @@ from passmgr_amdgpu.pre_ra.optimize import optimize
 
 from passmgr.analysis.intervals import LiveIntervals
 from tests.plugins.amdgpu.pre_ra_toy import build, lines_of
+from tests.support.events import rows
 
 WRITE = "V_ACCVGPR_WRITE_B32_e64"
 START = """
@@ -34,7 +35,7 @@ def outcome(body, successors="", cpu="gfx908"):
     before = lines_of(function)
     optimize(function)
     prove_pre_ra(function)
-    causes = [event[2]["cause"] for event in function.journal if event[0] == "note"]
+    causes = [event[2]["cause"] for event in rows(function) if event[0] == "note"]
     return [line for line in lines_of(function) if line not in before] + causes
 
 
@@ -248,7 +249,7 @@ def test_the_work_grows_in_step_with_the_function():
             prove_pre_ra(function)
         finally:
             sys.settrace(previous)
-        assert sum(event[0] == "set_operand" for event in function.journal) == 2 * count
+        assert sum(event[0] == "set_operand" for event in rows(function)) == 2 * count
         return events["line"]
 
     assert lines_run(120) < 4.4 * lines_run(30)

@@ -12,6 +12,7 @@ from passmgr.machine.instruction import UNDEF
 from tests.plugins.amdgpu.pre_ra_interpreter import behaves_like
 from tests.plugins.amdgpu.pre_ra_random import AGPRS, random_function
 from tests.plugins.amdgpu.pre_ra_toy import build, index_named, instructions_of
+from tests.support.events import rows
 
 SEEDS = range(250)
 _VGPR_PARTS = {
@@ -29,7 +30,7 @@ def test_the_pass_keeps_what_a_function_does_and_is_proved():
         optimize(function)
         assert behaves_like(build(text), function, runs=6), text
         prove_pre_ra(function)
-        for kind, *fields in function.journal:
+        for kind, *fields in rows(function):
             if kind == "set_operand" and fields[1] == 1:
                 seen["later block" if function.instructions[fields[0]].block else "entry"] += 1
             elif kind in ("insert", "note"):
@@ -51,8 +52,8 @@ def test_the_proof_accepts_no_corruption_that_the_interpreter_notices():
             corrupt(function, random.Random(f"{seed} {attempt}"))
             is_proved = proves(function)
             behaves = behaves_like(original, function, runs=6 if is_proved else 2)
-            assert behaves or not is_proved, (text, function.journal)
-            verdicts[is_proved, behaves] += bool(function.journal)
+            assert behaves or not is_proved, (text, rows(function))
+            verdicts[is_proved, behaves] += bool(rows(function))
     assert verdicts[False, False] > 300, verdicts
     assert verdicts[True, True] > 30, verdicts
 

@@ -4,7 +4,8 @@ import pytest
 
 from benchmarks import unruly_advisors
 from passmgr.log.reader import LogReader
-from tests.support.command import X86, Shell
+from tests.support.command import EXAMPLES, X86, Shell
+from tests.support.events import rows
 from tests.support.tiles import FLAGS, ROUNDS, SOURCES, Kernels, Outcome, random_kernels
 from tests.support.tools import REPOSITORY, require_llvm
 
@@ -73,7 +74,7 @@ def test_a_log_with_tiles_replays_and_is_proved_again(hard):
 def test_the_log_says_why_each_configuration_stands_where_it_does(hard):
     with LogReader(hard[0].shell / "x.pmlog") as log:
         reasons = {
-            each.name: [e[-1] for e in each.journal if e[0] == "insert" and e[2] == "LDTILECFG"]
+            each.name: [e[-1] for e in rows(each) if e[0] == "insert" and e[2] == "LDTILECFG"]
             for each in log.functions()
         }
     assert reasons["late_shape"] == ["first-use", "late-shape"]
@@ -117,16 +118,18 @@ def test_no_advisor_makes_tile_code_wrong(shell, advisor):
     assert wrong(Kernels(shell, text).with_passmgr("-O2", *options)) == []
 
 
-def test_a_pipeline_that_does_not_list_x86_tile_config_gets_it(hard):
+def test_a_pipeline_without_x86_tile_config_is_told_to_add_it_only_where_there_are_tiles(hard):
     kernels, _ = hard
     options = ("-p", SAMPLES / "pipeline-v1-x86.yaml", *X86, "--", "-O2", *FLAGS)
-    kernels.shell.passmgr("run", "kernels.c", "-o", "listed.o", *options)
-    assert kernels.shell.same("ours.o", "listed.o")
+    assert "need the pass x86-tile-config" in kernels.shell.error(
+        "run", "kernels.c", "-o", "listed.o", *options
+    )
+    kernels.shell.passmgr("run", EXAMPLES / "hello.c", "-o", "plain.o", *options)
 
 
 def test_a_log_from_before_x86_tile_config_replays_and_is_proved(shell):
     assert "replayed 5 functions" in shell.passmgr("replay", SAMPLES / "log-v1-tiles.pmlog").stdout
-    assert "5 functions proved" in shell.passmgr("check", SAMPLES / "log-v1-tiles.pmlog").stdout
+    assert "5 functions is right" in shell.passmgr("check", SAMPLES / "log-v1-tiles.pmlog").stdout
 
 
 def test_a_function_that_names_all_its_tiles_is_left_alone(shell):
@@ -159,7 +162,7 @@ def test_a_pipeline_without_the_tile_passes_emits_no_tiles(shell):
 
 def test_a_stride_register_is_saved_when_none_is_free(hard):
     with LogReader(hard[0].shell / "x.pmlog") as log:
-        [journal] = [each.journal for each in log.functions() if each.name == "no_free_register"]
+        [journal] = [rows(each) for each in log.functions() if each.name == "no_free_register"]
     lowered = [event[2] for event in journal if event[0] == "insert" and event[-1] == "reload"]
     assert lowered[:4] == ["COPY", "MOV64ri32", "TILELOADD", "COPY"]
 

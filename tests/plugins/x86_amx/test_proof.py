@@ -9,6 +9,7 @@ from passmgr.check.checker import check_function
 from passmgr.check.errors import CheckError
 from passmgr.log.reader import LogReader
 from passmgr.machine.editor import Editor
+from passmgr.machine.events import PassStarted
 from passmgr.machine.instruction import DEF, Operand
 from tests.support.command import X86, Shell
 from tests.support.tiles import FLAGS
@@ -101,7 +102,7 @@ def before(tmp_path_factory):
             [recorded] = [each for each in log.functions() if each.name == name]
             function = recorded.load()
             for event in recorded.steps(function):
-                if tuple(event[:2]) == ("pass", pass_name):
+                if event == PassStarted(pass_name):
                     break
         if pass_name != FILL:
             prove_tiles(function)
@@ -272,13 +273,17 @@ def test_a_run_and_its_log_are_both_held_to_the_proof(shell, place):
     done = shell.attempt("run", *words, "--", *FLAGS)
     problem = "needs shape 2x8, but has a register of 3x8"
     assert (problem in done.stderr) == (place == CHECK)
-    assert problem in shell.attempt("check", "x.pmlog").stderr
+    assert (
+        problem in shell.attempt("check", next(shell.folder.glob("x.pmlog*")), "--partial").stderr
+    )
 
 
 def test_a_log_without_the_check_is_proved_though_it_has_tile_moves(shell):
     words = (shell.write("x.c", SOURCE), "--no-check", "--record", "x.pmlog", *X86)
     shell.passmgr("run", *words, "--", *FLAGS)
-    assert shell.passmgr("check", "x.pmlog").stdout == "x.pmlog: 5 functions proved\n"
+    assert shell.passmgr("check", "x.pmlog").stdout.startswith(
+        "x.pmlog: the allocation of 5 functions is right"
+    )
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from passmgr import Editor, Instruction, Operand
+from passmgr import Editor, Instruction, Operand, register_name
 from passmgr.machine.instruction import COPY, DEF, UNDEF
-from passmgr.machine.listing import register_name
 from passmgr_amdgpu.pre_ra.liveness import Liveness
 from passmgr_amdgpu.pre_ra.mirrors import Mirrors
 from passmgr_amdgpu.pre_ra.words import AGPR, Word, Words

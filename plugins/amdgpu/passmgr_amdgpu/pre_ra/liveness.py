@@ -6,11 +6,8 @@ needed. Whoever wants one after the pass computes it once more, however many edi
 
 from __future__ import annotations
 
-from passmgr import Instruction, MachineFunction
-from passmgr.analysis.indexes import DEAD, SlotIndexes
-from passmgr.analysis.intervals import LiveIntervals, LiveRange
-from passmgr.analysis.segments import covers
-from passmgr.machine.target import ALL_LANES
+from passmgr import Instruction, LiveIntervals, LiveRange, MachineFunction, SlotIndexes
+from passmgr.machine.instruction import ALL_LANES
 
 
 class Liveness:
@@ -28,7 +25,7 @@ class Liveness:
         return self._covers(reg, self._index_lanes[sub], self._indexes.positions[instruction.id])
 
     def after(self, instruction: Instruction, reg: int, sub: int = 0) -> bool:
-        position = self._indexes.positions[instruction.id] + DEAD
+        position = self._indexes.after(instruction)
         return self._covers(reg, self._index_lanes[sub], position)
 
     def may_fall_apart(self, reg: int) -> bool:
@@ -43,6 +40,4 @@ class Liveness:
         if reg not in self._ranges:
             parts = self._intervals.by_lanes(self._intervals.mentions.get(reg, []), reg)
             self._ranges[reg] = parts or [self._intervals.of_register(reg)]
-        return any(
-            part.lanes & lanes and covers(part.segments, position) for part in self._ranges[reg]
-        )
+        return any(part.lanes & lanes and part.covers(position) for part in self._ranges[reg])

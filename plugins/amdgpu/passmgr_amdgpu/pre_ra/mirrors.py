@@ -16,9 +16,8 @@ from dataclasses import dataclass, field, replace
 from heapq import heappop, heappush
 from typing import Final
 
-from passmgr import Instruction, MachineFunction, Operand
-from passmgr.machine.function import PLAIN
-from passmgr.machine.instruction import DEBUG, IMMEDIATE, UNDEF
+from passmgr import FlowGraph, Instruction, MachineFunction, Operand
+from passmgr.machine.instruction import DEBUG, IMMEDIATE, PLAIN, UNDEF
 from passmgr_amdgpu.pre_ra.liveness import Liveness
 from passmgr_amdgpu.pre_ra.masks import Bounds, Masks, still_inside
 from passmgr_amdgpu.pre_ra.words import AGPR, VGPR, Word, Words
@@ -122,7 +121,7 @@ class Mirrors:
 
     def _solve(self) -> None:
         blocks = self._function.blocks
-        ranks = _reverse_postorder(self._function)
+        ranks = FlowGraph.of(self._function).rank
         nothing = _Knowledge(frozenset([self._masks.exec]))
         at_entry = {0: nothing}
         pending, queued = [(0, 0)], {0}
@@ -234,18 +233,3 @@ class Mirrors:
             if isinstance(held, _Mirror):
                 known.agprs[word] = held.within(still_inside(held.masks, written))
         return known
-
-
-def _reverse_postorder(function: MachineFunction) -> dict[int, int]:
-    """The rank of each block that can be reached."""
-    finished: list[int] = []
-    seen = {0}
-    path = [(0, iter(function.blocks[0].successors))]
-    while path:
-        successor = next((each for each in path[-1][1] if each not in seen), None)
-        if successor is None:
-            finished.append(path.pop()[0])
-        else:
-            seen.add(successor)
-            path.append((successor, iter(function.blocks[successor].successors)))
-    return {block: rank for rank, block in enumerate(reversed(finished))}

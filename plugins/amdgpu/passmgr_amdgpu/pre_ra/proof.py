@@ -7,11 +7,9 @@ those two are proved as well, and all others are trusted.
 
 from __future__ import annotations
 
-from passmgr import Instruction, MachineFunction, Operand
-from passmgr.check.errors import CheckError
-from passmgr.machine.function import Baseline
+from passmgr import Baseline, CheckError, Instruction, MachineFunction, Operand
 from passmgr.machine.instruction import COPY, DEBUG, UNDEF
-from passmgr_amdgpu.pre_ra.proof_cells import Cell, Cells
+from passmgr_amdgpu.pre_ra.proof_cells import Cell, ThreadCells
 from passmgr_amdgpu.pre_ra.proof_constants import JOINED, Reference, prove_constants
 from passmgr_amdgpu.pre_ra.proof_threads import Claims, prove_claims
 
@@ -19,7 +17,7 @@ _ADVICE = "A pass with other edits belongs before amdgpu-pre-ra-optimizations."
 
 
 def prove(function: MachineFunction) -> None:
-    cells = Cells(function)
+    cells = ThreadCells(function)
     claims: Claims = {}
     _compare_with_snapshot(function, cells, claims)
     if function.baseline is not None:
@@ -28,7 +26,7 @@ def prove(function: MachineFunction) -> None:
         prove_claims(function, cells, claims)
 
 
-def _compare_with_snapshot(function: MachineFunction, cells: Cells, claims: Claims) -> None:
+def _compare_with_snapshot(function: MachineFunction, cells: ThreadCells, claims: Claims) -> None:
     """Another pass's rewrites of the two kinds, as far as they still stand."""
     baseline, snapshot = function.baseline, function.snapshot_operands
     constants = []
@@ -56,7 +54,7 @@ def _compare_with_snapshot(function: MachineFunction, cells: Cells, claims: Clai
 
 
 def _compare_with_baseline(
-    function: MachineFunction, baseline: Baseline, cells: Cells, claims: Claims
+    function: MachineFunction, baseline: Baseline, cells: ThreadCells, claims: Claims
 ) -> None:
     for index, class_id in enumerate(baseline.classes):
         if function.classes[index] != class_id:
@@ -87,7 +85,10 @@ def _compare_with_baseline(
 
 
 def _equalities(
-    function: MachineFunction, cells: Cells, then: tuple[Operand, ...], pieces: list[Instruction]
+    function: MachineFunction,
+    cells: ThreadCells,
+    then: tuple[Operand, ...],
+    pieces: list[Instruction],
 ) -> list[tuple[Cell, Cell]]:
     """The cells that must be equal, for the pieces to do what the copy with those operands did."""
     copy = pieces[-1]

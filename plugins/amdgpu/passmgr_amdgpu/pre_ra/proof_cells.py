@@ -7,7 +7,7 @@ from passmgr import MachineFunction, Operand
 Cell = tuple[int, int]  # a register, and the lanes of one of its words
 
 
-class Cells:
+class ThreadCells:
     def __init__(self, function: MachineFunction) -> None:
         self._function = function
         registers = function.registers

@@ -5,8 +5,7 @@ from __future__ import annotations
 import struct
 from typing import Final
 
-from passmgr import Instruction, MachineFunction, Operand
-from passmgr.check.errors import CheckError
+from passmgr import CheckError, Instruction, MachineFunction, Operand
 from passmgr.machine.instruction import DEBUG, IMMEDIATE
 
 JOINED: Final = "S_MOV_B64_IMM_PSEUDO"

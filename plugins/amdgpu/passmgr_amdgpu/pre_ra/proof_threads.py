@@ -12,18 +12,16 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from passmgr import Instruction, MachineFunction
-from passmgr.check.errors import CheckError
-from passmgr.machine.function import PLAIN
-from passmgr.machine.instruction import DEBUG
-from passmgr_amdgpu.pre_ra.proof_cells import Cell, Cells
+from passmgr import CheckError, Instruction, MachineFunction
+from passmgr.machine.instruction import DEBUG, PLAIN
+from passmgr_amdgpu.pre_ra.proof_cells import Cell, ThreadCells
 from passmgr_amdgpu.pre_ra.proof_masks import EVERYTHING, IS_ACTIVE, MaskRules, State
 
 Claims = dict[Instruction, list[tuple[Cell, Cell]]]  # just before it, an AGPR's and a VGPR's cell
 
 
-def prove_claims(function: MachineFunction, cells: Cells, claims: Claims) -> None:
-    proof = _Proof(function, cells, claims)
+def prove_claims(function: MachineFunction, cells: ThreadCells, claims: Claims) -> None:
+    proof = _ThreadProof(function, cells, claims)
     for block, state in sorted(proof.solve().items()):
         for instruction in function.blocks[block].instructions():
             for old, new in claims.get(instruction, ()):
@@ -33,8 +31,8 @@ def prove_claims(function: MachineFunction, cells: Cells, claims: Claims) -> Non
             proof.step(state, instruction)
 
 
-class _Proof:
-    def __init__(self, function: MachineFunction, cells: Cells, claims: Claims) -> None:
+class _ThreadProof:
+    def __init__(self, function: MachineFunction, cells: ThreadCells, claims: Claims) -> None:
         self._function = function
         self._cells = cells
         self._masks = MaskRules(function)

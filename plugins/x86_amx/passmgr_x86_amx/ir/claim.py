@@ -77,14 +77,14 @@ def _hoist(body: Body, value: int, depth: int) -> None:
             last = operand
     place = body.after(last)
     if place != value:
-        body.do("InstructionRemoveFromParent", value)
-        body.do("PositionBuilderBefore", body.builder, place)
-        body.do("InsertIntoBuilder", body.builder, value)
+        body.api.do("InstructionRemoveFromParent", value)
+        body.api.do("PositionBuilderBefore", body.builder, place)
+        body.api.do("InsertIntoBuilder", body.builder, value)
 
 
 def _is_harmless(body: Body, value: int) -> bool:
     if body.is_a("BinaryOperator", value):
-        is_division = body.count("GetInstructionOpcode", value) in _DIVISIONS
+        is_division = body.api.number("GetInstructionOpcode", value) in _DIVISIONS
         return not is_division or (body.constant(body.operand(value, 1)) or 0) > 0
     kinds = ("TruncInst", "ZExtInst", "SExtInst", "ICmpInst", "SelectInst", "FreezeInst")
     is_pure = any(body.is_a(kind, value) for kind in kinds)

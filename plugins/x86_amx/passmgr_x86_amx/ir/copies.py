@@ -32,9 +32,9 @@ def _is_copy(body: Body, load: int, store: int) -> bool:
     source = body.operand(load, 0)
     if not body.is_a("StoreInst", store) or not body.is_plain_access(load, source):
         return False
-    between = body.get("GetNextInstruction", load)
+    between = body.api.handle("GetNextInstruction", load)
     while between and between != store and _leaves_alone(body, between, source):
-        between = body.get("GetNextInstruction", between)
+        between = body.api.handle("GetNextInstruction", between)
     return between == store and body.is_plain_access(store, body.operand(store, 1))
 
 

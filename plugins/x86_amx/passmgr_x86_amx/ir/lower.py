@@ -6,14 +6,12 @@ It uses the vector's own load or store if it can, and otherwise a buffer on the 
 
 from __future__ import annotations
 
-from ctypes import c_int
-
 from passmgr_x86_amx.hardware import ROW_BYTES
 from passmgr_x86_amx.ir.body import Body
 from passmgr_x86_amx.ir.copies import shorten_vector_copies
 from passmgr_x86_amx.ir.shapes import (
     DefinedShapes,
-    Shape,
+    ShapeOperands,
     cast_to_tile,
     cast_to_vector,
     contradicts_definitions,
@@ -65,7 +63,7 @@ class TypeLowering:
         name = body.describe(load)
         self._note("reverted a load of x86_amx, which has no shape", name)
         vector = body.load(body.vector_type, body.operand(load, 0), load)
-        body.do("SetVolatile", vector, c_int(body.count("GetVolatile", load)))
+        body.api.do("SetVolatile", vector, body.api.number("GetVolatile", load))
         cast = cast_to_tile(body, vector, load)
         self._names[cast] = name
         body.replace(load, cast)
@@ -105,7 +103,7 @@ class TypeLowering:
         name = self._names.get(cast) or body.describe(cast)
         is_loaded = body.is_a("LoadInst", vector)
         is_loaded = is_loaded and body.is_plain_access(vector, body.operand(vector, 0))
-        made: dict[tuple[Shape, int], int] = {}
+        made: dict[tuple[ShapeOperands, int], int] = {}
         buffer = 0
         for user, index in body.uses(cast):
             place = body.place_of_use(user, index)
@@ -134,7 +132,7 @@ class TypeLowering:
         if is_loaded and not body.uses(vector):
             body.erase(vector)
 
-    def _shape_for(self, user: int, index: int, place: int, name: str) -> Shape:
+    def _shape_for(self, user: int, index: int, place: int, name: str) -> ShapeOperands:
         body = self._body
         shapes = wanted_shapes(body, user, index)
         for shape in shapes:
@@ -158,7 +156,7 @@ class TypeLowering:
             return
         self._note("cast a tile through the stack: it is read as a vector", name)
         buffer = body.stack_buffer(body.vector_type)
-        body.store(body.get("ConstNull", body.vector_type), buffer, cast)
+        body.store(body.api.handle("ConstNull", body.vector_type), buffer, cast)
         self._store(shape, tile, buffer, cast)
         body.replace(cast, body.load(body.type_of(cast), buffer, cast))
 
@@ -173,12 +171,12 @@ class TypeLowering:
             self._store(self._defined.of(tile), tile, buffer, call)
             body.set_operand(call, index, self._load(wanted, buffer, call))
 
-    def _load(self, shape: Shape, pointer: int, place: int) -> int:
+    def _load(self, shape: ShapeOperands, pointer: int, place: int) -> int:
         body = self._body
         arguments = [*shape.arguments(body, place), pointer, body.integer(64, ROW_BYTES)]
         return self._intrinsic("tileloadd64", body.tile_type, arguments, place)
 
-    def _store(self, shape: Shape, tile: int, pointer: int, place: int) -> None:
+    def _store(self, shape: ShapeOperands, tile: int, pointer: int, place: int) -> None:
         body = self._body
         arguments = [*shape.arguments(body, place), pointer, body.integer(64, ROW_BYTES), tile]
         self._intrinsic("tilestored64", body.void_type, arguments, place)

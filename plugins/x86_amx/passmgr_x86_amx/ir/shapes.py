@@ -18,7 +18,7 @@ _TO_TILE = "llvm.x86.cast.vector.to.tile"
 _TO_VECTOR = "llvm.x86.cast.tile.to.vector"
 
 
-class Shape(NamedTuple):
+class ShapeOperands(NamedTuple):
     rows: int
     columns: int
     rows_in_bytes: bool = False  # a product's right factor has a row for every four of `rows`
@@ -64,9 +64,9 @@ def require_whole_tile(body: Body, cast: int, vector: int) -> None:
         raise body.error(cast, "casts a vector that is not of 1024 bytes. Use <256 x i32>.")
 
 
-def wanted_shapes(body: Body, user: int, index: int) -> list[Shape]:
+def wanted_shapes(body: Body, user: int, index: int) -> list[ShapeOperands]:
     """The shapes in which this operand is read in the end, in terms of the operand's place."""
-    found: list[Shape] = []
+    found: list[ShapeOperands] = []
     seen: set[tuple[int, int]] = set()
     pending: list[tuple[int, int, tuple[tuple[int, int], ...]]] = [(user, index, ())]
     while pending:
@@ -79,7 +79,7 @@ def wanted_shapes(body: Body, user: int, index: int) -> list[Shape]:
         elif count := dimension_count(body, user):
             shape = _operand_shape(body, user, index, count)
             rows, columns = _before(body, shape.rows, edges), _before(body, shape.columns, edges)
-            found.append(Shape(rows, columns, shape.rows_in_bytes))
+            found.append(ShapeOperands(rows, columns, shape.rows_in_bytes))
             continue
         elif not is_cast_to_tile(body, user):
             continue
@@ -87,16 +87,16 @@ def wanted_shapes(body: Body, user: int, index: int) -> list[Shape]:
     return list(dict.fromkeys(found))
 
 
-def _operand_shape(body: Body, call: int, index: int, count: int) -> Shape:
+def _operand_shape(body: Body, call: int, index: int, count: int) -> ShapeOperands:
     m, n, k = (body.operand(call, position) for position in range(3))
     if count == 2 or index == 3:
-        return Shape(m, n)
+        return ShapeOperands(m, n)
     if index == 4:
-        return Shape(m, k)
+        return ShapeOperands(m, k)
     depth = body.constant(k)
     if depth is None:
-        return Shape(k, n, rows_in_bytes=True)
-    return Shape(body.integer(16, depth // ELEMENT_BYTES), n)
+        return ShapeOperands(k, n, rows_in_bytes=True)
+    return ShapeOperands(body.integer(16, depth // ELEMENT_BYTES), n)
 
 
 def _before(body: Body, dimension: int, edges: tuple[tuple[int, int], ...]) -> int:
@@ -107,12 +107,12 @@ def _before(body: Body, dimension: int, edges: tuple[tuple[int, int], ...]) -> i
                 if body.incoming_block(dimension, index) == source:
                     dimension = value
                     break
-        elif not body.is_ready(dimension, body.get("GetFirstInstruction", block)):
+        elif not body.is_ready(dimension, body.api.handle("GetFirstInstruction", block)):
             return 0
     return dimension
 
 
-def contradicts_definitions(body: Body, tile: int, wanted: Shape) -> bool:
+def contradicts_definitions(body: Body, tile: int, wanted: ShapeOperands) -> bool:
     """Whether a constant dimension of the shape is one other constant in all definitions."""
     values = [tile]
     for value in values:
@@ -134,8 +134,8 @@ class DefinedShapes:
         self._body = body
         self._known: dict[tuple[int, int], int] = {}
 
-    def of(self, tile: int) -> Shape:
-        return Shape(self._dimension(tile, 0), self._dimension(tile, 1))
+    def of(self, tile: int) -> ShapeOperands:
+        return ShapeOperands(self._dimension(tile, 0), self._dimension(tile, 1))
 
     def _dimension(self, tile: int, axis: int) -> int:
         body = self._body

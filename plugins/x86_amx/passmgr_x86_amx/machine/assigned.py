@@ -13,8 +13,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from passmgr import Instruction, MachineFunction, Operand
-from passmgr.machine.function import PLAIN
-from passmgr.machine.instruction import DEF, SLOT
+from passmgr.machine.instruction import DEF, PLAIN, SLOT
 from passmgr_x86_amx.hardware import (
     DESCRIPTOR_BYTES,
     MAX_ROWS,
@@ -57,8 +56,8 @@ class _Configuration:
     def run(self) -> None:
         code, function = self._code, self._code.function
         for original, physical in zip(function.originals, function.assignment, strict=True):
-            if physical in code.tiles and original in function.terms.shapes:
-                slot, shape = function.terms.shapes[original]
+            if physical in code.tiles and original in function.constraints.shapes:
+                slot, shape = function.constraints.shapes[original]
                 self._shapes[slot][code.tiles.index(physical)] = shape
         code.solve_forward(_Unit(frozenset(), False), self._through_block, _meet)
         for slot, mark in self._unfilled().items():

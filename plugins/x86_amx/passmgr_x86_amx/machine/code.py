@@ -6,8 +6,17 @@ import re
 from collections.abc import Callable
 from typing import TypeVar
 
-from passmgr import Block, Editor, Instruction, MachineFunction, Operand, PassmgrError
-from passmgr.machine.function import Baseline
+from passmgr import (
+    Baseline,
+    Block,
+    Editor,
+    FlowGraph,
+    Instruction,
+    MachineFunction,
+    Operand,
+    PassmgrError,
+    format_instruction,
+)
 from passmgr.machine.instruction import (
     COPY,
     DEBUG,
@@ -18,8 +27,6 @@ from passmgr.machine.instruction import (
     SLOT,
     TERMINATOR,
 )
-from passmgr.machine.listing import format_instruction
-from passmgr_x86_amx.graph import Graph
 from passmgr_x86_amx.hardware import TILE_COUNT
 
 State = TypeVar("State")
@@ -33,7 +40,7 @@ class Code:
     def __init__(self, function: MachineFunction) -> None:
         self.function = function
         self.editor = Editor(function)
-        self.graph = Graph([block.successors for block in function.blocks])
+        self.graph = FlowGraph.of(function)
         self.tile_class = self.class_id("tile")
         self.tiles = [function.registers.named(f"tmm{number}") for number in range(TILE_COUNT)]
 

@@ -16,7 +16,7 @@ from passmgr_x86_amx.machine.code import (
 from passmgr_x86_amx.machine.descriptor import DescriptorWriter
 from passmgr_x86_amx.machine.loads import LoadPlacement
 from passmgr_x86_amx.machine.pieces import Cutter
-from passmgr_x86_amx.machine.plans import Plan, Planner
+from passmgr_x86_amx.machine.plans import Planner, TilePlan
 from passmgr_x86_amx.machine.shapes import PRODUCT_TILES, ShapeFinder, is_product
 from passmgr_x86_amx.machine.shares import price_moves, share_registers
 from passmgr_x86_amx.machine.zeros import rematerialize_zeros
@@ -127,13 +127,15 @@ def _equal_tile(step: Instruction, tile: int) -> int:
     return tile
 
 
-def _first_of_loads_before(code: Code, plan: Plan, loads: dict[int, Plan]) -> Instruction | None:
+def _first_of_loads_before(
+    code: Code, plan: TilePlan, loads: dict[int, TilePlan]
+) -> Instruction | None:
     """A load may have been put at the very point where its descriptor is written."""
     previous = plan.before.previous if plan.before else code.function.blocks[plan.block].last
     return previous if previous is not None and previous.id in loads else plan.before
 
 
-def _explain(code: Code, plan: Plan, loads: dict[int, Plan]) -> None:
+def _explain(code: Code, plan: TilePlan, loads: dict[int, TilePlan]) -> None:
     shapes = [str(shape) for shape in plan.least]
     own = [id for id, each in loads.items() if each is plan]
     text = f"tile configuration {plan.number} ({plan.reason}) is written in bb.{plan.block}"

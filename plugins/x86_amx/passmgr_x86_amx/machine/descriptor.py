@@ -17,7 +17,7 @@ from passmgr import Instruction, Operand
 from passmgr.machine.instruction import DEF, IMPLICIT, UNDEF
 from passmgr_x86_amx.hardware import ELEMENT_BYTES, RESERVED_WORDS
 from passmgr_x86_amx.machine.code import Code, address
-from passmgr_x86_amx.machine.plans import Plan
+from passmgr_x86_amx.machine.plans import TilePlan
 from passmgr_x86_amx.machine.shapes import Dimension, Shape
 
 FIRST_PLACEHOLDER = 100
@@ -25,7 +25,7 @@ RADIX = 1000
 _REASON = "descriptor"
 
 
-def shape_number(plan: Plan, shape: Shape) -> int:
+def shape_number(plan: TilePlan, shape: Shape) -> int:
     """16x64 is 16064, and a run-time dimension counts as 100 plus its placeholder's index.
 
     An impossible shape is 0: its register stays unconfigured, and faults only if it is used.
@@ -40,7 +40,7 @@ def shape_number(plan: Plan, shape: Shape) -> int:
     return rows * RADIX + columns
 
 
-def _run_time_dimensions(plan: Plan) -> list[tuple[Dimension, bool]]:
+def _run_time_dimensions(plan: TilePlan) -> list[tuple[Dimension, bool]]:
     """Each with whether it counts the bytes of a row."""
     found = [
         (dimension, in_bytes)
@@ -53,7 +53,7 @@ def _run_time_dimensions(plan: Plan) -> list[tuple[Dimension, bool]]:
 
 
 class DescriptorWriter:
-    def __init__(self, code: Code, plan: Plan, before: Instruction | None) -> None:
+    def __init__(self, code: Code, plan: TilePlan, before: Instruction | None) -> None:
         self._code = code
         self._plan = plan
         self._before = before

@@ -11,26 +11,25 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from passmgr import Instruction
-from passmgr.machine.function import PLAIN
-from passmgr.machine.instruction import TERMINATOR
+from passmgr.machine.instruction import PLAIN, TERMINATOR
 from passmgr_x86_amx.machine.code import Code, loses_configuration
-from passmgr_x86_amx.machine.plans import Plan
+from passmgr_x86_amx.machine.plans import TilePlan
 
 _MUCH_HOTTER = 2.0
 
 
 class LoadPlacement:
-    def __init__(self, code: Code, plans: list[Plan]) -> None:
+    def __init__(self, code: Code, plans: list[TilePlan]) -> None:
         self._code = code
         self._graph = code.graph
         self._blocks = code.function.blocks
         self._needs = {step.id: plan for plan in plans for step in plan.instructions}
-        self._expected: dict[int, Plan] = {}
+        self._expected: dict[int, TilePlan] = {}
 
-    def run(self) -> dict[int, Plan]:
+    def run(self) -> dict[int, TilePlan]:
         """Insert the loads, and return their plans by the id of the instruction."""
         self._choose_expectations()
-        loads: dict[int, Plan] = {}
+        loads: dict[int, TilePlan] = {}
         for block in self._graph.order:
             for before, plan, reason in self._loads_in(block):
                 loads[self._code.load_descriptor(plan.slot, block, before, reason).id] = plan
@@ -40,7 +39,7 @@ class LoadPlacement:
         """An expectation puts loads into predecessors, which their other successors may use."""
         needed = self._code.solve_backward(self._still_needed)
         hottest = sorted(self._graph.order, key=lambda each: -self._blocks[each].frequency)
-        start: set[Plan] = set()
+        start: set[TilePlan] = set()
         count = -1
         while count < len(self._expected):
             count = len(self._expected)
@@ -51,7 +50,7 @@ class LoadPlacement:
                         self._expected[block] = plan
                         break
 
-    def _can_expect(self, block: int, plan: Plan) -> bool:
+    def _can_expect(self, block: int, plan: TilePlan) -> bool:
         if not block or self._blocks[block].kind != PLAIN:
             return False
         for source in self._graph.predecessors[block]:
@@ -66,18 +65,18 @@ class LoadPlacement:
                 return False
         return True
 
-    def _expected_after(self, block: int) -> Plan | None:
+    def _expected_after(self, block: int) -> TilePlan | None:
         return next(filter(None, map(self._expected.get, self._graph.successors[block])), None)
 
-    def _still_loaded(self, block: int, plans: set[Plan]) -> set[Plan]:
+    def _still_loaded(self, block: int, plans: set[TilePlan]) -> set[TilePlan]:
         expected = self._expected_after(block)
         return self._past(self._code.steps(block), plans) if expected is None else {expected}
 
-    def _still_needed(self, block: int, plans: set[Plan]) -> set[Plan]:
+    def _still_needed(self, block: int, plans: set[TilePlan]) -> set[TilePlan]:
         plans = self._past(reversed(self._code.steps(block)), plans)
         return {plan for plan in plans if plan.block != block}  # its descriptor changes here
 
-    def _past(self, steps: Iterable[Instruction], plans: set[Plan]) -> set[Plan]:
+    def _past(self, steps: Iterable[Instruction], plans: set[TilePlan]) -> set[TilePlan]:
         """In either direction, a tile instruction leaves only its own plan, and a call none."""
         for step in steps:
             if step.id in self._needs:
@@ -86,9 +85,11 @@ class LoadPlacement:
                 plans = set()
         return plans
 
-    def _walk(self, block: int) -> tuple[list[tuple[Instruction | None, Plan, str]], Plan | None]:
+    def _walk(
+        self, block: int
+    ) -> tuple[list[tuple[Instruction | None, TilePlan, str]], TilePlan | None]:
         """The loads within the block, and the plan that it ends with."""
-        loads: list[tuple[Instruction | None, Plan, str]] = []
+        loads: list[tuple[Instruction | None, TilePlan, str]] = []
         current, after_call = self._expected.get(block), False
         for step in self._code.steps(block):
             plan = self._needs.get(step.id)
@@ -101,7 +102,7 @@ class LoadPlacement:
                 current, after_call = None, True
         return loads, current
 
-    def _loads_in(self, block: int) -> list[tuple[Instruction | None, Plan, str]]:
+    def _loads_in(self, block: int) -> list[tuple[Instruction | None, TilePlan, str]]:
         loads, current = self._walk(block)
         plan = self._expected_after(block)
         if plan is None or plan is current:

@@ -10,14 +10,14 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from passmgr import Instruction
-from passmgr.machine.function import PLAIN
+from passmgr.machine.instruction import PLAIN
 from passmgr_x86_amx.machine.code import Code, loses_configuration
-from passmgr_x86_amx.machine.plans import Plan
+from passmgr_x86_amx.machine.plans import TilePlan
 from passmgr_x86_amx.machine.shapes import Shape, Shapes
 
 
 class Home(NamedTuple):
-    plan: Plan
+    plan: TilePlan
     shape: Shape
 
 
@@ -33,7 +33,7 @@ class _Access(NamedTuple):
 
 class Cutter:
     def __init__(
-        self, code: Code, shapes: Shapes, plans: list[Plan], loads: dict[int, Plan]
+        self, code: Code, shapes: Shapes, plans: list[TilePlan], loads: dict[int, TilePlan]
     ) -> None:
         self._code = code
         self._loads = loads

@@ -34,7 +34,7 @@ class _Demand:
 
 
 @dataclass(eq=False)
-class Plan:
+class TilePlan:
     number: int
     reason: str  # why the plan before it would not do
     instructions: list[Instruction]
@@ -59,8 +59,8 @@ class Planner:
                         self._definitions.setdefault(operand.reg, {})[block] = position
         self._between: dict[int, set[int]] = {}
 
-    def run(self) -> list[Plan]:
-        plans: list[Plan] = []
+    def run(self) -> list[TilePlan]:
+        plans: list[TilePlan] = []
         group: list[tuple[Instruction, _Demand]] = []
         total: _Demand | None = None
         reason = "first-use"
@@ -123,7 +123,7 @@ class Planner:
     def _allows(self, demand: _Demand, point: Point) -> bool:
         return all(self._dominates(each, point) for each in demand.earliest)
 
-    def _plan(self, number: int, reason: str, group: list[tuple[Instruction, _Demand]]) -> Plan:
+    def _plan(self, number: int, reason: str, group: list[tuple[Instruction, _Demand]]) -> TilePlan:
         demand = self._join([each for _, each in group])
         points = [demand.latest]
         for block in self._graph.dominators(demand.latest.block):
@@ -135,7 +135,7 @@ class Planner:
         block, position = outside[0] if outside else coldest
         before = self._steps[block][position] if position < len(self._steps[block]) else None
         instructions = [step for step, _ in group]
-        return Plan(number, reason, instructions, demand.least, demand.named, block, before)
+        return TilePlan(number, reason, instructions, demand.least, demand.named, block, before)
 
     def _earliest(self, point: Point, regs: set[int]) -> Point:
         """The highest dominating point from which the registers stay as they are at `point`."""

@@ -6,17 +6,17 @@ stuck. The others are a pool, and the allocator decides which shape gets each of
 
 from __future__ import annotations
 
-from passmgr.check.score import COPY_COST, RELOAD_COST, SPILL_COST
+from passmgr import USUAL_PRICES
 from passmgr_x86_amx.hardware import MAX_ROWS, TILE_COUNT
 from passmgr_x86_amx.machine.code import Code, is_users_configuration
 from passmgr_x86_amx.machine.descriptor import shape_number
 from passmgr_x86_amx.machine.pieces import Home
-from passmgr_x86_amx.machine.plans import Plan
+from passmgr_x86_amx.machine.plans import TilePlan
 
-_STRIDE_COST = COPY_COST  # of setting a general register to 64
+_STRIDE_COST = USUAL_PRICES.copy  # of setting a general register to 64
 
 
-def share_registers(code: Code, plans: list[Plan], homes: dict[int, Home]) -> None:
+def share_registers(code: Code, plans: list[TilePlan], homes: dict[int, Home]) -> None:
     clobbered = {
         operand.reg
         for step in code.all_steps()
@@ -41,6 +41,12 @@ def share_registers(code: Code, plans: list[Plan], homes: dict[int, Home]) -> No
 
 def price_moves(code: Code) -> None:
     """A tile moves a row at a time, and its copy is a store and a load."""
-    store, load = (_STRIDE_COST + MAX_ROWS * each for each in (SPILL_COST, RELOAD_COST))
-    spill, reload, copy = store / SPILL_COST, load / RELOAD_COST, (store + load) / COPY_COST
+    store, load = (
+        _STRIDE_COST + MAX_ROWS * each for each in (USUAL_PRICES.spill, USUAL_PRICES.reload)
+    )
+    spill, reload, copy = (
+        store / USUAL_PRICES.spill,
+        load / USUAL_PRICES.reload,
+        (store + load) / USUAL_PRICES.copy,
+    )
     code.editor.set_move_costs(code.tile_class, spill, reload, copy, "1024 bytes through memory")

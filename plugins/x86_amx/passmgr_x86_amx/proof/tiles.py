@@ -7,10 +7,8 @@ then held against that state. Moves count the same before and after they are exp
 
 from __future__ import annotations
 
-from passmgr import Instruction, MachineFunction, Operand
-from passmgr.check.errors import CheckError
-from passmgr.machine.function import PLAIN, Baseline
-from passmgr.machine.instruction import COPY, IMMEDIATE, INLINE_ASM, SLOT
+from passmgr import Baseline, CheckError, Instruction, MachineFunction, Operand
+from passmgr.machine.instruction import COPY, IMMEDIATE, INLINE_ASM, PLAIN, SLOT
 from passmgr_x86_amx.hardware import (
     DESCRIPTOR_BYTES,
     PALETTE,

@@ -1,0 +1,1 @@
+"""What an advisor is, sees and is asked. It knows no allocator."""

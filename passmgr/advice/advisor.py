@@ -1,0 +1,87 @@
+"""The interface of an advisor."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from passmgr.advice.views import Candidate, FunctionView, IntervalView
+from passmgr.advice.watch import Watch
+from passmgr.core.passes.options import NoOptions
+
+
+class Advisor(ABC):
+    """Chooses among legal moves, for one function. It can make code slow, but never wrong."""
+
+    name: ClassVar[str]
+    Options: ClassVar[type[Any]] = NoOptions
+    feature_version: ClassVar[int | None] = None  # set it if the advisor depends on the features
+
+    shared: Any = None  # what `do_initialization` returned
+    _watch: Watch = Watch(0.0)
+    _plugin: str | None = None
+
+    def __init__(self, function: FunctionView, options: Any) -> None:
+        self.function = function
+        self.options = options
+
+    @classmethod
+    def do_initialization(cls, options: Any) -> Any:
+        """Costly set-up, once a run. Each function's advisor has the result as `self.shared`."""
+        return None
+
+    @classmethod  # noqa: B027
+    def do_finalization(cls, shared: Any) -> None:
+        """Called once a run if `do_initialization` returned, also after a failure."""
+
+    @abstractmethod
+    def try_find_eviction_candidate(
+        self,
+        interval: IntervalView,
+        order: Sequence[Candidate],
+        cost_per_use_limit: int | None,
+        fixed_registers: frozenset[str],
+    ) -> Candidate | None:
+        """Which of `order` the interval shall get by eviction, or None to evict nothing.
+
+        With a `cost_per_use_limit`, a register of that cost is free already, and all candidates
+        are cheaper. `fixed_registers` names the intervals that kept a register out of `order`
+        because they may not be evicted.
+        """
+
+    @abstractmethod
+    def can_evict_hint_interference(
+        self, interval: IntervalView, candidate: Candidate, fixed_registers: frozenset[str]
+    ) -> bool:
+        """Whether to evict for the hinted register, though another one is free."""
+
+    def priority(self, interval: IntervalView, default: float) -> float:
+        """The interval's place in the queue, where the highest goes first."""
+        return default
+
+    def choose_free_register(self, interval: IntervalView, order: Sequence[Candidate]) -> Candidate:
+        """Which of several free registers the interval gets. The default's choice is the first."""
+        return order[0]
+
+    def should_split(self, interval: IntervalView) -> bool:
+        """Whether to try to split an interval that got no register. If not, it is spilled."""
+        return True
+
+    def choose_save(
+        self, interval: IntervalView, order: Sequence[Candidate], can_split: bool
+    ) -> Candidate | None:
+        """What to do when each free register would add a save and a restore to the function.
+
+        `order[0]` is such a register, and the rest are evictions that need no save. With None the
+        interval does without: it is split if `can_split`, and otherwise spilled. If that split
+        comes to nothing, the question is asked again.
+        """
+        return order[0] if self.function.is_worth_a_save(interval, can_split) else None
+
+    def finish(self) -> None:  # noqa: B027
+        """Called when the function is allocated."""
+
+    def _has_own_answer(self, question: str) -> bool:
+        """If not, the question is neither asked nor recorded."""
+        return getattr(type(self), question) is not getattr(Advisor, question)

@@ -1,0 +1,122 @@
+"""The analysis that sets up the advisors of a run, and hands one out for each function."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any
+
+from passmgr.advice.advisor import Advisor
+from passmgr.advice.errors import OutOfTime
+from passmgr.advice.features import FEATURE_VERSION
+from passmgr.advice.views import FunctionView
+from passmgr.advice.watch import Watch
+from passmgr.core.passes.kinds import AdvisorSpec, ImmutablePass
+from passmgr.core.passes.options import option
+from passmgr.core.support.blame import describe_exception, locate, source_of
+from passmgr.core.support.errors import PassmgrError
+
+
+@dataclass(frozen=True)
+class AdvisorAnalysisOptions:
+    time_limit: float = option(
+        20.0,
+        minimum=0,
+        maximum=1_000_000,
+        help="Seconds that an advisor may take over one answer; 0 for no limit.",
+    )
+
+
+class AdvisorAnalysis(ImmutablePass):
+    """Regalloc eviction policy"""
+
+    name = "regalloc-evict"
+    Options = AdvisorAnalysisOptions
+    options: AdvisorAnalysisOptions
+
+    def do_initialization(self) -> None:
+        self._shared: dict[AdvisorSpec, Any] = {}
+        self._watch = Watch(self.options.time_limit)
+        with ExitStack() as cleanup:
+            for spec in self.context.advisors:
+                self._initialize(spec)
+                cleanup.callback(self._call, spec, "do_finalization", self._shared[spec])
+            self._watch.start()
+            cleanup.callback(self._watch.stop)
+            self._cleanup = cleanup.pop_all()
+
+    def do_finalization(self) -> None:
+        self._cleanup.close()
+
+    def get_advisor(self, function: FunctionView) -> Advisor:
+        spec = self.context.advisor_for(function.name)
+        cls, watch = spec.advisor_class, self._watch
+        advisor: Advisor = object.__new__(cls)
+        try:
+            watch.open()
+            advisor.shared = self._shared[spec]
+            advisor._watch, advisor._plugin = watch, self.context.advisors[spec]
+            cls.__init__(advisor, function, spec.options)
+        except (Exception, SystemExit, OutOfTime) as error:
+            raise self._error(spec, f"__init__ for function '{function.name}'", error) from error
+        finally:
+            watch.is_open = False
+        return advisor
+
+    def _initialize(self, spec: AdvisorSpec) -> None:
+        if not issubclass(spec.advisor_class, Advisor):
+            raise PassmgrError(
+                f"advisor '{spec.name}' is not a subclass of passmgr.Advisor. "
+                "Derive it from that, or from passmgr_advisors.DefaultAdvisor."
+            )
+        for method, meant in _misspelt_methods(spec.advisor_class):
+            self.log.warning(
+                f"{self._describe(spec)} has a method '{method}', which overrides nothing."
+                f" Did you mean '{meant}'?"
+            )
+        wanted = spec.advisor_class.feature_version
+        if wanted not in (None, FEATURE_VERSION):
+            raise PassmgrError(
+                f"{self._describe(spec)} needs version {wanted} of the features, and this passmgr"
+                f" has version {FEATURE_VERSION}. Train it again."
+            )
+        self._shared[spec] = self._call(spec, "do_initialization", spec.options)
+
+    def _call(self, spec: AdvisorSpec, method: str, argument: Any) -> Any:
+        try:
+            return getattr(spec.advisor_class, method)(argument)
+        except PassmgrError as error:
+            raise PassmgrError(f"{self._describe(spec)}: {error}") from error
+        except (Exception, SystemExit) as error:
+            raise self._error(spec, method, error) from error
+
+    def _describe(self, spec: AdvisorSpec) -> str:
+        return describe_advisor(spec.name, self.context.advisors[spec])
+
+    def _error(self, spec: AdvisorSpec, where: str, error: BaseException) -> PassmgrError:
+        what = describe_failure(error, spec.advisor_class, self._watch)
+        return PassmgrError(f"{self._describe(spec)}, in {where}, {what}")
+
+
+def _misspelt_methods(cls: type) -> Iterator[tuple[str, str]]:
+    own = {name for name, member in vars(cls).items() if callable(member) and name[0] != "_"}
+    inherited = {name for base in cls.__bases__ for name in dir(base)}
+    for name in sorted(own - inherited):
+        for meant in get_close_matches(name, inherited - own, n=1, cutoff=0.85):
+            yield name, meant
+
+
+def describe_advisor(name: str, plugin: str | None) -> str:
+    return f"advisor '{name}'" + (f" of plugin '{plugin}'" if plugin else "")
+
+
+def describe_failure(error: BaseException, advisor_class: type, watch: Watch) -> str:
+    source = source_of(advisor_class)
+    if isinstance(error, OutOfTime):
+        return (
+            f"met the time limit of {watch.seconds:g} s at {locate(error, source)}."
+            " To allow more: --set regalloc-evict.time-limit=SECONDS"
+        )
+    return f"raised {describe_exception(error, source)}"

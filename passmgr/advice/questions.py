@@ -1,0 +1,86 @@
+"""What an advisor is asked. Asking, recording, explaining, forking and learning read this table."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Final, Literal
+
+# A priority is a tier of the queue, and a rank within it that grows with the log of the weight.
+TIER: Final = 1 << 24
+RANKS_PER_DOUBLING: Final = 1024
+
+
+@dataclass(frozen=True)
+class Question:
+    method: str  # of `Advisor`, which takes the interval first
+    topic: str  # in a `question` event
+    offers: Literal["several", "one", "none"]  # candidates, as the method's next argument
+    situation: str = ""
+    no: str = ""  # what the answer None or False means; nothing if it is no answer
+    yes: str = ""  # what True means, where there is no candidate
+    is_optional: bool = False  # it is asked and recorded only if the advisor overrides the method
+    scorer: str = ""  # the question of a model that answers it
+
+    def candidates_in(self, arguments: Sequence[Any]) -> Sequence[Any]:
+        """Among the arguments after the interval."""
+        return {"several": arguments and arguments[0], "one": arguments[:1], "none": ()}[
+            self.offers
+        ]
+
+
+_NOTHING = "to evict nothing"
+EVICT: Final = Question(
+    "try_find_eviction_candidate",
+    "evict",
+    "several",
+    "finds no free register",
+    _NOTHING,
+    scorer="evict",
+)
+CHEAPER: Final = Question(
+    EVICT.method,
+    "cheaper",
+    "several",
+    "has a free register, but others have shorter encodings",
+    _NOTHING,
+)
+HINT: Final = Question(
+    "can_evict_hint_interference",
+    "hint",
+    "one",
+    "has a free register, but not its hinted one",
+    _NOTHING,
+)
+FREE: Final = Question(
+    "choose_free_register", "free", "several", "has several free registers", is_optional=True
+)
+SAVE: Final = Question(
+    "choose_save",
+    "save",
+    "several",
+    "has a free register only at the cost of saving it",
+    "to do without",
+    is_optional=True,
+    scorer="save",
+)
+SPLIT: Final = Question(
+    "should_split",
+    "split",
+    "none",
+    "gets no register",
+    "to spill it",
+    "to try a split",
+    is_optional=True,
+)
+# The `enqueue` event records its answer.
+PRIORITY: Final = Question("priority", "", "none", is_optional=True, scorer="priority")
+
+QUESTIONS: Final = (EVICT, CHEAPER, HINT, FREE, SAVE, SPLIT, PRIORITY)
+TOPICS: Final = {each.topic: each for each in QUESTIONS if each.topic}
+
+
+def boosted(priority: float, doublings: float) -> float:
+    """The priority as if the weight were doubled so often. It stays in its part of the queue."""
+    tier, rank = divmod(priority, float(TIER))
+    return tier * TIER + max(0.0, min(rank + doublings * RANKS_PER_DOUBLING, TIER - 1.0))

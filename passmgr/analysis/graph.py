@@ -1,0 +1,130 @@
+"""Block order, dominators and loops, of machine code or of IR."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from passmgr.machine.function import MachineFunction
+
+_MAX_DEPTH = 64
+
+
+@dataclass(frozen=True)
+class Loop:
+    header: int  # its first entry block
+    blocks: frozenset[int]  # those of its inner loops too
+    depth: int  # 1 for an outermost loop
+    is_natural: bool  # it has no other entry
+
+
+class FlowGraph:
+    """Node 0 is the entry. Dominators are found as by Cooper, Harvey and Kennedy."""
+
+    def __init__(self, successors: Sequence[Sequence[int]]) -> None:
+        self.successors = successors
+        # Of the reachable nodes, and close to their own order.
+        self.order = reverse_postorder([sorted(each) for each in successors])
+        self.rank = {node: rank for rank, node in enumerate(self.order)}
+        self.predecessors: list[list[int]] = [[] for _ in successors]
+        for node in self.order:
+            for successor in successors[node]:
+                self.predecessors[successor].append(node)
+        self.parent = {0: 0}  # the immediate dominator
+        changed = True
+        while changed:
+            changed = False
+            for node in self.order[1:]:
+                parent, *others = [each for each in self.predecessors[node] if each in self.parent]
+                for other in others:
+                    parent = self.common_dominator(parent, other)
+                changed |= self.parent.get(node) != parent
+                self.parent[node] = parent
+
+    @staticmethod
+    def of(function: MachineFunction) -> FlowGraph:
+        return FlowGraph([block.successors for block in function.blocks])
+
+    def common_dominator(self, first: int, second: int) -> int:
+        while first != second:
+            if self.rank[first] > self.rank[second]:
+                first = self.parent[first]
+            else:
+                second = self.parent[second]
+        return first
+
+    def dominates(self, first: int, second: int) -> bool:
+        if second not in self.rank:
+            return True
+        return first in self.rank and self.common_dominator(first, second) == first
+
+    def dominators(self, node: int) -> Iterator[int]:
+        """From the node's immediate dominator up to the entry."""
+        while node:
+            node = self.parent[node]
+            yield node
+
+    def reaching(self, nodes: Iterable[int], barrier: int = -1) -> set[int]:
+        """The nodes from which some edges lead to one of these without passing the barrier."""
+        found: set[int] = set()
+        pending = list(nodes)
+        while pending:
+            for predecessor in self.predecessors[pending.pop()]:
+                if predecessor != barrier and predecessor not in found:
+                    found.add(predecessor)
+                    pending.append(predecessor)
+        return found
+
+    def is_in_loop(self, node: int) -> bool:
+        return node in self.reaching([node])
+
+    def loops(self) -> list[Loop]:
+        """The outer ones first. Each strongly connected set of blocks is a loop, and without its
+        entries, what is still strongly connected within it are its inner loops."""
+        loops: list[Loop] = []
+        pending = [(set(self.order), 1)]
+        while pending:
+            region, depth = pending.pop()
+            for cycle in self._cycles(region):
+                entries = {b for b in cycle if not b or not cycle.issuperset(self.predecessors[b])}
+                loops.append(Loop(min(entries), frozenset(cycle), depth, len(entries) == 1))
+                if depth < _MAX_DEPTH:
+                    pending.append((cycle - entries, depth + 1))
+        return sorted(loops, key=lambda loop: (loop.depth, loop.header))
+
+    def loop_depths(self) -> list[int]:
+        depths = [0] * len(self.successors)
+        for loop in self.loops():
+            for block in loop.blocks:
+                depths[block] = loop.depth
+        return depths
+
+    def _cycles(self, region: set[int]) -> Iterator[set[int]]:
+        """The strongly connected components with an edge, by Kosaraju's two walks."""
+        unclaimed = set(region)
+        for root in reverse_postorder(self.successors, region):
+            component = [root] if root in unclaimed else []
+            unclaimed.discard(root)
+            for block in component:
+                found = unclaimed.intersection(self.predecessors[block])
+                unclaimed -= found
+                component.extend(found)
+            if len(component) > 1 or (component and root in self.successors[root]):
+                yield set(component)
+
+
+def reverse_postorder(
+    successors: Sequence[Sequence[int]], region: set[int] | None = None
+) -> list[int]:
+    """Of what node 0 reaches, or of a whole region. A node's successors keep their order."""
+    unseen = set(range(len(successors)) if region is None else region)
+    order: list[int] = []
+    path = [(-1, [0] if region is None else sorted(region))]
+    while path:
+        waiting = path[-1][1]
+        if not waiting:
+            order.append(path.pop()[0])
+        elif (node := waiting.pop()) in unseen:
+            unseen.remove(node)
+            path.append((node, list(successors[node])))
+    return order[-2::-1]

@@ -1,0 +1,1 @@
+"""The server that loads passmgr once for a whole build."""

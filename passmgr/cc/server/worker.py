@@ -1,0 +1,72 @@
+"""A fork of the server that takes on a caller's circumstances and carries out its plan."""
+
+from __future__ import annotations
+
+import fcntl
+import marshal
+import os
+import signal
+import socket
+import sys
+from typing import Any, NoReturn
+
+from passmgr.cc.server import meeting
+from passmgr.llvm.jobs import Plan
+from passmgr.llvm.toolchain import Toolchain
+
+
+def work(connection: socket.socket, *, has_outside_plugins: bool) -> NoReturn:
+    from passmgr.cc.build import carry_out
+    from passmgr.core.support.failures import exit_at_once, reporting_failures
+
+    with connection, connection.makefile("rb") as incoming:
+        size, files, _, _ = socket.recv_fds(
+            connection, meeting.NUMBER_BYTES, meeting.MAX_DESCRIPTORS
+        )
+        request = marshal.loads(incoming.read(meeting.unpacked(size)))
+    _take_on(request, files)
+    with reporting_failures():
+        status = carry_out(Plan(*request["plan"]), Toolchain(*request["toolchain"]))
+    if has_outside_plugins:  # they may count on exit handlers, or have left files to flush
+        sys.exit(status)
+    sys.stderr.flush()
+    exit_at_once(status)
+
+
+def _take_on(request: dict[str, Any], received: list[int]) -> None:
+    folder, *files = received
+    os.fchdir(folder)
+    os.close(folder)
+    _renumber(files, request["files"])
+    _reopen_standard_streams()
+    os.umask(request["umask"])
+    os.environb.clear()
+    os.environb.update(request["environment"])
+    sys.argv = request["plan"][0]
+    for number in (signal.SIGHUP, signal.SIGQUIT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number in request["ignored_signals"]:
+        signal.signal(number, signal.SIG_IGN)
+
+
+def _renumber(files: list[int], numbers: list[int]) -> None:
+    """Each file gets the number that it has in the caller, whichever other file has it here."""
+    waiting = dict(zip(files, numbers, strict=True))
+    while waiting:
+        file, number = waiting.popitem()
+        if number in waiting:
+            waiting[fcntl.fcntl(number, fcntl.F_DUPFD, 3)] = waiting.pop(number)
+        if file != number:
+            os.dup2(file, number)
+            os.close(file)
+
+
+def _reopen_standard_streams() -> None:
+    """The server's own objects remember what they were opened on."""
+    for number, name in enumerate(("stdin", "stdout", "stderr")):
+        old = getattr(sys, name)
+        mode, buffering = ("w", 1) if number else ("r", -1)
+        new = open(number, mode, buffering, old.encoding, old.errors, closefd=False)  # noqa: SIM115
+        setattr(sys, name, new)
+        setattr(sys, f"__{name}__", new)

@@ -1,0 +1,1 @@
+"""Schedules the passes of a pipeline, and runs them."""

@@ -1,0 +1,149 @@
+"""Make the passes of a run, and the analyses that they require, from `get_analysis_usage`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import groupby
+
+from passmgr.core.manager.controls import RunControls, select_passes
+from passmgr.core.manager.runner import Group, Runner, Slot, Step
+from passmgr.core.passes.document import Node, Origin
+from passmgr.core.passes.kinds import (
+    AnalysisUsage,
+    FunctionAnalysis,
+    FunctionPass,
+    ImmutablePass,
+    ModuleAnalysis,
+    Pass,
+    PassContext,
+)
+from passmgr.core.passes.names import IR_STAGES
+from passmgr.core.passes.target import Target
+from passmgr.core.pipeline.draft import Entry
+from passmgr.core.pipeline.resolved import Pipeline
+from passmgr.core.plugins.plugin import check_class
+from passmgr.core.plugins.registry import Registry
+from passmgr.core.support.errors import PassmgrError
+
+_ANALYSIS_KINDS = (FunctionAnalysis, ModuleAnalysis, ImmutablePass)
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a run is made from."""
+
+    pipeline: Pipeline
+    registry: Registry
+    target: Target | None
+
+    def provider_of(self, cls: type) -> str | None:
+        plugin = self.registry.plugin_of(cls)
+        return plugin.name if plugin else None
+
+
+class Schedule:
+    def __init__(self, context: Context, controls: RunControls, runner: Runner) -> None:
+        self._context = context
+        advisors = {
+            each: context.provider_of(each.advisor_class) for each in context.pipeline.advisors
+        }
+        self._for_passes = PassContext(context.target, advisors, context.pipeline.advisor_for)
+        self._runner = runner
+        self._analyses: dict[type[Pass], Slot] = {}  # one instance of each serves the whole run
+        self.slots: list[Slot] = []  # each comes after what it requires
+
+        stages = _stage_order(context)
+        listed = [(s, spec) for s in stages for spec in context.pipeline.stages.get(s, ())]
+        names = [(stage, spec.name) for stage, spec in listed]
+        self.selection = select_passes(controls, names, context.registry)
+        steps: dict[str, list[Step]] = {stage: [] for stage in stages}
+        for index in self.selection.running:
+            stage, spec = listed[index]
+            slot = self._add(spec.pass_class, spec.options, ())
+            if stage not in IR_STAGES:
+                _refuse_module_analyses(slot, stage)
+            printed = index in self.selection.print_before, index in self.selection.print_after
+            steps[stage].append(Step(slot, *printed))
+        self.stages = {stage: _grouped(steps[stage]) for stage in stages}
+
+    def _add(self, cls: type[Pass], options: object, users: tuple[Slot, ...]) -> Slot:
+        # An analysis that no hook offers is private to the plugin that requires it.
+        plugin = self._context.provider_of(cls) or (users[-1].plugin if users else None)
+        slot = Slot(cls, options, plugin, self._for_passes, self._runner)
+        usage = AnalysisUsage()
+        slot.call("get_analysis_usage", slot.instance.get_analysis_usage, usage)
+        slot.preserves_all, slot.preserves_cfg = usage.preserves_all, usage.preserves_cfg
+        slot.preserved = {self._class_of(each, slot, "preserves") for each in usage.preserved}
+        for each in usage.required:
+            required = self._require(self._class_of(each, slot, "requires"), (*users, slot))
+            if required not in slot.required:
+                slot.required.append(required)
+            slot.declared.update({each: required, required.cls: required, required.name: required})
+        self.slots.append(slot)
+        return slot
+
+    def _require(self, cls: type[Pass], users: tuple[Slot, ...]) -> Slot:
+        classes = [user.cls for user in users]
+        if cls in classes:
+            cycle = " -> ".join(each.name for each in (*classes[classes.index(cls) :], cls))
+            raise PassmgrError(
+                f"analyses require each other in a cycle: {cycle} (scheduled for {users[0]})."
+                " Remove one of these from get_analysis_usage."
+            )
+        if issubclass(classes[-1], ImmutablePass) and not issubclass(cls, ImmutablePass):
+            raise PassmgrError(
+                f"{users[-1]} is immutable and outlives every function and module, so it cannot"
+                f" require '{cls.name}'. It can require other immutable passes."
+            )
+        if cls not in self._analyses:
+            self._analyses[cls] = self._add(cls, self._options_of(cls), users)
+        return self._analyses[cls]
+
+    def _options_of(self, cls: type[Pass]) -> object:
+        pipeline = self._context.pipeline
+        if cls.name in pipeline.analyses:
+            return pipeline.analyses[cls.name].options
+        return Entry(Node(cls.name, Origin(f"pipeline '{pipeline.name}'"))).build_options(cls)
+
+    def _class_of(self, analysis: object, user: Slot, verb: str) -> type[Pass]:
+        registry = self._context.registry
+        try:
+            if isinstance(analysis, str):
+                return registry.analysis_class(analysis)
+            if not isinstance(analysis, type) or not issubclass(analysis, _ANALYSIS_KINDS):
+                raise PassmgrError(f"{analysis!r} is not the class or name of an analysis.")
+            name = check_class(analysis)
+            if registry.has("analyses", name) and registry.pass_class(name) is not analysis:
+                raise PassmgrError(f"class {analysis.__name__} takes the name '{name}' of another.")
+            return analysis
+        except PassmgrError as error:
+            raise PassmgrError(f"{user} {verb} what cannot be had: {error}") from error
+
+
+def _stage_order(context: Context) -> list[str]:
+    pipeline, target = context.pipeline, context.target
+    if target is None:
+        return list(dict.fromkeys([*IR_STAGES, *pipeline.stages]))
+    stages = [*IR_STAGES, *target.machine_stages]
+    for stage, passes in pipeline.stages.items():
+        if passes and stage not in stages:
+            raise PassmgrError(
+                f"pipeline '{pipeline.name}' has passes in stage '{stage}', which target"
+                f" '{target.name}' lacks. Its stages are: {', '.join(stages)}."
+            )
+    return stages
+
+
+def _refuse_module_analyses(slot: Slot, stage: str) -> None:
+    for required in slot.required:
+        if required.is_module_analysis:
+            raise PassmgrError(
+                f"{slot} requires the module analysis '{required.name}', but in stage '{stage}'"
+                " LLVM hands over one function at a time."
+            )
+        _refuse_module_analyses(required, stage)
+
+
+def _grouped(steps: list[Step]) -> tuple[Group, ...]:
+    runs = groupby(steps, lambda step: issubclass(step.slot.cls, FunctionPass))
+    return tuple(Group(on_functions, tuple(run)) for on_functions, run in runs)

@@ -1,0 +1,1 @@
+"""What a pass is: its kinds, options and names, and the target that it runs for."""

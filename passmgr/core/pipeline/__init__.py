@@ -1,0 +1,1 @@
+"""Pipelines: from YAML and the command line to resolved passes and options."""

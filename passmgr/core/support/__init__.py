@@ -1,0 +1,1 @@
+"""What every part needs: errors, diagnostics and files."""

@@ -1,0 +1,1 @@
+"""The one price list, which the allocator, its search and the score all use."""

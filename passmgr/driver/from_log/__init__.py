@@ -1,0 +1,1 @@
+"""Runs whose program comes from a log."""

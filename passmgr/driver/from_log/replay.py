@@ -1,0 +1,137 @@
+"""A replay: the recorded events applied again. It runs no policy and loads no plugin."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgpack
+
+from passmgr.core.support.atomic import write_atomically
+from passmgr.core.support.diagnostics import get_logger
+from passmgr.core.support.errors import PassmgrError, UsageError
+from passmgr.driver.conversation import Conversation, Handover
+from passmgr.driver.files import FINISHED_SUFFIXES, check_files, temporary_folder
+from passmgr.driver.from_log.embedded import embedded_program, require_complete
+from passmgr.driver.from_log.first_contract import require_no_miscompile
+from passmgr.driver.from_log.same_code import takes_patch
+from passmgr.llvm.codegen import CodeGenerator
+from passmgr.llvm.process import ToolProcess
+from passmgr.llvm.program import ir_text
+from passmgr.log.format import FunctionEntry, digest, function_count
+from passmgr.log.reader import LogReader
+from passmgr.log.recorded import RecordedFunction
+
+
+@dataclass(frozen=True)
+class ReplaySummary:
+    functions: int
+    same_bytes: bool = False  # whether an output was written and has the recorded hash
+
+
+def replay(
+    path: str,
+    output: Path | None = None,
+    *,
+    partial: bool = False,
+    llvm: str | None = None,
+    trust_log: bool = False,
+    allow_mir: bool = False,
+) -> ReplaySummary:
+    if partial and output:
+        raise UsageError("--partial cannot write an output, which needs every function.")
+    check_files(path, output)
+    with LogReader(path) as log:
+        if not partial:
+            log.require_whole("`passmgr replay --partial` replays the functions that are whole.")
+        elif problem := log.problem():
+            get_logger().warning(problem)
+        if output is None:
+            return ReplaySummary(_rebuild_functions(log))
+        content = _compile(log, output.suffix, llvm, trust_log, allow_mir)
+        same_bytes = _compare_with_recorded(log, output.suffix, content)
+        write_atomically(output, content)
+        return ReplaySummary(
+            0 if output.suffix == ".ll" else function_count(log.entries), same_bytes
+        )
+
+
+def _rebuild_functions(log: LogReader) -> int:
+    rebuilt = []
+    for recorded in log.functions():
+        if not (recorded.failed and log.problem()):
+            recorded.patch()
+            rebuilt.append(FunctionEntry(recorded.name, recorded.stage, recorded.offset))
+    return function_count(rebuilt)
+
+
+def _compile(
+    log: LogReader, suffix: str, llvm: str | None, trust_log: bool, allow_mir: bool
+) -> bytes:
+    if log.header.stopped_early and suffix in FINISHED_SUFFIXES:
+        raise PassmgrError(
+            f"{log.path} is the log of a run that stopped early, so no {suffix} file can be"
+            " written from it. `passmgr run` with --start-after runs the rest."
+        )
+    toolchain, program = embedded_program(log, llvm, trust_log)
+    require_complete(program, log.path, suffix, allow_mir)
+    if suffix == ".ll":
+        return ir_text(toolchain, program, log.path)
+    observe = log.header.allocator == "llvm"
+    with temporary_folder() as workspace:
+        generator = CodeGenerator(toolchain, workspace, suffix, program.inserted, observe)
+        with generator.on_program(program) as tool:
+            _answer_from_log(tool, log, observe, must_finish=suffix in FINISHED_SUFFIXES)
+        return generator.output.read_bytes()
+
+
+def _answer_from_log(tool: ToolProcess, log: LogReader, observe: bool, must_finish: bool) -> None:
+    recorded = log.functions()
+    conversation = Conversation(tool)
+    if observe:
+        for snapshot, function in conversation.watched_functions():
+            handover = Handover(snapshot, function.convention, msgpack.unpackb(snapshot))
+            _matching(log, next(recorded, None), handover)
+            function.release()
+    else:
+        for handover in conversation.functions():
+            match = _matching(log, next(recorded, None), handover)
+            require_no_miscompile(match, handover)
+            tool.answer(_patch(match, must_finish))
+    if surplus := next(recorded, None):
+        raise PassmgrError(f"{surplus.place} is not in the program that the log embeds.")
+
+
+def _matching(
+    log: LogReader, recorded: RecordedFunction | None, handover: Handover
+) -> RecordedFunction:
+    name = handover.name
+    if recorded is None or recorded.name != name:
+        raise PassmgrError(f"{log.path} has no record of function '{name}', so leave out -o.")
+    if not takes_patch(recorded, handover):
+        raise PassmgrError(
+            f"{recorded.place} is not as this LLVM hands it over, so the recorded events do not"
+            " apply. `passmgr run` on the log allocates it afresh."
+        )
+    return recorded
+
+
+def _patch(recorded: RecordedFunction, must_finish: bool) -> bytes:
+    function = recorded.after_events()
+    if must_finish and function.allocates and not function.rewritten:
+        raise PassmgrError(f"{recorded.place} still has virtual registers. Write a .mir file.")
+    patch = recorded.checked_patch(function)
+    function.release()
+    return patch
+
+
+def _compare_with_recorded(log: LogReader, suffix: str, content: bytes) -> bool:
+    module, end = log.module(), log.end
+    if not (module and module.output_kind == suffix and end and end.output_hash):
+        return False
+    if digest(content) != end.output_hash:
+        raise PassmgrError(
+            f"{log.path}: every function replays, but this LLVM makes other bytes of them than the"
+            f" recorded run did with LLVM {log.header.llvm_version}. Nothing was written."
+        )
+    return True

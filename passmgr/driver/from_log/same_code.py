@@ -1,0 +1,80 @@
+"""Whether LLVM hands over the code that a log holds, even if not in the same bytes.
+
+A later contract adds to a snapshot. And some targets number their virtual registers in the order
+of addresses in memory, which a patch that leaves none of them does not depend on.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from passmgr.driver.conversation import Handover
+from passmgr.log.format import digest
+from passmgr.log.recorded import RecordedFunction
+from passmgr.machine import instruction as mi
+from passmgr.machine.events import Rewritten
+from passmgr.machine.function import MachineFunction
+from passmgr.machine.instruction import Operand
+
+_FOLDS: Final = mi.FOLDS_SLOT | mi.FOLDS_CONSTANT
+
+
+def takes_events(recorded: RecordedFunction, handover: Handover) -> bool:
+    """Whether the recorded events apply to what is handed over."""
+    return _is_same(recorded, handover, renumbered=False)
+
+
+def takes_patch(recorded: RecordedFunction, handover: Handover) -> bool:
+    """Whether the recorded result does."""
+    if takes_events(recorded, handover):
+        return True
+    is_rewritten = any(isinstance(event, Rewritten) for event in recorded.journal)
+    return is_rewritten and _is_same(recorded, handover, renumbered=True)
+
+
+def _is_same(recorded: RecordedFunction, handover: Handover, *, renumbered: bool) -> bool:
+    if recorded.snapshot_hash == digest(handover.snapshot):
+        return True
+    old, new = recorded.load(), handover.load()
+    if _graph(old) != _graph(new) or (not renumbered and old.classes != new.classes):
+        return False
+    lengths = [len(each.operands) for each in old.instructions]
+    if old.convention.contract > 1:
+        return _facts(old) == _facts(new) and _code(old, renumbered) == _code(new, renumbered)
+    return _code(old, renumbered) == _code(new, renumbered, lengths)
+
+
+def _graph(function: MachineFunction) -> list[object]:
+    return [(each.successors, len(each.instructions())) for each in function.blocks]
+
+
+def _facts(function: MachineFunction) -> list[object]:
+    flags = [(each.flags, [part.flags for part in each.operands]) for each in function.instructions]
+    return [function.masks, flags]
+
+
+def _code(function: MachineFunction, renumbered: bool, lengths: list[int] | None = None) -> object:
+    """With `lengths`, further operands at the end of an instruction are left out."""
+    numbers: dict[int, int] = {}
+
+    def meaning(operand: Operand) -> tuple[object, ...]:
+        reg, value = operand.reg, operand.value
+        class_id = function.classes[~reg] if reg < 0 else -1
+        if reg < 0 and renumbered:
+            reg = ~numbers.setdefault(reg, len(numbers))
+        if operand.kind == mi.MASK:  # they may have other numbers
+            value = hash(function.masks[value])
+        return (
+            operand.kind,
+            reg,
+            class_id,
+            operand.sub,
+            operand.flags & ~_FOLDS,
+            value,
+            operand.text,
+        )
+
+    return [
+        (each.opcode, [*map(meaning, each.operands[: lengths[each.id] if lengths else None])])
+        for each in function.instructions
+    ]

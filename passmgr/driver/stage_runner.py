@@ -1,0 +1,78 @@
+"""Takes a machine function through its stage, for a compile and for every command on a log."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from passmgr.check.score import Score, score_function
+from passmgr.core.manager.manager import PassManager
+from passmgr.core.support.diagnostics import get_logger
+from passmgr.core.support.errors import PassmgrError
+from passmgr.driver.audit import Audit, outside_passes
+from passmgr.log.writer import LogWriter
+from passmgr.machine.editor import EditError
+from passmgr.machine.function import MachineFunction
+from passmgr.machine.patch import encode_patch
+
+
+class Allocated(NamedTuple):
+    function: MachineFunction  # used up, but for its journal
+    patch: bytes
+    score: Score
+
+
+class StageRunner:
+    def __init__(
+        self, manager: PassManager, log: LogWriter | None = None, must_finish: bool = True
+    ) -> None:
+        self.manager = manager
+        self._log = log
+        self._must_finish = must_finish
+        self._outside_passes = outside_passes(manager.context.pipeline)
+        self._missing_passes = _missing_passes(manager) if must_finish else []
+
+    def run(self, snapshot: bytes, function: MachineFunction) -> Allocated:
+        get_logger().info("allocating", function=function.name, stage=function.stage)
+        patch = None
+        try:
+            patch = self._run_passes(snapshot, function)
+        finally:
+            if self._log:
+                self._log.function(snapshot, function, patch)
+        score = score_function(function) if function.rewritten else Score()
+        function.release()
+        return Allocated(function, patch, score)
+
+    def _run_passes(self, snapshot: bytes, function: MachineFunction) -> bytes:
+        self._require_passes(function)
+        audit = Audit(function, self._outside_passes)
+        self.manager.run_function(function.stage, function, audit.pass_starts)
+        audit.pass_ended()
+        if self._must_finish and function.allocates and not function.rewritten:
+            raise PassmgrError(
+                f"pipeline '{self.manager.context.pipeline.name}' leaves virtual registers in"
+                f" function '{function.name}', so LLVM cannot emit it. It needs an allocator and"
+                " then virtregrewriter; or write a .mir file."
+            )
+        try:
+            patch = encode_patch(function)
+        except EditError as error:
+            raise PassmgrError(f"in function '{function.name}': {error}") from error
+        audit.prove(snapshot, patch)
+        return patch
+
+    def _require_passes(self, function: MachineFunction) -> None:
+        for class_name, pass_name in self._missing_passes:
+            if function.registers.class_named(class_name).id in function.classes:
+                raise PassmgrError(
+                    f"function '{function.name}' has registers of class {class_name}, which need"
+                    f" the pass {pass_name}. Add it to pipeline"
+                    f" '{self.manager.context.pipeline.name}'."
+                )
+
+
+def _missing_passes(manager: PassManager) -> list[tuple[str, str]]:
+    context = manager.context
+    present = {spec.name for specs in context.pipeline.stages.values() for spec in specs}
+    needed = context.target.class_passes if context.target else ()
+    return [(class_name, name) for class_name, name in needed if name not in present]

@@ -1,0 +1,1 @@
+"""Why a value costs what it does, in sentences."""

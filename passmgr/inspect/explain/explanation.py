@@ -1,0 +1,100 @@
+"""The answers of `passmgr explain` about one function."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from passmgr.inspect.explain.history import History
+from passmgr.inspect.explain.narrator import describe_line
+from passmgr.inspect.explain.story import Stories, describe_charges, describe_cost
+from passmgr.inspect.query.demangle import demangle
+from passmgr.inspect.query.text import number, table
+from passmgr.inspect.query.values import find_values, variable_names
+from passmgr.log.format import LogError
+from passmgr.log.recorded import RecordedFunction
+
+_EVENTS_IN_OVERVIEW = 12
+
+
+class Explanation:
+    """With a value, its story; without, the costliest values and the story of the first."""
+
+    def __init__(self, recorded: RecordedFunction, value: str | None, top: int = 0) -> None:
+        self._history = history = History(recorded)
+        self._is_overview = value is None
+        with recorded.making_sense():
+            self._stories = stories = Stories(history)
+        if value is None:
+            self._values = stories.costliest()[: top or None]
+        elif history.tally:
+            raise LogError(
+                f"{recorded.place} was allocated by LLVM, of whose decisions a log keeps none."
+            )
+        else:
+            found = find_values(recorded, history.function, value)
+            self._values = sorted(found, key=lambda each: -stories.cost(each))
+
+    def lines(self) -> list[str]:
+        with self._history.recorded.making_sense():
+            return list(self._lines())
+
+    def to_data(self) -> dict[str, Any]:
+        with self._history.recorded.making_sense():
+            return {
+                **vars(self._history.score),
+                "demangled": demangle(self._history.function.name),
+                "values": [self._value_data(value) for value in self._values],
+            }
+
+    def _lines(self) -> Iterator[str]:
+        stories = self._stories
+        yield f"{demangle(self._history.function.name)}: {describe_cost(self._history)}"
+        if self._is_overview and self._values:
+            yield ""
+            yield from table(["cost", "value"], [self._row(value) for value in self._values])
+        elif self._is_overview and not self._history.tally:
+            yield "No value is spilled, copied or rematerialised."
+        for value in self._values[:1] if self._is_overview else self._values:
+            yield ""
+            yield from stories.summary(value)
+            positions = stories.event_numbers(value)
+            shown = positions[:_EVENTS_IN_OVERVIEW] if self._is_overview else positions
+            for position in shown:
+                yield f"{position:>7}  {stories.narrator.sentence(position)}"
+            if len(shown) < len(positions):
+                yield f"Name %{~value} to see all of its {len(positions)} events."
+
+    def _row(self, value: int) -> list[str]:
+        stories = self._stories
+        line = stories.definition_line(value)
+        name = stories.label(value) + (f" at {describe_line(line)}" if line else "")
+        return [number(stories.cost(value)), f"{name}: {describe_charges(stories.charges(value))}"]
+
+    def _value_data(self, value: int) -> dict[str, Any]:
+        stories, function = self._stories, self._history.function
+        class_id = stories.lifetimes.class_of(value)
+        return {
+            "value": f"%{~value}",
+            "variables": variable_names(function, value),
+            "register_class": function.registers.classes[class_id].name if class_id >= 0 else None,
+            "source": stories.definition_line(value),
+            "weight": stories.first_weight(value),
+            "cost": stories.cost(value),
+            "counts": dict(Counter(charge.kind for charge in stories.charges(value))),
+            "charges": [
+                {key: each for key, each in vars(charge).items() if key != "value"}
+                for charge in stories.charges(value)
+            ],
+            "rivals": [f"%{~rival}" for rival in stories.rivals(value)],
+            "summary": stories.summary(value),
+            "events": [
+                {
+                    "number": position,
+                    "kind": self._history.journal[position].kind,
+                    "text": stories.narrator.sentence(position),
+                }
+                for position in stories.event_numbers(value)
+            ],
+        }

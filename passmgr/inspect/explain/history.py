@@ -1,0 +1,92 @@
+"""One function replayed, with each cost of its result charged to a value."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from passmgr.analysis.graph import FlowGraph
+from passmgr.check.score import score_function
+from passmgr.inspect.query.scores import FunctionScore, score_replayed
+from passmgr.inspect.query.values import source_line
+from passmgr.log.recorded import RecordedFunction
+from passmgr.machine import events
+from passmgr.machine import instruction as mi
+from passmgr.machine.function import MachineFunction
+from passmgr.machine.instruction import Operand
+
+# After these, an operand no longer tells whose register or slot it is.
+ANONYMISING = (events.Rewritten, events.SlotsShared)
+
+
+@dataclass(frozen=True)
+class Charge:
+    kind: str  # "reload", "spill", "copy" or "remat"
+    value: int  # an original register, or 0
+    cost: float
+    instruction: int
+    block: int
+    frequency: float
+    source: tuple[str, int] | None
+
+
+class History:
+    def __init__(
+        self,
+        recorded: RecordedFunction,
+        observe: Callable[[MachineFunction, int, events.EventRecord], None] | None = None,
+    ) -> None:
+        """`observe` sees the function after each event."""
+        self.recorded = recorded
+        self.journal = journal = recorded.journal
+        self.function = function = recorded.load()
+        self._virtual_operands: list[tuple[Operand, ...]] = []
+        last_named = next((n for n, e in enumerate(journal) if isinstance(e, ANONYMISING)), 0) - 1
+        for number, event in enumerate(recorded.steps(function)):
+            if number == last_named:
+                self._virtual_operands = [each.operands for each in function.instructions]
+            if observe:
+                observe(function, number, event)
+        if not recorded.failed:
+            recorded.checked_patch(function)
+
+    @cached_property
+    def score(self) -> FunctionScore:
+        return score_replayed(self.recorded, self.function)
+
+    @cached_property
+    def depths(self) -> list[int]:
+        return FlowGraph.of(self.function).loop_depths()
+
+    @property
+    def tally(self) -> events.Tallied | None:
+        """If LLVM allocated, only its counts by block are known."""
+        last = self.journal[-1] if self.journal else None
+        return last if isinstance(last, events.Tallied) else None
+
+    @cached_property
+    def charges(self) -> list[Charge]:
+        """With the callee saves, they add up to the score."""
+        found = []
+        for instruction, index, kind, price in score_function(self.function, True).items or ():
+            named = instruction.operands
+            if instruction.id < len(self._virtual_operands):
+                named = self._virtual_operands[instruction.id]
+            value = next(filter(None, map(self._value, (named[index], *named))), 0)
+            frequency = self.function.blocks[instruction.block].frequency
+            place = instruction.id, instruction.block, frequency
+            found.append(
+                Charge(
+                    kind, value, price * frequency, *place, source_line(self.function, instruction)
+                )
+            )
+        return found
+
+    def _value(self, operand: Operand) -> int:
+        function, reg = self.function, operand.reg
+        if operand.kind == mi.SLOT:
+            reg = function.slot_owners[operand.value]
+        elif operand.kind == mi.CONSTANT and operand.value < len(function.snapshot_operands):
+            reg = min((each.reg for each in function.snapshot_operands[operand.value]), default=0)
+        return function.original(reg) if reg < 0 else 0

@@ -1,0 +1,172 @@
+"""A value's story: what it is, what it costs, and what happened to it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from passmgr.inspect.explain.history import Charge, History
+from passmgr.inspect.explain.lifetimes import Lifetimes
+from passmgr.inspect.explain.narrator import Narrator, describe_place, describe_weight
+from passmgr.inspect.query.text import counted, listed, number
+from passmgr.inspect.query.values import value_label
+from passmgr.machine import events
+from passmgr.machine.listing import register_name
+
+_NOUNS = {"reload": "reload", "spill": "spill", "copy": "copy", "remat": "rematerialisation"}
+
+
+class Stories:
+    """Of all values of one function. A value is an original register, with all its pieces."""
+
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._function = function = history.function
+        self.narrator = Narrator(function, history.journal)
+        self.lifetimes = Lifetimes(function)
+        self._charges: dict[int, list[Charge]] = {}
+        for charge in sorted(history.charges, key=lambda each: -each.cost):
+            self._charges.setdefault(charge.value, []).append(charge)
+        self._events: dict[int, list[int]] = {}
+        self._rivals: dict[int, Counter[int]] = {}
+        self._spill_pieces: set[int] = set()  # the tiny pieces that carry a spill or a reload
+        self._queued: set[int] = set()
+        self._displaced: set[int] = set()  # an event has told why these will be queued
+        for position, event in enumerate(history.journal):
+            for value in {function.original(reg) for reg in self._concerned(event) if reg < 0}:
+                self._events.setdefault(value, []).append(position)
+
+    def costliest(self) -> list[int]:
+        """The values that cost anything."""
+        return sorted(filter(None, self._charges), key=lambda value: (-self.cost(value), ~value))
+
+    def label(self, value: int) -> str:
+        return value_label(self._function, value)
+
+    def charges(self, value: int) -> list[Charge]:
+        """The costliest first."""
+        return self._charges.get(value, [])
+
+    def cost(self, value: int) -> float:
+        return sum((charge.cost for charge in self.charges(value)), 0.0)
+
+    def event_numbers(self, value: int) -> list[int]:
+        return self._events.get(value, [])
+
+    def rivals(self, value: int) -> list[int]:
+        """The values that it evicted, could have evicted, or was evicted by."""
+        return [rival for rival, _ in self._rivals.get(value, Counter()).most_common()]
+
+    def first_weight(self, value: int) -> float | None:
+        numbers = self.event_numbers(value)
+        return self.narrator.weight(value, numbers[0]) if numbers else None
+
+    def definition_line(self, value: int) -> tuple[str, int] | None:
+        lifetime = self.lifetimes.of.get(value)
+        for _, id in lifetime.definitions if lifetime else ():
+            if (location := self._function.instructions[id].location) >= 0:
+                return self._function.locations[location]
+        return None
+
+    def summary(self, value: int) -> list[str]:
+        if value not in self.lifetimes.of:
+            return [f"{self.label(value)} is in no instruction as allocation begins."]
+        sentences = list(self._introduction(value))
+        if rivals := self.rivals(value):
+            sentences.append(f"It competes with {listed([self.label(each) for each in rivals])}.")
+        return sentences if self._history.tally else [*sentences, *self._outcome(value)]
+
+    def _introduction(self, value: int) -> Iterator[str]:
+        function, lifetime = self._function, self.lifetimes.of[value]
+        class_id = self.lifetimes.class_of(value)
+        text = f"{self.label(value)} is of class {function.registers.classes[class_id].name}"
+        if (weight := self.first_weight(value)) is not None:
+            text += f", {describe_weight(weight)}"
+        if lifetime.definitions:
+            block, id = lifetime.definitions[0]
+            instruction, others = function.instructions[id], len(lifetime.definitions) - 1
+            source = function.locations[instruction.location] if instruction.location >= 0 else None
+            text += f". It is defined by {instruction.opcode} in {describe_place(block, source)}"
+            text += f" and by {counted(others, 'other instruction')}" if others else ""
+        looped = sum(self._history.depths[block] > 0 for block, _ in lifetime.uses)
+        text += f", and has {counted(len(lifetime.uses), 'use')}"
+        yield text + (f", {looped} in a loop." if looped else ".")
+        calls, survivors = self.lifetimes.calls_crossed(value)
+        if calls:
+            count = len(function.convention.orders[class_id])
+            yield (
+                f"It is live across {counted(calls, 'call')}, which {survivors or 'none'} of its"
+                f" {counted(count, 'register')} survive{'s' if survivors == 1 else ''}."
+            )
+
+    def _outcome(self, value: int) -> Iterator[str]:
+        function, charges = self._function, self.charges(value)
+        if not charges:
+            told = (self._history.journal[each] for each in self.event_numbers(value))
+            assigned = (each.register for each in told if isinstance(each, events.Assigned))
+            own = (reg for reg in assigned if function.original(reg) == value)
+            homes = dict.fromkeys(filter(None, (function.assignment[~reg] for reg in own)))
+            names = listed([register_name(function, physical) for physical in homes])
+            yield f"It ends in {names}, and costs nothing." if names else "It costs nothing."
+            return
+        yield f"It costs {number(self.cost(value))}: {describe_charges(charges)}."
+        for charge in charges[:3]:
+            depth = self._history.depths[charge.block]
+            yield (
+                f"A {_NOUNS[charge.kind]} in {describe_place(charge.block, charge.source)}"
+                f" (frequency {number(charge.frequency)}{f', loop depth {depth}' if depth else ''})"
+                f" costs {number(charge.cost)}."
+            )
+
+    def _concerned(self, event: events.EventRecord) -> list[int]:
+        """The registers in whose story the event belongs. Notes rivals on the way."""
+        match event:
+            case events.Enqueued(register=reg):
+                is_new_piece = reg not in self._queued and self._function.original(reg) != reg
+                is_told = is_new_piece or reg in self._displaced
+                if is_new_piece and event.stage == "done":
+                    self._spill_pieces.add(reg)
+                self._queued.add(reg)
+                self._displaced.discard(reg)
+                return [] if is_told else [reg]
+            case events.Assigned(register=reg):
+                return [] if reg in self._spill_pieces else [reg]
+            case events.Evicted(register=reg, by=by):
+                self._compete(reg, [by])
+                self._compete(by, [reg])
+                self._displaced.add(reg)
+                return [reg, by]
+            case events.Asked(register=reg, candidates=offers, answer=answer):
+                if event.topic == "evict":
+                    self._compete(reg, [victim for each in offers for victim in each.evicts])
+                victims = [v for each in offers if each.physical == answer for v in each.evicts]
+                return [reg, *victims] if answer or event.topic != "cheaper" else []
+            case events.WasSplit(register=reg):
+                self._displaced.update(event.pieces)
+                return [reg]
+            case events.Spilled(register=reg):
+                return [reg]
+        return []
+
+    def _compete(self, reg: int, others: list[int]) -> None:
+        if reg < 0:
+            value = self._function.original(reg)
+            rivals = (self._function.original(other) for other in others if other < 0)
+            self._rivals.setdefault(value, Counter()).update(r for r in rivals if r != value)
+
+
+def describe_charges(charges: Sequence[Charge]) -> str:
+    counts = Counter(charge.kind for charge in charges)
+    return listed([counted(counts[kind], noun) for kind, noun in _NOUNS.items() if counts[kind]])
+
+
+def describe_cost(history: History) -> str:
+    """A function's score, and what makes it up."""
+    score = history.score
+    parts = [describe_charges(history.charges)] if history.charges else []
+    if history.tally:
+        parts = ["by LLVM's own allocator"]
+    if score.callee_saves:
+        parts.append(counted(int(score.callee_saves), "callee-saved register"))
+    failed = "the run failed here; " if history.recorded.failed else ""
+    return f"{failed}cost {number(score.score)}" + (f" ({'; '.join(parts)})" if parts else "")

@@ -1,0 +1,1 @@
+"""What a log holds: events, scores, differences and proofs."""

@@ -1,0 +1,135 @@
+"""Proves a log's allocations again, and says whose edits the proof does not cover."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import zip_longest
+from pathlib import Path
+from typing import Final
+
+from passmgr.check.checker import check_stage
+from passmgr.core.passes.target import Target
+from passmgr.core.plugins.registry import Registry
+from passmgr.log.format import LogError
+from passmgr.log.reader import LogReader
+from passmgr.log.recorded import RecordedFunction
+from passmgr.machine import events
+from passmgr.machine.function import MachineFunction
+from passmgr.machine.instruction import DEBUG
+
+_ALLOCATORS_OWN: Final = ("COPY", "IMPLICIT_DEF")  # opcodes whose meaning the checker knows
+
+
+class Prover:
+    def __init__(self, log: LogReader, plugin_files: Sequence[Path] = ()) -> None:
+        header = self._header = log.header
+        if header.allocator == "llvm":
+            raise LogError(
+                f"{log.path} cannot be proved: LLVM's own allocator made it, and of that a log"
+                f" keeps only the cost. `passmgr run {log.path} --record NEW` allocates it with"
+                " passmgr's."
+            )
+        if header.stopped_early and not log.entries:
+            raise LogError(f"{log.path} cannot be proved: its run stopped before allocation.")
+        registry = Registry.discover(plugin_files)
+        self._target: Target | None = registry.find_target(header.triple)
+        self._advice = f"Install its plugin, or load it with --plugin.{registry.broken_note()}"
+        present = self._target.proof_names if self._target else []
+        if missing := [name for name in header.proofs if name not in present]:
+            raise LogError(
+                f"{log.path} cannot be proved without the target '{header.target}', which has"
+                f" the proof '{missing[0]}'. {self._advice}"
+            )
+
+    def prove(self, recorded: RecordedFunction) -> list[str]:
+        """Prove it where the run did. Returns the passes whose edits that does not cover."""
+        function = recorded.load()
+        coverage = _Coverage(function, self._target.proved_passes if self._target else ())
+        proved_at = -1  # the function's revision then
+        for event, following in zip_longest(recorded.steps(function), recorded.journal[1:]):
+            coverage.note(event, is_late=proved_at >= 0)
+            is_last_chance = proved_at < 0 and self._starts_lowering(function, event, following)
+            if isinstance(event, events.Checked) or is_last_chance:
+                self._check(recorded, function)
+                proved_at = function.revision
+                coverage.late.clear()
+        if proved_at < 0:
+            self._require_rewritten(recorded, function)
+            self._check(recorded, function)
+        elif proved_at != function.revision and self._target:  # a later pass has edited it
+            with recorded.making_sense():
+                for proof in self._target.proofs:
+                    proof(function)
+        recorded.checked_patch(function)
+        function.release()
+        return list({**coverage.trusted, **coverage.late})
+
+    def _require_rewritten(self, recorded: RecordedFunction, function: MachineFunction) -> None:
+        has_ended = self._header.stopped_early or recorded.failed
+        if function.allocates and not function.rewritten and has_ended:
+            ending = "failed" if recorded.failed else "stopped"
+            raise LogError(
+                f"{recorded.place} cannot be proved: the run {ending} before its registers were"
+                " rewritten."
+            )
+
+    def _starts_lowering(
+        self,
+        function: MachineFunction,
+        event: events.EventRecord,
+        following: events.EventRecord | None,
+    ) -> bool:
+        """Whether a pass that a register class needs is about to edit the rewritten function.
+
+        Only the target can prove what comes of that, so it is the last chance of an unchecked run.
+        """
+        if not isinstance(event, events.PassStarted) or not function.rewritten:
+            return False
+        if following is None or isinstance(following, events.PassStarted):
+            return False
+        return bool(
+            self._target and any(name == event.name for _, name in self._target.class_passes)
+        )
+
+    def _check(self, recorded: RecordedFunction, function: MachineFunction) -> None:
+        # A log of format 1 does not name its proofs, but shows that a target had a say.
+        is_constrained = function.facts or function.constraints.shapes or function.restrictions
+        if is_constrained and self._target is None and not self._header.target:
+            raise LogError(
+                f"{recorded.place} cannot be proved without a target for"
+                f" '{self._header.triple}'. {self._advice}"
+            )
+        with recorded.making_sense():
+            check_stage(function, self._target)
+
+
+class _Coverage:
+    """Collects the passes whose edits the checker takes on trust, or never sees."""
+
+    def __init__(self, function: MachineFunction, proved_passes: Sequence[str]) -> None:
+        self._function = function
+        self._proved_passes = proved_passes
+        self._pass = ""
+        self._early: dict[str, None] = {}
+        self.trusted: dict[str, None] = {}
+        self.late: dict[str, None] = {}
+
+    def note(self, event: events.EventRecord, *, is_late: bool) -> None:
+        if isinstance(event, events.PassStarted):
+            self._pass = event.name
+        elif isinstance(event, events.AllocationBegun):  # the reference of the proof
+            self.trusted.update(self._early)
+        if self._pass in self._proved_passes or not self._changes_code(event):
+            return
+        is_opaque = isinstance(event, events.Inserted) and event.opcode not in _ALLOCATORS_OWN
+        if is_opaque or not self._function.allocates:
+            self.trusted[self._pass] = None
+        elif is_late:
+            self.late[self._pass] = None
+        elif self._function.baseline is None:
+            self._early[self._pass] = None
+
+    def _changes_code(self, event: events.EventRecord) -> bool:
+        if isinstance(event, events.Erased | events.OperandSet):
+            return not self._function.instructions[event.instruction].flags & DEBUG
+        return isinstance(event, events.Edit) and event.changes_code

@@ -1,0 +1,89 @@
+"""Finds the functions that a user means, by mangled or demangled name."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from passmgr.core.support.errors import did_you_mean
+from passmgr.inspect.query.demangle import demangle_all
+from passmgr.log.folder import LogFolder, Logs
+from passmgr.log.format import FunctionEntry, LogError
+from passmgr.log.recorded import RecordedFunction
+
+_SHOWN_CHOICES = 8
+
+
+def select_entries(
+    log: Logs, names: Sequence[str] = (), stage: str | None = None
+) -> list[FunctionEntry]:
+    """The records of these functions, or of all, in the log's order."""
+    wanted = {_resolve(log, name) for name in names}
+    entries = [entry for entry in log.entries if not wanted or entry.name in wanted]
+    if stage is None:
+        return entries
+    stages = list(dict.fromkeys(entry.stage for entry in entries))
+    if stage not in stages:
+        raise LogError(
+            f"{log.path} has no stage '{stage}'{' of that function' if names else ''}."
+            f" It has: {', '.join(stages) or 'none'}."
+        )
+    return [entry for entry in entries if entry.stage == stage]
+
+
+def find_function(log: Logs, name: str, stage: str | None = None) -> RecordedFunction:
+    """Seek to one function. A C++ name may be mangled or not, and may lack its parameters."""
+    entries = select_entries(log, [name], stage)
+    if isinstance(log, LogFolder) and len(files := {log.file_of(each) for each in entries}) > 1:
+        choices = "".join(f"\n  {file}" for file in sorted(files)[:_SHOWN_CHOICES])
+        raise LogError(
+            f"'{name}' is in {len(files)} logs. Give one in place of the folder:{choices}"
+        )
+    if len(entries) > 1:
+        stages = ", ".join(entry.stage for entry in entries)
+        raise LogError(f"{log.path} has '{name}' in several stages: {stages}. Choose with --stage.")
+    return log.read(entries[0])
+
+
+def _resolve(log: Logs, wanted: str) -> str:
+    if any(entry.name == wanted for entry in log.entries):
+        return wanted
+    spellings = demangle_all(entry.name for entry in log.entries)
+    for fits in (_is_spelt, _is_called):
+        matches = [name for name, spelling in spellings.items() if fits(spelling, wanted)]
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            choices = "".join(f"\n  {name}  {spellings[name]}" for name in matches[:_SHOWN_CHOICES])
+            more = "\n  ..." if len(matches) > _SHOWN_CHOICES else ""
+            raise LogError(f"'{wanted}' fits {len(matches)} functions. Name one:{choices}{more}")
+    problem = log.problem()
+    hint = did_you_mean(wanted, {_bare(spelling) for spelling in spellings.values()})
+    raise LogError(
+        f"{log.path} has no function '{wanted}'.{hint} "
+        + (problem or "`passmgr score` lists its functions.")
+    )
+
+
+def _is_spelt(spelling: str, wanted: str) -> bool:
+    return spelling.replace(" ", "") == wanted.replace(" ", "")
+
+
+def _is_called(spelling: str, wanted: str) -> bool:
+    bare = _bare(spelling)
+    return bare == wanted or bare.endswith("::" + wanted)
+
+
+def _bare(spelling: str) -> str:
+    """The qualified name, without return type, template arguments and parameters."""
+    kept, depth = [], 0
+    head, operator, tail = spelling.replace("(anonymous namespace)::", "").partition("::operator")
+    for character in head:
+        if character == "(" and not depth:
+            operator = tail = ""
+            break
+        depth += character in "<["
+        if not depth:
+            kept.append(character)
+        depth -= character in ">]" and depth > 0
+    symbol = "()" if tail.startswith("()") else tail.partition("(")[0]
+    return "".join(kept).rpartition(" ")[2] + operator + symbol

@@ -1,0 +1,1 @@
+"""Files for viewers: the report's page, and LLVM's remarks."""

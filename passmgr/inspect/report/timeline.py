@@ -1,0 +1,178 @@
+"""What the report's page needs in order to draw one function after any of its events.
+
+A block is [frequency, loop depth, successors, instructions], with every instruction that it ever
+had. An instruction is [id, the event that erased it, source line, versions], and a version
+[since event, text, role, keys read, keys written]. A key is 3n for %n, 3n + 1 for slot n, and
+3n + 2 for the fixed register in column n.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from passmgr.inspect.explain.history import ANONYMISING, History
+from passmgr.inspect.explain.story import Stories, describe_cost
+from passmgr.inspect.query.text import one_line
+from passmgr.inspect.report.columns import Columns, register_banks
+from passmgr.log.recorded import RecordedFunction
+from passmgr.machine import events
+from passmgr.machine import instruction as mi
+from passmgr.machine.function import MachineFunction
+from passmgr.machine.instruction import Instruction, Operand
+from passmgr.machine.listing import format_instruction
+
+# The page adds each assignment as it stands at the slider's event.
+_CLASS_AND_ASSIGNMENT = re.compile(r"(%\d+(?:\.\w+)?)(?::\w+)?(?:\(\$\w+\))?")
+
+_Version = tuple[int, str, str, tuple[Operand, ...]]
+
+
+class Timeline:
+    def __init__(self, recorded: RecordedFunction) -> None:
+        self._versions: dict[int, list[_Version]] = {}
+        self._erased: dict[int, int] = {}
+        self._inserted: dict[int, list[int]] = {}  # before an instruction, or at the end of ~block
+        self._assignments: list[tuple[int, int, int]] = []
+        self._is_anonymous = False
+        start = recorded.load()
+        self._snapshot = [[each.id for each in block.instructions()] for block in start.blocks]
+        with recorded.making_sense():
+            for instruction in start.instructions:
+                self._add_version(start, instruction, -1)
+            start.release()
+            self.history = History(recorded, self._observe)
+
+    def to_data(self) -> dict[str, Any]:
+        function = self.history.function
+        stories = Stories(self.history)
+        operands = [o for each in self._versions.values() for v in each for o in v[3] if o.reg]
+        assigned = {physical for _, _, physical in self._assignments if physical}
+        allocatable = set().union(*function.convention.orders)
+        columns = Columns(function.convention, assigned | {o.reg for o in operands} & allocatable)
+        virtuals = {operand.reg for operand in operands if operand.reg < 0}
+        banks, bank_of = register_banks(function, {function.classes[~reg] for reg in virtuals})
+        names = function.registers.names
+        return {
+            "summary": describe_cost(self.history),
+            "blocks": [
+                [block.frequency, depth, block.successors, self._instructions(block.id, columns)]
+                for block, depth in zip(function.blocks, self.history.depths, strict=True)
+            ],
+            "columns": columns.names,
+            "physicals": {reg: ["$" + names[reg], columns.of[reg]] for reg in sorted(assigned)},
+            "assignments": self._assignments,
+            "banks": banks,
+            "bank_of": [bank_of.get(class_id) for class_id in function.classes],
+            "originals": [~original for original in function.originals],
+            "slot_values": [~function.original(r) if r else None for r in function.slot_owners],
+            "events": [
+                [one_line(stories.narrator.sentence(number)), *_subjects(event)]
+                for number, event in enumerate(self.history.journal)
+            ],
+            "stories": {
+                ~value: _story(stories, value)
+                for value in sorted({function.original(reg) for reg in virtuals}, reverse=True)
+            },
+        }
+
+    def _observe(self, function: MachineFunction, number: int, event: events.EventRecord) -> None:
+        if isinstance(event, events.Assigned | events.Evicted):
+            index = ~event.register
+            self._assignments.append((number, index, function.assignment[index]))
+        elif isinstance(event, events.Erased):
+            self._erased[event.instruction] = number
+        elif isinstance(event, ANONYMISING):
+            self._is_anonymous = True
+        elif isinstance(event, events.Renamed):
+            for id in event.instructions:
+                self._add_version(function, function.instructions[id], number)
+        elif hasattr(event, "instruction"):
+            instruction = function.instructions[event.instruction]
+            if isinstance(event, events.Moved):  # it is shown where it ends up
+                self._snapshot[instruction.block] = [
+                    each.id for each in function.blocks[instruction.block].instructions()
+                ]
+                self._inserted = {
+                    anchor: ids
+                    for anchor, ids in self._inserted.items()
+                    if instruction.block
+                    != (~anchor if anchor < 0 else function.instructions[anchor].block)
+                }
+            elif hasattr(event, "before"):
+                anchor = instruction.next.id if instruction.next else ~instruction.block
+                self._inserted.setdefault(anchor, []).append(instruction.id)
+            self._add_version(function, instruction, number)
+
+    def _add_version(self, function: MachineFunction, instruction: Instruction, since: int) -> None:
+        if instruction.flags & mi.DEBUG:
+            return
+        text = _CLASS_AND_ASSIGNMENT.sub(r"\1", format_instruction(function, instruction))
+        versions = self._versions.setdefault(instruction.id, [])
+        operands = instruction.operands
+        if self._is_anonymous:  # the operands no longer tell whose they are
+            operands = versions[-1][3] if versions else tuple(o for o in operands if o.reg)
+        versions.append((since, one_line(text[:300]), _role(instruction), operands))
+
+    def _instructions(self, block: int, columns: Columns) -> list[list[Any]]:
+        function, found = self.history.function, []
+        for id in self._order(block):
+            if id not in self._versions:
+                continue
+            location, source = function.instructions[id].location, ""
+            if location >= 0:
+                file, line = function.locations[location]
+                source = one_line(f"{file.rpartition('/')[2]}:{line}")
+            versions = [
+                [
+                    *(since, text, role),
+                    [key for each in operands if each.reads for key in _keys(each, columns)],
+                    [key for each in operands if each.is_def for key in _keys(each, columns)],
+                ]
+                for since, text, role, operands in self._versions[id]
+            ]
+            found.append([id, self._erased.get(id), source, versions])
+        return found
+
+    def _order(self, block: int) -> list[int]:
+        backwards, pending = [], [*self._snapshot[block], ~block]
+        while pending:
+            backwards.append(pending.pop())
+            pending.extend(self._inserted.get(backwards[-1], ()))
+        return backwards[::-1]
+
+
+def _keys(operand: Operand, columns: Columns) -> Iterator[int]:
+    if operand.kind == mi.SLOT:
+        yield 3 * operand.value + 1
+    elif operand.reg < 0:
+        yield 3 * ~operand.reg
+    else:
+        yield from (3 * column + 2 for column in columns.of.get(operand.reg, ()))
+
+
+def _role(instruction: Instruction) -> str:
+    slots = [operand for operand in instruction.operands if operand.kind == mi.SLOT]
+    if slots:
+        return "spill" if all(operand.is_def for operand in slots) else "reload"
+    if instruction.origin >= 0 or any(each.kind == mi.CONSTANT for each in instruction.operands):
+        return "remat"
+    return "call" if instruction.flags & mi.CALL else ""
+
+
+def _subjects(event: events.EventRecord) -> tuple[int | None, int | None]:
+    """The virtual register and the instruction that the page scrolls to."""
+    reg = getattr(event, "register", 0)
+    return ~reg if reg else None, getattr(event, "instruction", None)
+
+
+def _story(stories: Stories, value: int) -> dict[str, Any]:
+    charges = stories.charges(value)
+    return {
+        "label": one_line(stories.label(value)),
+        "cost": stories.cost(value),
+        "instruction": charges[0].instruction if charges else None,
+        "summary": [one_line(sentence) for sentence in stories.summary(value)],
+        "events": stories.event_numbers(value),
+    }

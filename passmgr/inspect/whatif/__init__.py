@@ -1,0 +1,1 @@
+"""Allocating again with other answers: fork and bisect."""

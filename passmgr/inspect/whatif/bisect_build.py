@@ -1,0 +1,163 @@
+"""Finds the object of a whole build that makes a test fail, and then bisects that object.
+
+The test is given a folder with one object for each log. More and more of them come from the bad
+build, and those before the culprit stay so while its functions are searched.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from passmgr.core.support.atomic import write_atomically
+from passmgr.core.support.errors import PassmgrError
+from passmgr.driver.files import FINISHED_SUFFIXES, temporary_folder
+from passmgr.driver.from_log.replay import replay
+from passmgr.driver.request import PipelineChoice
+from passmgr.inspect.query.text import listed
+from passmgr.inspect.whatif.bisect import Bisection, Culprit, narrow, require_verdict
+from passmgr.log.folder import logs_in
+from passmgr.log.format import LogError
+from passmgr.log.reader import LogReader
+
+
+@dataclass(frozen=True)
+class _Recorded:
+    path: Path
+    name: Path  # of its object, in the folder of objects
+    program: str  # a hash of the module and its flags
+    results: tuple[str | None, ...]  # one for each function
+
+
+@dataclass(frozen=True)
+class _Pair:
+    good: _Recorded
+    bad: _Recorded
+
+
+@dataclass(frozen=True)
+class BuildCulprit:
+    good_log: Path
+    bad_log: Path
+    source: str
+    function: Culprit
+
+
+class BuildBisection:
+    def __init__(
+        self,
+        good: Path,
+        bad: Path,
+        objects: Path,
+        test: Callable[[], bool | None],
+        *,
+        choice: PipelineChoice | None = None,
+        llvm: str | None = None,
+        trusted: bool = False,
+    ) -> None:
+        self._good, self._bad, self._objects, self._test = good, bad, objects, test
+        self._choice, self._llvm, self._trusted = choice, llvm, trusted
+        self._built: dict[Path, bytes] = {}
+        self._builds = 0
+
+    def run(self) -> BuildCulprit:
+        pairs = _paired(_recorded_in(self._good), _recorded_in(self._bad))
+        suspects = [pair for pair in pairs if _differs(pair)]
+        if not suspects:
+            raise PassmgrError(f"{self._good} and {self._bad} give the same code.")
+        for pair in pairs:
+            self._place(pair, self._object_of(pair.good))
+        require_verdict(f"the objects of {self._good}", self._passes(suspects, 0), True)
+        require_verdict(f"the objects of {self._bad}", self._passes(suspects, len(suspects)), False)
+        low, high = narrow(0, len(suspects), lambda count: self._passes(suspects, count))
+        if high - low > 1:
+            names = listed([str(pair.bad.path) for pair in suspects[low:high]], 20)
+            raise PassmgrError(f"the test skipped too many builds. The culprit is among {names}.")
+        self._mix(suspects, low)
+        return self._search_within(suspects[low])
+
+    def _search_within(self, pair: _Pair) -> BuildCulprit:
+        verdicts = {self._object_of(pair.good): True, self._object_of(pair.bad): False}
+
+        def passes(content: bytes) -> bool | None:
+            if content in verdicts:
+                return verdicts[content]
+            self._place(pair, content)
+            return self._run_test()
+
+        with LogReader(pair.good.path) as good, LogReader(pair.bad.path) as bad:
+            if pair.good.program != pair.bad.program:
+                raise PassmgrError(
+                    f"the culprit is {bad.header.input}, but its code or flags differ before"
+                    f" allocation: see `passmgr diff {good.path} {bad.path}`."
+                )
+            culprit = Bisection(
+                *(good, bad, passes),
+                suffix=pair.bad.name.suffix,
+                choice=self._choice,
+                llvm=self._llvm,
+                trusted=self._trusted,
+            ).run()
+            culprit = replace(culprit, builds=self._builds)
+            return BuildCulprit(pair.good.path, pair.bad.path, bad.header.input, culprit)
+
+    def _passes(self, suspects: list[_Pair], bad_count: int) -> bool | None:
+        self._mix(suspects, bad_count)
+        return self._run_test()
+
+    def _mix(self, suspects: list[_Pair], bad_count: int) -> None:
+        for number, pair in enumerate(suspects):
+            self._place(pair, self._object_of(pair.bad if number < bad_count else pair.good))
+
+    def _run_test(self) -> bool | None:
+        self._builds += 1
+        return self._test()
+
+    def _place(self, pair: _Pair, content: bytes) -> None:
+        path = self._objects / pair.bad.name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, content)
+
+    def _object_of(self, recorded: _Recorded) -> bytes:
+        if recorded.path not in self._built:
+            with temporary_folder() as folder:
+                output = folder / recorded.name.name
+                replay(str(recorded.path), output, llvm=self._llvm, trust_log=self._trusted)
+                self._built[recorded.path] = output.read_bytes()
+        return self._built[recorded.path]
+
+
+def _recorded_in(folder: Path) -> list[_Recorded]:
+    recorded = []
+    for path in logs_in(folder):
+        with LogReader(path) as log:
+            log.require_whole()
+            module = log.module()
+            if module is None:
+                raise LogError(f"{path} holds no program, so no object can be built from it.")
+            suffix = module.output_kind if module.output_kind in FINISHED_SUFFIXES else ".o"
+            results = tuple(function.result_hash for function in log.functions())
+        name = path.relative_to(folder).with_suffix(suffix)
+        recorded.append(_Recorded(path, name, module.identity, results))
+    return recorded
+
+
+def _paired(good: list[_Recorded], bad: list[_Recorded]) -> list[_Pair]:
+    """By name or, for builds in two places, by program. A log with no partner is its own."""
+    by_name = {each.name: each for each in good}
+    by_program = {(each.program, each.name.suffix): each for each in good}
+    pairs = [
+        _Pair(by_name.get(one.name) or by_program.get((one.program, one.name.suffix), one), one)
+        for one in bad
+    ]
+    if all(pair.good is pair.bad for pair in pairs):
+        raise PassmgrError(
+            "the two folders have no object in common. Record both builds from the same sources,"
+            " in the same place and with the same flags."
+        )
+    return pairs
+
+
+def _differs(pair: _Pair) -> bool:
+    return (pair.good.program, pair.good.results) != (pair.bad.program, pair.bad.results)

@@ -1,0 +1,1 @@
+"""Allocating many recorded functions, here or on a cluster."""

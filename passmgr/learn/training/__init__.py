@@ -1,0 +1,1 @@
+"""Fitting a model: by imitation, and then by search."""

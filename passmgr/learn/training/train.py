@@ -1,0 +1,130 @@
+"""Training by evolution strategies.
+
+A rollout allocates one function with the weights moved a little in a random direction, and its
+twin with them moved the other way. Each function gets a direction of its own, so a step tries
+hundreds. The weights then move towards the twins that scored lower.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from math import log
+from typing import Final
+
+import numpy as np
+
+from passmgr.core.support.errors import PassmgrError
+from passmgr.cost.prices import USUAL_PRICES
+from passmgr.learn.evaluate import Comparison, compare
+from passmgr.learn.jobs.batch import Outcome, jobs_for
+from passmgr.learn.jobs.contender import Contender
+from passmgr.learn.jobs.corpus import Corpus, Subject
+from passmgr.learn.jobs.progress import Advance, progress
+from passmgr.learn.jobs.workers import WorkerChoice, Workers, workers_for
+from passmgr.learn.model import Model, from_vector
+from passmgr.learn.training.imitate import Vector, starting_weights
+from passmgr.learn.training.space import Space
+
+_NOISE: Final = 0.25
+_STEP: Final = 0.04
+_DECAY: Final = 0.01  # towards the starting weights, so that those without effect do not wander
+_LARGEST_GAIN: Final = 0.3  # as a logarithm; a lucky rollout must not outvote the rest
+_SMALL_SCORE: Final = 0.1  # added to each, so that 0 has a logarithm
+_CHANCE_WITH_COPIES_ONLY: Final = 0.1  # of being drawn, against a function that uses the stack
+_ORDINARY_BYTES: Final = 4 << 10  # larger functions are drawn less often, as they take longer
+_SAMPLE: Final = 256
+
+
+@dataclass(frozen=True)
+class TrainingPlan:
+    steps: int
+    batch: int  # pairs of rollouts in a step
+    seed: int
+    questions: tuple[str, ...]
+
+
+def train(
+    corpus: Corpus, base: Contender, schedule: TrainingPlan, placement: WorkerChoice
+) -> tuple[Model, Comparison]:
+    """Return the model, and how it compares with `base` on the corpus that it was trained on."""
+    subjects = corpus.subjects
+    space = Space(schedule.questions, starting_weights(corpus.training_logs, schedule.questions))
+    total = 2 * len(subjects) + 2 * schedule.steps * schedule.batch
+    with (
+        workers_for(("train", corpus.logs, base.recipes, schedule.seed), placement) as workers,
+        progress("training", total) as advance,
+    ):
+        baseline = workers.run(jobs_for(base, subjects), advance)
+        search = _Search(base, subjects, baseline, space, workers, advance)
+        space.fit_to(base, search.sample(schedule.seed))
+        trial = space.trial(search.run(schedule))
+        outcomes = workers.run(jobs_for(base, subjects, [trial] * len(subjects)), advance)
+    facts = {**asdict(schedule), "functions": len(subjects)}
+    model = Model(from_vector(trial.weights, trial.questions).weights, facts)
+    return model, compare("model", subjects, outcomes, baseline)
+
+
+class _Search:
+    def __init__(
+        self,
+        base: Contender,
+        subjects: Sequence[Subject],
+        baseline: Sequence[Outcome],
+        space: Space,
+        workers: Workers,
+        advance: Advance,
+    ) -> None:
+        self._base = base
+        self._subjects = subjects
+        self._space = space
+        self._workers = workers
+        self._advance = advance
+        chances = np.array([_chance(*pair) for pair in zip(subjects, baseline, strict=True)])
+        if not chances.any():
+            raise PassmgrError("every function in these logs scores 0: there is nothing to learn.")
+        self._chances = chances / chances.sum()
+
+    def sample(self, seed: int) -> list[Subject]:
+        """Some functions of the kind that the steps draw."""
+        return list(dict.fromkeys(self._draw(np.random.default_rng(seed), _SAMPLE)))
+
+    def run(self, schedule: TrainingPlan) -> Vector:
+        """The mean of the second half of the path, which is steadier than its end."""
+        random = np.random.default_rng(schedule.seed)
+        questions = self._space.questions
+        path = [np.zeros(self._space.size)]
+        for step in range(schedule.steps):
+            point = path[-1].copy()
+            # One question at a time, so that a gain is not lost in the others' noise.
+            part = self._space.part(questions[step % len(questions)])
+            slope = self._slope(point, part, random, schedule.batch)
+            point[part] -= _STEP * slope + _DECAY * point[part]
+            path.append(point)
+        mean: Vector = np.mean(path[len(path) // 2 :], axis=0)
+        return mean
+
+    def _slope(self, point: Vector, part: slice, random: np.random.Generator, batch: int) -> Vector:
+        """For each coordinate, how surely raising it raises the score, in standard errors."""
+        twins = [subject for subject in self._draw(random, batch) for _ in range(2)]
+        directions = np.zeros((batch, len(point)))
+        directions[:, part] = random.standard_normal(directions[:, part].shape)
+        trials = [
+            self._space.trial(point + by * each) for each in directions for by in (_NOISE, -_NOISE)
+        ]
+        outcomes = self._workers.run(jobs_for(self._base, twins, trials), self._advance)
+        costs = np.array([log(outcome.score + _SMALL_SCORE) for outcome in outcomes])
+        gains = np.clip(costs[0::2] - costs[1::2], -_LARGEST_GAIN, _LARGEST_GAIN)
+        spread = np.sqrt((gains * gains).sum())
+        slope: Vector = (directions[:, part] * gains[:, None]).sum(axis=0) / (spread or 1.0)
+        return slope
+
+    def _draw(self, random: np.random.Generator, count: int) -> list[Subject]:
+        drawn = np.sort(random.choice(len(self._subjects), count, p=self._chances))
+        return [self._subjects[index] for index in drawn.tolist()]
+
+
+def _chance(subject: Subject, outcome: Outcome) -> float:
+    has_traffic = outcome.spills or outcome.score >= USUAL_PRICES.save  # perhaps a save
+    interest = 1.0 if has_traffic else _CHANCE_WITH_COPIES_ONLY if outcome.score else 0.0
+    return interest * min(1.0, _ORDINARY_BYTES / subject.size)

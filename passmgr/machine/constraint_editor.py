@@ -1,0 +1,132 @@
+"""The edits that change no code: a pass sets the constraints of the allocation to come."""
+
+from __future__ import annotations
+
+from passmgr.machine import events
+from passmgr.machine.constraints import Budget, Bypass, MoveCosts
+from passmgr.machine.function import Block
+from passmgr.machine.instruction import (
+    BARS_STACK,
+    DEBUG,
+    FREES_STACK,
+    PROLOGUE,
+    Instruction,
+    Operand,
+)
+from passmgr.machine.journal import EditError, EditorBase
+
+
+class ConstraintEditor(EditorBase):
+    def add_affinity(self, reg: int, other: int, frequency: float, reason: str) -> None:
+        """Tell the allocator that a copy runs this often unless the two share a register."""
+        self._require_virtual(reg)
+        self._require_operand(Operand.register(other))
+        if not other or not 0.0 <= frequency < 1e30:
+            raise EditError("an affinity needs a second register and a finite frequency")
+        self.function.affinities.setdefault(reg, []).append((other, frequency))
+        if other < 0:
+            self.function.affinities.setdefault(other, []).append((reg, frequency))
+        self._edited(events.AffinityAdded(reg, other, frequency, reason))
+
+    def restrict(self, reg: int, allowed: list[int], reason: str) -> None:
+        """Before allocation: the register, and every piece of it, may have only one of these."""
+        self._require_original(reg, "is restricted")
+        function = self.function
+        members = function.registers.classes[function.classes[~reg]].members
+        if not allowed or not members.issuperset(allowed):
+            raise EditError(f"%{~reg} can be restricted only to some registers of its class")
+        function.restrictions[reg] = frozenset(allowed)
+        self._edited(events.Restricted(reg, list(allowed), reason))
+
+    def set_shape(self, reg: int, scope: int, shape: int, reason: str) -> None:
+        """Before allocation: within a scope, a physical register holds values of one shape only."""
+        self._require_original(reg, "gets a shape")
+        self.function.constraints.shapes[reg] = (scope, shape)
+        self._edited(events.ShapeSet(reg, scope, shape, reason))
+
+    def set_move_costs(
+        self, class_id: int, spill: float, reload: float, copy: float, reason: str
+    ) -> None:
+        """Tell the allocator how many times the usual each move of this class costs."""
+        self._require_class(class_id)
+        if not (0.0 < spill < 1e6 and 0.0 < reload < 1e6 and 0.0 < copy < 1e6):
+            raise EditError("the cost of a move is above 0 and below a million")
+        costs = MoveCosts(spill, reload, copy)
+        for subclass in self.function.registers.classes[class_id].subclasses:
+            self.function.constraints.move_costs[subclass] = costs
+        self._edited(events.MoveCostsSet(class_id, spill, reload, copy, reason))
+
+    def allow_portions(self, classes: list[int], reason: str) -> None:
+        """Before allocation: parts of tuples may move alone, as the first class that has them."""
+        self._require_unallocated("portions are allowed")
+        for class_id in classes:
+            self._require_class(class_id)
+        self.function.constraints.portion_classes.extend(classes)
+        self._edited(events.PortionsAllowed(list(classes), reason))
+
+    def set_prologue(self, block: Block, length: int, reason: str) -> None:
+        """Before allocation: nothing may be inserted before this many of the first instructions."""
+        self._require_unallocated("a prologue is set")
+        real = [each for each in block.instructions() if not each.flags & DEBUG]
+        if not 0 <= length <= len(real):
+            raise EditError(f"bb.{block.id} does not have {length} instructions")
+        for place, instruction in enumerate(real):
+            instruction.flags = instruction.flags & ~PROLOGUE | (PROLOGUE if place < length else 0)
+        self._edited(events.PrologueSet(block.id, length, reason))
+
+    def add_bypass(self, start: Instruction, end: Instruction, sealed: bool, reason: str) -> None:
+        """Before allocation: some lanes miss all moves after `start` and before `end`."""
+        self._require_unallocated("a bypass is added")
+        self._require_present(start)
+        self._require_present(end)
+        if (start.flags | end.flags) & DEBUG or (sealed and start.block != end.block):
+            raise EditError("a bypass joins real instructions, and if sealed those of one block")
+        self.function.constraints.bypasses.append(Bypass(start.id, end.id, sealed))
+        self._edited(events.BypassAdded(start.id, end.id, sealed, reason))
+
+    def bar_stack(self, starts: list[Instruction], ends: list[Instruction], reason: str) -> None:
+        """Before allocation: it may add no memory access on the way from a start to an end."""
+        self._require_unallocated("the stack is barred")
+        for instruction in starts + ends:
+            self._require_present(instruction)
+        for instruction in starts:
+            instruction.flags |= BARS_STACK
+        for instruction in ends:
+            instruction.flags |= FREES_STACK
+        self.function.bars_stack = True
+        ids = [[each.id for each in group] for group in (starts, ends)]
+        self._edited(events.StackBarred(ids[0], ids[1], reason))
+
+    def offer_budget(self, limits: dict[int, int], allowance: float, name: str) -> None:
+        """Before allocation, the best first: limits that are worth this much more in spills."""
+        self._require_unallocated("a budget is offered")
+        if not 0.0 <= allowance < 1e30:
+            raise EditError("a budget's allowance is finite and not negative")
+        flat = self._flat_limits(limits)
+        self.function.constraints.budgets.append(Budget(dict(limits), allowance, name))
+        self._edited(events.BudgetOffered(flat, allowance, name))
+
+    def limit_registers(self, limits: dict[int, int], reason: str) -> None:
+        """Before allocation: of each of these classes, only so many of the first may be used."""
+        self._require_unallocated("registers are limited")
+        flat = self._flat_limits(limits)
+        self.function.constraints.limits = dict(limits)
+        self._edited(events.Limited(flat, reason))
+
+    def _flat_limits(self, limits: dict[int, int]) -> list[int]:
+        flat: list[int] = []
+        for class_id, count in limits.items():
+            self._require_class(class_id)
+            if count < 0:
+                raise EditError("a limit on registers is not negative")
+            flat.extend([class_id, count])
+        return flat
+
+    def _require_unallocated(self, what: str) -> None:
+        if self.function.baseline is not None:
+            raise EditError(f"{what} only before allocation")
+
+    def _require_original(self, reg: int, what: str) -> None:
+        self._require_virtual(reg)
+        if self.function.baseline is not None or self.function.originals[~reg] != reg:
+            raise EditError(f"only a register without a parent {what}, before allocation")

@@ -1,0 +1,68 @@
+"""What a target's passes have told the allocator and the checker. Each is off until one does."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from passmgr.machine.target import RegisterFile
+
+
+class MoveCosts:
+    """Factors on the usual costs."""
+
+    def __init__(self, spill: float, reload: float, copy: float) -> None:
+        self.spill: Final = spill
+        self.reload: Final = reload
+        self.copy: Final = copy
+
+
+USUAL_COSTS: Final = MoveCosts(1.0, 1.0, 1.0)
+
+
+class Bypass:
+    """Some lanes are switched off from after one instruction to before another."""
+
+    def __init__(self, start: int, end: int, sealed: bool) -> None:
+        self.start: Final = start
+        self.end: Final = end
+        self.sealed: Final = sealed  # others are switched on, so no move may stand in between
+
+
+class Budget:
+    """Fewer registers that are worth having: by class, how many of its first ones."""
+
+    def __init__(self, limits: dict[int, int], allowance: float, name: str) -> None:
+        self.limits: Final = limits
+        self.allowance: Final = allowance  # the further cost in spills that it is worth
+        self.name: Final = name
+
+
+def units_beyond(registers: RegisterFile, limits: dict[int, int]) -> set[int]:
+    found: set[int] = set()
+    for class_id, count in limits.items():
+        for reg in sorted(registers.classes[class_id].members)[count:]:
+            found.update(registers.units[reg])
+    return found
+
+
+class Constraints:
+    def __init__(self) -> None:
+        self.shapes: Final[dict[int, tuple[int, int]]] = {}  # scope and shape, by register
+        self.move_costs: Final[dict[int, MoveCosts]] = {}  # by class
+        self.portion_classes: Final[list[int]] = []  # that a part of a tuple can be spilled as
+        self.bypasses: Final[list[Bypass]] = []
+        self.budgets: Final[list[Budget]] = []  # the best first
+        self.limits: dict[int, int] | None = None  # once a budget, or none, is chosen
+
+    def costs_of(self, class_id: int) -> MoveCosts:
+        return self.move_costs.get(class_id, USUAL_COSTS) if self.move_costs else USUAL_COSTS
+
+    def copy(self) -> Constraints:
+        twin = Constraints()
+        twin.shapes.update(self.shapes)
+        twin.move_costs.update(self.move_costs)
+        twin.portion_classes.extend(self.portion_classes)
+        twin.bypasses.extend(self.bypasses)
+        twin.budgets.extend(self.budgets)
+        twin.limits = self.limits
+        return twin

@@ -1,0 +1,1 @@
+"""Greedy's side of `passmgr.advice`: its views, features and questions."""

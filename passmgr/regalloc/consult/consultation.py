@@ -1,0 +1,108 @@
+"""Greedy's questions to the advisor, with their views, and their events in the log."""
+
+from __future__ import annotations
+
+from typing import Any, Final
+
+from passmgr.advice import questions
+from passmgr.advice.asking import Asker
+from passmgr.advice.questions import Question
+from passmgr.machine.events import Asked, Offer
+from passmgr.regalloc.consult.views import GreedyCandidate, GreedyInterval
+from passmgr.regalloc.state.allocation import Allocation
+from passmgr.regalloc.state.interval import Interval
+
+
+class Eviction:
+    """One legal move: evict `victims`, and `physical` is free."""
+
+    def __init__(self, physical: int, is_hint: bool, victims: list[Interval]) -> None:
+        self.physical: Final = physical
+        self.is_hint: Final = is_hint
+        self.victims: Final = victims
+
+    def heaviest(self) -> float:
+        weight = 0.0
+        for victim in self.victims:
+            weight = max(weight, victim.weight)
+        return weight
+
+
+class Consultation:
+    def __init__(self, allocation: Allocation, advisor: Any) -> None:
+        self._allocation: Final = allocation
+        self._asker: Final = Asker(advisor, allocation.function.name)
+        self._asks_priority: Final = self._asker.asks(questions.PRIORITY)
+        self._asks_free_register: Final = self._asker.asks(questions.FREE)
+        self._asks_split: Final = self._asker.asks(questions.SPLIT)
+        self.asks_save: Final = self._asker.asks(questions.SAVE)
+
+    def eviction(
+        self, interval: Interval, moves: list[Eviction], cost_limit: int, fixed: list[Interval]
+    ) -> Eviction | None:
+        further = (cost_limit or None, frozenset([f"%{~each.reg}" for each in fixed]))
+        return self._choose(
+            questions.CHEAPER if cost_limit else questions.EVICT, interval, moves, further
+        )
+
+    def save(self, interval: Interval, moves: list[Eviction], can_split: bool) -> Eviction | None:
+        return self._choose(questions.SAVE, interval, moves, (can_split,))
+
+    def hint_eviction(self, interval: Interval, move: Eviction) -> bool:
+        return self._choose(questions.HINT, interval, [move], (frozenset(),)) is not None
+
+    def priority(self, interval: Interval, usual: float) -> float:
+        if not self._asks_priority:
+            return usual
+        return self._asker.number(questions.PRIORITY, self._view(interval), usual)
+
+    def free_register(self, interval: Interval, hints: list[int], usual: int) -> int:
+        if not self._asks_free_register:
+            return usual
+        allocation = self._allocation
+        moves = [Eviction(usual, usual in hints, [])]
+        for physical in allocation.orders[interval.class_id]:
+            if physical != usual and allocation.matrix.is_free(interval, physical):
+                moves.append(Eviction(physical, physical in hints, []))
+        chosen = self._choose(questions.FREE, interval, moves, ()) if len(moves) > 1 else None
+        return usual if chosen is None else chosen.physical
+
+    def should_split(self, interval: Interval) -> bool:
+        if not self._asks_split:
+            return True
+        answer = self._asker.decide(questions.SPLIT, self._view(interval), ())
+        self._record(questions.SPLIT, interval, [], answer)
+        return answer
+
+    def finish(self) -> None:
+        self._asker.finish()
+
+    def _choose(
+        self,
+        question: Question,
+        interval: Interval,
+        moves: list[Eviction],
+        further: tuple[Any, ...],
+    ) -> Eviction | None:
+        order = tuple([self._candidate(move) for move in moves])
+        place = self._asker.choose(question, self._view(interval), order, further)
+        self._record(question, interval, moves, moves[place].physical if place >= 0 else 0)
+        return moves[place] if place >= 0 else None
+
+    def _view(self, interval: Interval) -> GreedyInterval:
+        return GreedyInterval(self._allocation, interval)
+
+    def _candidate(self, move: Eviction) -> GreedyCandidate:
+        views = tuple([self._view(victim) for victim in move.victims])
+        return GreedyCandidate(self._allocation, move.physical, move.is_hint, views)
+
+    def _record(
+        self, question: Question, interval: Interval, moves: list[Eviction], answer: Any
+    ) -> None:
+        offers = [
+            Offer(move.physical, [each.reg for each in move.victims], move.heaviest())
+            for move in moves
+        ]
+        self._allocation.editor.record(
+            Asked(question.topic, interval.reg, offers, answer, self._asker.name, None)
+        )

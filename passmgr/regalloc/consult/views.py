@@ -1,0 +1,189 @@
+"""Greedy serves the protocols of `passmgr.advice.views`, and gets only its own views back."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from passmgr.check.score import score_function
+from passmgr.regalloc.consult.cost_features import CostRows
+from passmgr.regalloc.consult.estimates import Estimates
+from passmgr.regalloc.consult.features import Features
+from passmgr.regalloc.state.allocation import Allocation
+from passmgr.regalloc.state.interval import DONE, ISOLATE, SPLIT, STAGE_NAMES, Interval
+
+
+class GreedyInterval:
+    __slots__ = ("_allocation", "_interval")
+
+    def __init__(self, allocation: Allocation, interval: Interval) -> None:
+        self._allocation = allocation
+        self._interval = interval
+
+    def __repr__(self) -> str:
+        return f"<interval {self.name}>"
+
+    @property
+    def name(self) -> str:
+        return f"%{~self._interval.reg}"
+
+    @property
+    def register_class(self) -> str:
+        return self._allocation.function.registers.classes[self._interval.class_id].name
+
+    @property
+    def weight(self) -> float:
+        return self._interval.weight
+
+    @property
+    def frequency(self) -> float:
+        return self._interval.frequency
+
+    @property
+    def size(self) -> float:
+        return self._interval.size
+
+    @property
+    def stage(self) -> str:
+        return STAGE_NAMES[self._interval.stage]
+
+    @property
+    def can_split(self) -> bool:
+        return self._interval.stage <= ISOLATE
+
+    @property
+    def is_spillable(self) -> bool:
+        return self._interval.stage != DONE
+
+    @property
+    def is_local(self) -> bool:
+        return self._interval.is_local
+
+    @property
+    def is_rematerializable(self) -> bool:
+        return self._interval.siblings.constant is not None
+
+    @property
+    def crosses_call(self) -> bool:
+        return len(self._interval.masks) > 0
+
+    @property
+    def register(self) -> str | None:
+        physical = self._interval.physical
+        return self._allocation.function.registers.names[physical] if physical else None
+
+    @property
+    def has_preferred_register(self) -> bool:
+        interval = self._interval
+        if not interval.physical or not interval.hints:
+            return False
+        return self._allocation.hinted(interval, interval.hints[0]) == interval.physical
+
+
+class GreedyCandidate:
+    __slots__ = ("_allocation", "_interferences", "_is_hint", "_physical")
+
+    def __init__(
+        self,
+        allocation: Allocation,
+        physical: int,
+        is_hint: bool,
+        interferences: tuple[GreedyInterval, ...],
+    ) -> None:
+        self._allocation = allocation
+        self._physical = physical
+        self._is_hint = is_hint
+        self._interferences = interferences
+
+    def __repr__(self) -> str:
+        return f"<candidate ${self.register}>"
+
+    @property
+    def register(self) -> str:
+        return self._allocation.function.registers.names[self._physical]
+
+    @property
+    def is_hint(self) -> bool:
+        return self._is_hint
+
+    @property
+    def cost_per_use(self) -> int:
+        return self._allocation.function.convention.costs[self._physical]
+
+    @property
+    def interferences(self) -> tuple[GreedyInterval, ...]:
+        return self._interferences
+
+
+class GreedyFunction:
+    __slots__ = ("_allocation", "_estimates", "_features")
+
+    def __init__(self, allocation: Allocation) -> None:
+        self._allocation = allocation
+        self._estimates = Estimates(allocation)
+        self._features: Features | None = None
+
+    @property
+    def name(self) -> str:
+        return self._allocation.function.name
+
+    @property
+    def stage(self) -> str:
+        return self._allocation.function.stage
+
+    @property
+    def local_reassign(self) -> bool:
+        chosen: bool | None = self._allocation.options.enable_local_reassign
+        return self._allocation.function.convention.local_reassign if chosen is None else chosen
+
+    def is_unused_callee_saved_reg(self, candidate: Any) -> bool:
+        return self._allocation.matrix.is_unused_callee_saved(candidate._physical)
+
+    def can_reassign(self, interval: Any, candidate: Any) -> bool:
+        allocation, own = self._allocation, interval._interval
+        for physical in allocation.orders[own.class_id]:
+            if physical != candidate._physical and allocation.matrix.is_free(own, physical):
+                return True
+        return False
+
+    def is_worth_a_save(self, interval: Any, can_split: bool) -> bool:
+        own, price = interval._interval, self._allocation.first_save_cost
+        bounds = self._estimates.bounds(own)
+        if not can_split:
+            return bounds.spilled >= price
+        if bounds.in_memory < price:
+            return False
+        return own.stage > SPLIT or self._estimates.cost_of_region_split(own) >= price
+
+    def eviction_cost(self, candidate: Any) -> float:
+        cost = 0.0
+        for victim in candidate._interferences:
+            cost += self._estimates.bounds(victim._interval).guess
+        return cost
+
+    def score(self) -> float:
+        return score_function(self._allocation.function).total
+
+    def features(self, interval: Any, order: Sequence[Any] = ()) -> list[tuple[float, ...]]:
+        features = self._features
+        if features is None:
+            features = self._features = Features(self._allocation)
+        own = interval._interval
+        rows: list[tuple[float, ...]] = []
+        for candidate in order:
+            losers = [victim._interval for victim in candidate._interferences]
+            rows.append(features.row(own, candidate._physical, candidate._is_hint, losers))
+        rows.append(features.row(own, 0, False, [own]))
+        return rows
+
+    def cost_features(
+        self, interval: Any, order: Sequence[Any] = (), can_split: bool = True
+    ) -> list[tuple[float, ...]]:
+        own = interval._interval
+        question = CostRows(self._allocation, self._estimates, own, can_split)
+        rows: list[tuple[float, ...]] = []
+        for candidate in order:
+            losers = [victim._interval for victim in candidate._interferences]
+            rows.append(question.row(candidate._physical, losers))
+        rows.append(question.row(0, [own]))
+        return rows

@@ -1,0 +1,1 @@
+"""Moving intervals that have registers: to make room, or to remove copies."""

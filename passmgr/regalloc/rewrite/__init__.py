@@ -1,0 +1,1 @@
+"""After allocation: physical operands, debug locations and shared slots."""

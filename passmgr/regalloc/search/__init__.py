@@ -1,0 +1,1 @@
+"""Allocating a function in several ways, to keep the best."""

@@ -1,0 +1,1 @@
+"""Spilling, rematerialisation and folding, and the placement of spills."""

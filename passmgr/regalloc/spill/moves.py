@@ -1,0 +1,93 @@
+"""Inserts the allocator's copies, spills and reloads: whole, or portion by portion."""
+
+from __future__ import annotations
+
+from passmgr.machine.instruction import ALL_LANES, DEF, FOLDS_SLOT, PORTION, Instruction, Operand
+from passmgr.regalloc.state.allocation import Allocation
+from passmgr.regalloc.state.interval import Interval, Portion, Siblings
+
+
+class Moves:
+    """Those at one place."""
+
+    def __init__(
+        self, allocation: Allocation, block: int, before: Instruction | None, reason: str
+    ) -> None:
+        self._allocation = allocation
+        self._block = allocation.function.blocks[block]
+        self._before = before
+        self._reason = reason
+
+    def copy(self, target: Interval, source: Interval, portions: list[Portion]) -> None:
+        if not target.siblings.moves_in_parts:
+            editor = self._allocation.editor
+            self._allocation.placed(
+                editor.insert_copy(target.reg, source.reg, self._block, self._before, self._reason)
+            )
+            return
+        for at, portion in enumerate(portions):
+            operands = [self._part(target, portion, DEF), self._part(source, portion, 0)]
+            self._insert(operands, len(portions) - at - 1)
+
+    def reload(self, target: Interval, portions: list[Portion]) -> None:
+        allocation = self._allocation
+        for at, portion in enumerate(portions):
+            slot = slot_of(allocation, target.siblings, portion)
+            if portion.sub:
+                operands = [
+                    self._part(target, portion, DEF),
+                    Operand.slot(slot, PORTION, portion.sub),
+                ]
+                reload = self._insert(operands, len(portions) - at - 1)
+            else:
+                reload = allocation.placed(
+                    allocation.editor.insert_reload(
+                        target.reg, slot, self._block, self._before, self._reason
+                    )
+                )
+            portion.slot_mentions.append(reload)
+
+    def store(self, source: Interval, portions: list[Portion]) -> None:
+        allocation = self._allocation
+        for at, portion in enumerate(portions):
+            slot = slot_of(allocation, source.siblings, portion)
+            if portion.sub:
+                operands = [
+                    Operand.slot(slot, DEF | PORTION, portion.sub),
+                    self._part(source, portion, 0),
+                ]
+                store = self._insert(operands, len(portions) - at - 1)
+            else:
+                store = allocation.placed(
+                    allocation.editor.insert_store(
+                        slot, source.reg, self._block, self._before, self._reason
+                    )
+                )
+            portion.slot_mentions.append(store)
+
+    def _part(self, interval: Interval, portion: Portion, flags: int) -> Operand:
+        largest = self._allocation.function.convention.largest[interval.class_id]
+        return Operand.register(interval.reg, flags | PORTION | FOLDS_SLOT, portion.sub, largest)
+
+    def _insert(self, operands: list[Operand], following: int) -> Instruction:
+        editor = self._allocation.editor
+        move = editor.insert("COPY", operands, self._block, self._before, self._reason)
+        return self._allocation.placed(move, following)
+
+
+def prepare_to_spill(allocation: Allocation, interval: Interval) -> None:
+    siblings = interval.siblings
+    if not siblings.portions:
+        largest = allocation.function.convention.largest[interval.class_id]
+        if siblings.spill_class >= 0:
+            largest, siblings.has_pinned_spills = siblings.spill_class, True
+        siblings.portions = [Portion(0, ALL_LANES, largest)]
+    if not siblings.is_spilled:
+        siblings.is_spilled = True
+        allocation.spilled.append(siblings)
+
+
+def slot_of(allocation: Allocation, siblings: Siblings, portion: Portion) -> int:
+    if portion.slot < 0:
+        portion.slot = allocation.editor.create_slot(portion.class_id, siblings.original)
+    return portion.slot

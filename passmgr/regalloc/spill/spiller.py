@@ -1,0 +1,285 @@
+"""Spilling: an interval moves to its siblings' slot, or is computed again at each use.
+
+Each instruction gets the cheapest access that it allows: a copy between pieces becomes the spill
+or reload itself, an instruction that can takes the slot as an operand, and any other gets a tiny
+interval of its own, which cannot be spilled again.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from passmgr.analysis.indexes import DEAD
+from passmgr.analysis.segments import covers
+from passmgr.machine import events
+from passmgr.machine.instruction import (
+    ASM_GOTO,
+    CONSTANT,
+    COPY,
+    FOLDS_CONSTANT,
+    FOLDS_MANY,
+    FOLDS_SLOT,
+    IMPLICIT_DEF,
+    SLOT,
+    TERMINATOR,
+    Instruction,
+)
+from passmgr.regalloc.spill.moves import Moves, prepare_to_spill, slot_of
+from passmgr.regalloc.spill.remat import can_rematerialize, rematerialize
+from passmgr.regalloc.split.spans import last_copy_point
+from passmgr.regalloc.state.allocation import Allocation
+from passmgr.regalloc.state.interval import DONE, Interval, Portion
+from passmgr.regalloc.state.no_spill import NoSpillRegion
+from passmgr.regalloc.state.portions import lanes_read, lanes_written
+
+
+def can_fold(allocation: Allocation, instruction: Instruction, reg: int, flag: int) -> bool:
+    """Whether the instruction can access memory in place of the register. Most can only once."""
+    takes_many = instruction.flags & FOLDS_MANY != 0
+    for operand in instruction.operands:
+        if operand.reg == reg and not operand.flags & flag:
+            return False
+        if operand.kind in (SLOT, CONSTANT) and not takes_many:
+            return False
+    if allocation.intervals[reg].siblings.spill_class >= 0 or allocation.no_spill.around(
+        instruction
+    ):
+        return False
+    folding: bool = allocation.options.folding
+    return folding or takes_many or allocation.is_own_copy(instruction)
+
+
+class Spill:
+    def __init__(self, allocation: Allocation, interval: Interval) -> None:
+        self._allocation: Final = allocation
+        self._interval: Final = interval
+        self._siblings: Final = interval.siblings
+        self._tiny: Final[list[Interval]] = []
+        self._copy_partners: Final[dict[int, Interval]] = {}  # those whose copies changed
+
+    def run(self, reason: str) -> list[Interval]:
+        """Spill the interval. Returns the tiny intervals that need registers."""
+        allocation, interval = self._allocation, self._interval
+        constant = self._siblings.constant
+        if constant is not None and self._can_rematerialize(constant):
+            allocation.editor.record(events.Spilled(interval.reg, -1, interval.weight, reason))
+            for instruction in interval.instructions:
+                self._rematerialize_for(instruction, constant)
+        else:
+            prepare_to_spill(allocation, interval)
+            slot = slot_of(allocation, self._siblings, self._siblings.portions[0])
+            allocation.editor.record(events.Spilled(interval.reg, slot, interval.weight, reason))
+            self._spill_across_exits()
+            for instruction in interval.instructions:
+                if instruction.mentions(interval.reg):
+                    self._spill_for(instruction)
+        interval.instructions = []
+        allocation.refresh([interval, *self._copy_partners.values(), *self._tiny])
+        return [tiny for tiny in self._tiny if tiny.instructions]
+
+    def _new_tiny(self, instructions: list[Instruction], class_id: int = -1) -> Interval:
+        tiny = self._allocation.new_piece(self._interval, class_id)
+        tiny.stage = DONE
+        self._allocation.editor.rename(self._interval.reg, tiny.reg, instructions)
+        tiny.instructions.extend(instructions)
+        self._tiny.append(tiny)
+        return tiny
+
+    def _point_before(self, instruction: Instruction) -> Instruction | None:
+        region = self._allocation.no_spill.around(instruction)
+        if region is not None:
+            return region.only_entry()
+        if instruction.flags & TERMINATOR:
+            return self._allocation.indexes.terminators[instruction.block]
+        return instruction
+
+    def _note_sibling(self, instruction: Instruction) -> Interval | None:
+        sibling = self._allocation.sibling_in(instruction, self._interval)
+        if sibling is not None:
+            self._copy_partners[sibling.reg] = sibling
+        return sibling
+
+    def _can_rematerialize(self, constant: Instruction) -> bool:
+        allocation, reg = self._allocation, self._interval.reg
+        for instruction in self._interval.instructions:
+            if not instruction.reads(reg):
+                continue
+            # A stack map can have more constants than there are registers.
+            if instruction.flags & FOLDS_MANY and can_fold(
+                allocation, instruction, reg, FOLDS_SLOT
+            ):
+                return False
+            before = self._point_before(instruction)
+            if before is None or not can_rematerialize(allocation, constant, before.block, before):
+                return False
+        return True
+
+    def _rematerialize_for(self, instruction: Instruction, constant: Instruction) -> None:
+        allocation, reg = self._allocation, self._interval.reg
+        sibling = self._note_sibling(instruction)
+        block = instruction.block
+        if instruction.defines(reg):
+            allocation.editor.erase(instruction, "rematerialized")
+        elif sibling is not None:
+            # After the copy, not before: the sibling may have a register that is busy until then.
+            rematerialize(allocation, sibling, constant, block, instruction.next, "spill")
+            allocation.editor.erase(instruction, "rematerialized")
+        elif not instruction.reads(reg):
+            self._new_tiny([instruction])
+        elif can_fold(allocation, instruction, reg, FOLDS_CONSTANT):
+            allocation.editor.fold_constant(instruction, reg, constant)
+        else:
+            tiny = self._new_tiny([instruction])
+            before = self._point_before(instruction) or instruction
+            rematerialize(allocation, tiny, constant, before.block, before, "spill")
+
+    def _spill_for(self, instruction: Instruction) -> None:
+        allocation, reg = self._allocation, self._interval.reg
+        region = allocation.no_spill.around(instruction)
+        if instruction.flags & IMPLICIT_DEF:
+            allocation.editor.erase(instruction, "undefined")
+        elif region is not None:
+            self._spill_around(region)
+        elif allocation.is_own_copy(instruction) and self._note_sibling(instruction) is None:
+            allocation.editor.erase(instruction, "in-slot")  # its other end is the slot too
+        elif (portion := self._foldable_portion(instruction)) is not None:
+            allocation.editor.fold(instruction, reg, slot_of(allocation, self._siblings, portion))
+            portion.slot_mentions.append(instruction)
+            self._forget_copy(instruction)
+        else:
+            tiny = self._new_tiny([instruction])
+            block, before = instruction.block, self._point_before(instruction)
+            self._reload(tiny, block, before, self._needed_by(instruction, tiny.reg))
+            self._store(tiny, block, instruction.next, self._left_by(instruction, tiny.reg))
+
+    def _foldable_portion(self, instruction: Instruction) -> Portion | None:
+        if not can_fold(self._allocation, instruction, self._interval.reg, FOLDS_SLOT):
+            return None
+        if not self._siblings.moves_in_parts:
+            return self._siblings.portions[0]
+        if self._allocation.is_own_copy(instruction):
+            for portion in self._siblings.portions:
+                if portion.sub == instruction.operands[0].sub:
+                    return portion
+        return None
+
+    def _spill_around(self, region: NoSpillRegion) -> None:
+        """No move may stand within, so one tiny interval serves all the instructions there."""
+        allocation, interval = self._allocation, self._interval
+        indexes, portions = allocation.indexes, self._siblings.portions
+        within = [
+            each
+            for each in interval.instructions
+            if each.block >= 0 and allocation.no_spill.around(each) is region
+        ]
+        tiny = self._new_tiny(within)
+        for first in region.firsts:  # a reload that nothing reads is erased again
+            self._reload(tiny, first.block, first, portions)
+        for block in region.bottoms:
+            bottom = last_copy_point(allocation, block, set(interval.live.live_in))
+            self._reload(tiny, block, bottom, portions)
+        left = [portion for each in within for portion in self._left_by(each, tiny.reg)]
+        exits = [(last.block, last.next) for last in region.lasts]
+        for block, before in exits + [(block, indexes.top(block)) for block in region.tops]:
+            position = indexes.at(block, before) - 1
+            live = [each for each in portions if covers(interval.segments_of(each.lanes), position)]
+            self._store(tiny, block, before, [each for each in live if each in left])
+
+    def _forget_copy(self, instruction: Instruction) -> None:
+        """A copy that became a spill or reload is no hint for its other register any more."""
+        if instruction.flags & COPY:
+            for operand in instruction.operands:
+                if operand.reg < 0:
+                    other = self._allocation.intervals[operand.reg]
+                    other.hints = [hint for hint in other.hints if hint.other != self._interval.reg]
+
+    def _spill_across_exits(self) -> None:
+        """Spill definitions that control can leave the block from: branches and `asm goto`.
+
+        No spill can follow those on every path, so one tiny interval carries the value over the
+        edges and the successors spill it. Their other predecessors must then reload it.
+        """
+        allocation, interval = self._allocation, self._interval
+        blocks, live_in = allocation.function.blocks, set(interval.live.live_in)
+        exits: dict[int, Instruction] = {}
+        for instruction in interval.instructions:
+            if instruction.flags & (TERMINATOR | ASM_GOTO) and instruction.defines(interval.reg):
+                exits.setdefault(instruction.block, instruction)
+        if not exits:
+            return
+        self._siblings.has_pinned_spills = True
+        targets = {each for block in exits for each in blocks[block].successors if each in live_in}
+        sources = {each for block in targets for each in blocks[block].predecessors}
+        carrier, portions = self._new_tiny([]), self._siblings.portions
+        for block in sorted(sources | set(exits)):
+            before = last_copy_point(allocation, block, live_in)
+            if block in exits and exits[block].flags & ASM_GOTO:
+                before = exits[block]
+            start = allocation.indexes.at(block, before)
+            late = [
+                each
+                for each in interval.instructions
+                if each.block == block and allocation.position(each) >= start
+            ]
+            allocation.editor.rename(interval.reg, carrier.reg, late)
+            carrier.instructions.extend(late)
+            self._reload(carrier, block, before, portions)  # erased again if nothing reads it
+        for block in sorted(targets):
+            self._store(carrier, block, allocation.indexes.top(block), portions)
+        # A predecessor's other successors read the slot, so its late definitions must go there.
+        for block in sorted(sources - set(exits)):
+            for instruction in list(carrier.instructions):
+                is_late = instruction.block == block and not allocation.is_own(instruction)
+                if is_late and instruction.defines(carrier.reg):
+                    self._store(carrier, block, instruction.next, portions)
+
+    def _reload(
+        self, tiny: Interval, block: int, before: Instruction | None, portions: list[Portion]
+    ) -> None:
+        moves = Moves(self._allocation, block, before, "spill")
+        go_between = self._go_between(tiny, portions)
+        moves.reload(go_between, portions)
+        if go_between is not tiny:
+            moves.copy(tiny, go_between, portions)
+
+    def _store(
+        self, tiny: Interval, block: int, before: Instruction | None, portions: list[Portion]
+    ) -> None:
+        moves = Moves(self._allocation, block, before, "spill")
+        go_between = self._go_between(tiny, portions)
+        if go_between is not tiny:
+            moves.copy(go_between, tiny, portions)
+        moves.store(go_between, portions)
+
+    def _go_between(self, tiny: Interval, portions: list[Portion]) -> Interval:
+        """A register that the target can load and store, such as a low one for a high one."""
+        if self._siblings.spill_class < 0 or not portions:
+            return tiny
+        return self._new_tiny([], self._siblings.spill_class)
+
+    def _needed_by(self, instruction: Instruction, reg: int) -> list[Portion]:
+        """The portions that it reads, or of which it writes only some lanes."""
+        siblings, registers = self._siblings, self._allocation.function.registers
+        if not siblings.moves_in_parts:
+            return siblings.portions if instruction.reads(reg) else []
+        read = lanes_read(registers, instruction, reg)
+        written = lanes_written(registers, instruction, reg, True)
+        return [
+            each
+            for each in siblings.portions
+            if each.lanes & read or (each.lanes & written and each.lanes & ~written)
+        ]
+
+    def _left_by(self, instruction: Instruction, reg: int) -> list[Portion]:
+        """The portions that it writes and that are read later."""
+        siblings, interval = self._siblings, self._interval
+        if not siblings.moves_in_parts:
+            is_live = instruction.defines(reg) and instruction not in interval.live.dead_definitions
+            return siblings.portions if is_live else []
+        written = lanes_written(self._allocation.function.registers, instruction, reg)
+        after = self._allocation.position(instruction) + DEAD
+        return [
+            each
+            for each in siblings.portions
+            if each.lanes & written and covers(interval.segments_of(each.lanes), after)
+        ]

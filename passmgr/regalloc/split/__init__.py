@@ -1,0 +1,1 @@
+"""Live range splitting: `cut` has the mechanics, `region` and `local` the strategies."""

@@ -1,0 +1,186 @@
+"""Spill placement: in which edge bundles shall an interval be in a given register?
+
+Uses gain from the register, and each change between register and memory costs a spill or a
+reload in the block where it happens. Interference forces such changes. The cheapest answer is a
+minimum cut of the graph whose nodes are the bundles and whose arcs are the blocks.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from passmgr.machine.instruction import COPY, Instruction
+from passmgr.regalloc.split.mincut import INFINITE, Arc, FlowNetwork, Vertex
+from passmgr.regalloc.split.obstacles import Obstacles
+from passmgr.regalloc.split.spans import Span, SpanCosts
+
+
+class Region:
+    """The bundles in which an interval is to have one register, and what that saves."""
+
+    def __init__(self, obstacles: Obstacles, bundles: set[int], gain: float) -> None:
+        self.obstacles: Final = obstacles
+        self.bundles: Final = bundles
+        self.gain: Final = gain
+
+
+class _Link:
+    """A span in the graph. It has an arc if it is live through its block."""
+
+    def __init__(self, span: Span, entry: Vertex | None, leave: Vertex | None) -> None:
+        self.span: Final = span
+        self.entry: Final = entry
+        self.leave: Final = leave
+        self.arc: Arc | None = None
+        self.weighed_for = 0  # the register that the graph holds its costs for
+
+
+class Placement(FlowNetwork):
+    """Weighs registers against memory, one after another on the same graph."""
+
+    def __init__(self, span_costs: SpanCosts) -> None:
+        super().__init__()
+        self.span_costs: Final = span_costs
+        self._obstacles = Obstacles(span_costs, 0)
+        self._touching: Final[dict[int, list[_Link]]] = {}
+        self._used: Final[list[_Link]] = []
+        bundles = span_costs.allocation.bundles
+        sources: dict[int, Vertex] = {}
+        for span in span_costs.spans:
+            entry = self.node(bundles.entries[span.block]) if span.live_in else None
+            leave = self.node(bundles.exits[span.block]) if span.live_out else None
+            link = _Link(span, entry, leave)
+            if entry is not None and leave is not None:
+                link.arc = self.connect(entry, leave, 0.0, 0.0)
+            if span.uses:
+                self._used.append(link)
+            for node in (entry, leave):
+                if node is not None and span.uses:
+                    sources[node.key] = node
+                elif node is not None:
+                    self._touching.setdefault(node.key, []).append(link)
+        self._sources: Final = list(sources.values())
+        self._all: Final = list(self.nodes.values())
+
+    def place(self, physical: int, at_least: float) -> Region | None:
+        """The best region for the register, if it saves more than `at_least`."""
+        self._obstacles = Obstacles(self.span_costs, physical)
+        for node in self._all:
+            node.balance = 0.0
+            node.is_open = node.is_inside = False
+        for link in self._used:
+            self._weigh(link)
+        at_most = 0.0  # the blocks without uses can only take away from this
+        for node in self._sources:
+            at_most += max(node.balance, 0.0)
+        gain = self.solve(self._sources, at_least) if at_most > at_least else 0.0
+        if gain <= 0.0:
+            return None
+        return Region(self._obstacles, {node.key for node in self._all if node.is_inside}, gain)
+
+    def complete(self, node: Vertex) -> None:
+        links = self._touching.get(node.key)
+        if links is not None:
+            for link in links:
+                if node.balance < -INFINITE / 2:
+                    break
+                if link.weighed_for != self._obstacles.physical:
+                    self._weigh(link)
+
+    def _weigh(self, link: _Link) -> None:
+        obstacles, span, arc = self._obstacles, link.span, link.arc
+        link.weighed_for = obstacles.physical
+        first = obstacles.first(span)
+        if arc is not None:
+            arc.forward = arc.backward = 0.0
+            if first < 0:
+                self._add_passage(span, arc)
+                return
+        if link.entry is not None:
+            if first < 0:
+                link.entry.balance += self._gain_of_whole(span)
+            elif first <= span.top_position:
+                link.entry.balance -= INFINITE
+            else:
+                link.entry.balance += self._gain_of_head(span, obstacles.head(span, first))
+        if link.leave is not None:
+            last = -1 if first < 0 else obstacles.last(span)
+            if first < 0:
+                link.leave.balance += self._gain_of_whole(span)
+            elif last > span.bottom_position:
+                link.leave.balance -= INFINITE
+            else:
+                link.leave.balance += self._gain_of_tail(span, obstacles.tail(span, last))
+
+    def _add_passage(self, span: Span, arc: Arc) -> None:
+        """The value is live through the block, and nothing is in the way."""
+        prices = self.span_costs.prices
+        store, reload = prices.store(span.frequency), prices.reload(span.frequency)
+        if span.uses:
+            arc.tail.balance += reload + self.span_costs.cost_of_calls(span)
+        else:
+            arc.backward = reload
+        if span.writes:
+            arc.head.balance += store
+        else:
+            arc.forward = store
+
+    def _gain_of_whole(self, span: Span) -> float:
+        prices = self.span_costs.prices
+        move = prices.reload(span.frequency) if span.live_in else prices.store(span.frequency)
+        return move + self.span_costs.cost_of_calls(span)
+
+    def _gain_of_head(self, span: Span, count: int) -> float:
+        prices = self.span_costs.prices
+        store = prices.store(span.frequency)
+        if count < len(span.uses) and self.span_costs.reloads_anyway(span, count):
+            is_changed = any(use.defines(self.span_costs.interval.reg) for use in span.uses[:count])
+            return prices.reload(span.frequency) - (0.0 if is_changed else store)
+        if not span.uses or count < len(span.uses):
+            return -store
+        return prices.reload(span.frequency) - (store if span.live_out and not span.writes else 0.0)
+
+    def _gain_of_tail(self, span: Span, first: int) -> float:
+        prices = self.span_costs.prices
+        if first < len(span.uses) and self.span_costs.reloads_anyway(span, first):
+            is_changed = any(use.defines(self.span_costs.interval.reg) for use in span.uses[first:])
+            return prices.store(span.frequency) if is_changed else 0.0
+        if not span.uses or first > 0:
+            return -prices.reload(span.frequency)
+        return prices.store(span.frequency) if span.writes else 0.0
+
+
+class HintPlacement(Placement):
+    """Weighs a hinted register against another one that is free throughout."""
+
+    def _add_passage(self, span: Span, arc: Arc) -> None:
+        half = self._saved(span, span.uses) / 2
+        change = max(self.span_costs.prices.copy(span.frequency) - half, 0.0)
+        arc.tail.balance += half
+        arc.head.balance += half
+        arc.forward = arc.backward = change
+
+    def _gain_of_whole(self, span: Span) -> float:
+        return self._saved(span, span.uses)
+
+    def _gain_of_head(self, span: Span, count: int) -> float:
+        return self._saved(span, span.uses[:count]) - self.span_costs.prices.copy(span.frequency)
+
+    def _gain_of_tail(self, span: Span, first: int) -> float:
+        return self._saved(span, span.uses[first:]) - self.span_costs.prices.copy(span.frequency)
+
+    def _saved(self, span: Span, uses: list[Instruction]) -> float:
+        """What the copies among these uses cost that vanish in the hinted register."""
+        function, reg = self.span_costs.allocation.function, self.span_costs.interval.reg
+        copies = 0
+        for use in uses:
+            if use.flags & COPY:
+                own, other = use.operands[0], use.operands[1]
+                if other.reg == reg:
+                    own, other = other, own
+                whole = function.assignment[~other.reg] if other.reg < 0 else other.reg
+                part = function.registers.subregister(self._obstacles.physical, own.sub)
+                copies += int(
+                    whole > 0 and part == function.registers.subregister(whole, other.sub)
+                )
+        return copies * self.span_costs.prices.copy(span.frequency)

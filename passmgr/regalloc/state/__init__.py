@@ -1,0 +1,1 @@
+"""An allocation in progress: intervals, the interference matrix and the constraints."""

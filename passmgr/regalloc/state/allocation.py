@@ -1,0 +1,295 @@
+"""One allocation in progress: the function, its intervals and the matrix, kept in step."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from passmgr.analysis.bundles import EdgeBundles
+from passmgr.analysis.indexes import DEAD, STEP
+from passmgr.analysis.intervals import LiveIntervals, LiveRange
+from passmgr.cost.prices import Prices, ValuePrices
+from passmgr.machine.editor import Editor
+from passmgr.machine.instruction import (
+    ALL_LANES,
+    COPY,
+    IMPLICIT_DEF,
+    REMATERIALIZABLE,
+    SLOT,
+    UNSPILLABLE_RESULT,
+    Instruction,
+)
+from passmgr.regalloc.options import GreedyOptions
+from passmgr.regalloc.state.bypasses import Bypasses
+from passmgr.regalloc.state.hints import collect_hints, resolve
+from passmgr.regalloc.state.interval import DONE, SPILL, UNSPILLABLE, Hint, Interval, Siblings
+from passmgr.regalloc.state.matrix import Matrix
+from passmgr.regalloc.state.no_spill import NoSpillRegions
+from passmgr.regalloc.state.portions import lanes_read, lanes_written, portions_of
+
+_NO_GAIN_FROM_SPILLING: Final = 1e20  # as a weight
+
+
+class Allocation:
+    def __init__(self, liveness: LiveIntervals, bundles: EdgeBundles, options: GreedyOptions):
+        self.function: Final = liveness.function
+        self.editor: Final = Editor(liveness.function)
+        self.liveness: Final = liveness
+        self.indexes: Final = liveness.indexes
+        self.bundles: Final = bundles
+        self.options: Final = options
+        self.prices: Final = Prices(options.reload_cost)
+        # What the first user of a callee-saved register is charged. Later ones share the save.
+        self.first_save_cost: Final[float] = options.csr_first_time_cost * self.prices.save
+        self.orders: Final = liveness.function.allocation_orders()
+        self.bypasses: Final = Bypasses(liveness.indexes)
+        self.no_spill: Final = NoSpillRegions(liveness.function, bundles)
+        self.matrix = Matrix(liveness.indexes)
+        self.intervals: Final[dict[int, Interval]] = {}
+        self.spilled: Final[list[Siblings]] = []  # those that have a slot
+        self._allowed: Final[dict[int, set[int]]] = {}  # by class
+        self._weight_bias: Final[float] = options.weight_bias
+
+    def add_original(self, reg: int, instructions: list[Instruction], bias: float) -> Interval:
+        definitions = flags = 0
+        frequency = 0.0
+        constant: Instruction | None = None
+        for instruction in instructions:
+            if instruction.defines(reg):
+                definitions += 1
+                flags |= instruction.flags
+                frequency += self.frequency(instruction)
+                if instruction.flags & REMATERIALIZABLE and instruction.origin < 0:
+                    constant = instruction
+        if constant is not None and (definitions > 1 or not self.options.rematerialization):
+            constant = None
+        function, constraints = self.function, self.function.constraints
+        costs = constraints.costs_of(function.classes[~reg])
+        prices = ValuePrices(self.prices, costs, constant, frequency, function.optsize)
+        siblings = Siblings(reg, constant, frequency, prices)
+        siblings.bias = bias
+        if function.restrictions:
+            siblings.allowed = function.restrictions.get(reg)
+        if constraints.shapes:
+            siblings.shape = constraints.shapes.get(reg)
+        if function.spill_classes:
+            largest = function.convention.largest[function.classes[~reg]]
+            siblings.spill_class = function.spill_classes.get(largest, -1)
+        interval = self._add(reg, siblings, LiveRange(ALL_LANES))
+        interval.instructions = instructions
+        self._set_live(interval)
+        if interval.parts and constraints.portion_classes and siblings.constant is None:
+            siblings.portions = portions_of(self.function, interval.class_id, interval.parts)
+            siblings.moves_in_parts = len(siblings.portions) > 0
+        if self.bypasses.pins(interval.segments):
+            interval.stage, siblings.has_pinned_spills = SPILL, True
+        elif flags & UNSPILLABLE_RESULT:
+            interval.stage, interval.may_yield = DONE, True
+        self._measure(interval)
+        return interval
+
+    def new_piece(self, parent: Interval, class_id: int = -1) -> Interval:
+        """An empty sibling. Give it instructions, then `refresh` it."""
+        reg = self.editor.create_register(parent.class_id if class_id < 0 else class_id, parent.reg)
+        piece = self._add(reg, parent.siblings, LiveRange(ALL_LANES))
+        piece.cascade = parent.cascade
+        return piece
+
+    def assign(self, interval: Interval, physical: int, reason: str) -> None:
+        self.matrix.add(interval, physical)
+        self.editor.assign(interval.reg, physical, reason)
+
+    def unassign(self, interval: Interval, by: int, reason: str) -> None:
+        self.matrix.remove(interval)
+        self.editor.evict(interval.reg, by, reason)
+
+    def frequency(self, instruction: Instruction) -> float:
+        return self.function.blocks[instruction.block].frequency
+
+    def position(self, instruction: Instruction) -> int:
+        return self.indexes.positions[instruction.id]
+
+    def allows(self, interval: Interval, physical: int) -> bool:
+        allowed = self._allowed.get(interval.class_id)
+        if allowed is None:
+            allowed = self._allowed[interval.class_id] = set(self.orders[interval.class_id])
+        return physical in allowed and not interval.is_barred_from(physical)
+
+    def hinted(self, interval: Interval, hint: Hint) -> int:
+        """The register that satisfies the hint as things stand, or 0."""
+        other = hint.other
+        if other < 0:
+            partner = self.intervals.get(other)
+            other = 0 if partner is None else partner.physical
+        physical = resolve(self.function, interval, hint, other)
+        return physical if physical and self.allows(interval, physical) else 0
+
+    def hinted_registers(self, interval: Interval) -> list[int]:
+        """The registers that would make copies vanish, the most useful first."""
+        if len(interval.hints) <= 1:
+            physical = self.hinted(interval, interval.hints[0]) if interval.hints else 0
+            return [physical] if physical else []
+        gains: dict[int, float] = {}
+        for hint in interval.hints:
+            physical = self.hinted(interval, hint)
+            if physical:
+                gains[physical] = gains.get(physical, 0.0) + hint.frequency
+        return sorted(gains, key=gains.__getitem__, reverse=True)
+
+    def hints_first(self, interval: Interval, hints: list[int]) -> list[int]:
+        """The interval's allocation order, with the hinted registers moved to its front."""
+        return hints + [each for each in self.orders[interval.class_id] if each not in hints]
+
+    def sibling_in(self, instruction: Instruction, interval: Interval) -> Interval | None:
+        """The other register of a copy that the allocator made between two pieces."""
+        if not self.is_own_copy(instruction):
+            return None
+        target, source = instruction.operands[0], instruction.operands[1]
+        return self.intervals.get(source.reg if target.reg == interval.reg else target.reg)
+
+    def is_own_copy(self, instruction: Instruction) -> bool:
+        """Whether this is a copy, spill or reload that the allocator made."""
+        return instruction.flags & COPY != 0 and self.is_own(instruction)
+
+    def is_own(self, instruction: Instruction) -> bool:
+        baseline = self.function.baseline
+        return baseline is not None and instruction.id >= len(baseline.operands)
+
+    def placed(self, instruction: Instruction, following: int = 0) -> Instruction:
+        """Take note of an instruction that was just inserted."""
+        self.indexes.add(instruction, following)
+        for operand in instruction.operands:
+            if operand.reg < 0:
+                self.intervals[operand.reg].instructions.append(instruction)
+        return instruction
+
+    def refresh(self, changed: list[Interval]) -> None:
+        """Compute the intervals again after edits, and erase the definitions that fell dead.
+
+        An interval that has a register keeps it, so the edits may only have shortened those.
+        """
+        pending = list(changed)
+        while pending:
+            interval = pending.pop()
+            physical = interval.physical
+            if physical:
+                self.matrix.remove(interval)
+            self._recompute(interval)
+            while self._erase_dead_definitions(interval, pending):
+                self._recompute(interval)
+            self._measure(interval)
+            if physical:
+                self.matrix.add(interval, physical)
+
+    def renumber(self) -> None:
+        """Spread the positions out again. All that holds positions is then rebuilt."""
+        self.indexes.renumber()
+        self.matrix = Matrix(self.indexes)
+        for interval in self.intervals.values():
+            self._recompute(interval)
+            if interval.physical:
+                self.matrix.add(interval, interval.physical)
+
+    def release(self) -> None:
+        """Break the cycles, so that the memory is freed without a collection."""
+        for interval in self.intervals.values():
+            interval.siblings.members.clear()
+
+    def _add(self, reg: int, siblings: Siblings, live: LiveRange) -> Interval:
+        interval = Interval(reg, self.function.classes[~reg], siblings, live)
+        siblings.members.append(interval)
+        self.intervals[reg] = interval
+        return interval
+
+    def _recompute(self, interval: Interval) -> None:
+        mentions = [each for each in interval.instructions if each.mentions(interval.reg)]
+        interval.instructions = self.indexes.in_order(mentions)
+        self._set_live(interval)
+
+    def _set_live(self, interval: Interval) -> None:
+        instructions, reg, parts = interval.instructions, interval.reg, interval.parts
+        if self.function.convention.lane_tracked:
+            parts = self.liveness.by_lanes(instructions, reg)
+        interval.set_live(self.liveness.whole(instructions, reg, parts), parts)
+
+    def _erase_dead_definitions(self, interval: Interval, pending: list[Interval]) -> bool:
+        erased = False
+        for instruction in interval.live.dead_definitions:
+            if self.is_own_copy(instruction) or instruction.flags & (
+                REMATERIALIZABLE | IMPLICIT_DEF
+            ):
+                source = self.sibling_in(instruction, interval)
+                if source is not None and source not in pending:
+                    pending.append(source)
+                self.editor.erase(instruction, "unused")
+                erased = True
+        return erased
+
+    def _measure(self, interval: Interval) -> None:
+        """Set all that follows from the interval's instructions and segments."""
+        segments, instructions = interval.segments, interval.instructions
+        interval.masks = self.matrix.masks_across(interval.live.held)
+        interval.hints = collect_hints(self.function, interval)
+        interval.is_local = not interval.live.live_in and (
+            not instructions or instructions[0].block == instructions[-1].block
+        )
+        interval.size = _length(segments)
+        if interval.siblings.moves_in_parts:
+            self._weigh_portions(interval)
+            return
+        frequency = written = 0.0
+        for instruction in instructions:
+            if instruction.reads(interval.reg):
+                frequency += self.frequency(instruction)
+            if instruction.defines(interval.reg):
+                written += self.frequency(instruction)
+        interval.frequency = frequency + written
+        interval.weight = self._weight(interval, frequency, written, interval.size)
+
+    def _weigh_portions(self, interval: Interval) -> None:
+        """Each counts by its share of the tuple, for the accesses and for the length."""
+        registers = self.function.registers
+        width = registers.classes[interval.class_id].spill_size
+        read = written = size = 0.0
+        for portion in interval.siblings.portions:
+            share = registers.classes[portion.class_id].spill_size / width
+            size += share * _length(interval.segments_of(portion.lanes))
+        for instruction in interval.instructions:
+            reads = lanes_read(registers, instruction, interval.reg)
+            writes = lanes_written(registers, instruction, interval.reg)
+            for portion in interval.siblings.portions:
+                if (reads | writes) & portion.lanes:
+                    share = registers.classes[portion.class_id].spill_size / width
+                    read += share * self.frequency(instruction) if reads & portion.lanes else 0.0
+                    written += (
+                        share * self.frequency(instruction) if writes & portion.lanes else 0.0
+                    )
+        interval.frequency = read + written
+        interval.weight = self._weight(interval, read, written, size)
+
+    def _weight(self, interval: Interval, read: float, written: float, size: float) -> float:
+        """Accesses for each instruction of its length: what a register earns by holding it."""
+        if interval.stage == DONE:
+            return UNSPILLABLE
+        if self._is_minimal(interval):
+            return _NO_GAIN_FROM_SPILLING
+        siblings = interval.siblings
+        cost = siblings.prices.accesses(read, written)
+        weight = cost * siblings.bias / (size + self._weight_bias)
+        return weight * 1.01 if interval.hints else weight
+
+    def _is_minimal(self, interval: Interval) -> bool:
+        """Whether it only reaches from one instruction to the next, as it would once spilled."""
+        if not interval.is_local or len(interval.segments) != 2 or interval.masks:
+            return False
+        first = interval.instructions[0]
+        if len(interval.instructions) > 2 or first.operands[-1].kind == SLOT:
+            return False
+        return interval.segments[1] <= self.indexes.at(first.block, first.next) + DEAD
+
+
+def _length(segments: list[int]) -> float:
+    """In instructions."""
+    length = 0
+    for at in range(0, len(segments), 2):
+        length += segments[at + 1] - segments[at]
+    return length / STEP

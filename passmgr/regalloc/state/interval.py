@@ -1,0 +1,119 @@
+"""What the allocator knows of one virtual register, and of the value that it is a piece of."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from passmgr.analysis.intervals import LiveRange
+from passmgr.analysis.segments import union
+from passmgr.cost.prices import ValuePrices, copies_go_through_memory
+from passmgr.machine.instruction import Instruction
+
+# An interval only moves forward through the stages, which is why allocation ends.
+ASSIGN: Final = 0  # may take a free register or evict
+SPLIT: Final = 1  # has waited for the others, and may now be split
+ISOLATE: Final = 2  # a split did not shrink it: only its blocks or instructions can be cut out
+SPILL: Final = 3  # what a split left over: spilled unless it finds a register
+MEMORY: Final = 4  # its spill was deferred
+DONE: Final = 5  # made by spilling: must have a register
+STAGE_NAMES: Final = ("assign", "split", "isolate", "spill", "memory", "done")
+
+UNSPILLABLE: Final = 1e30  # as a weight
+
+
+class Hint:
+    """A copy that vanishes if `own_sub` of this register is `other_sub` of the other."""
+
+    def __init__(self, other: int, own_sub: int, other_sub: int, frequency: float) -> None:
+        self.other: Final = other
+        self.own_sub: Final = own_sub
+        self.other_sub: Final = other_sub
+        self.frequency = frequency
+
+
+class Portion:
+    """A part of a tuple that is copied, spilled and reloaded on its own; or with `sub` 0, all."""
+
+    def __init__(self, sub: int, lanes: int, class_id: int) -> None:
+        self.sub: Final = sub
+        self.lanes: Final = lanes
+        self.class_id: Final = class_id  # of its slot
+        self.slot = -1
+        self.slot_mentions: list[Instruction] = []
+
+
+class Siblings:
+    """An original register and its pieces. Wherever two of them are live they hold one value."""
+
+    def __init__(
+        self,
+        original: int,
+        constant: Instruction | None,
+        definition_frequency: float,
+        prices: ValuePrices,
+    ) -> None:
+        self.original: Final = original
+        self.members: Final[list[Interval]] = []
+        self.constant: Final = constant  # its one definition, if that can be repeated
+        self.definition_frequency: Final = definition_frequency
+        self.prices: Final = prices
+        self.bias = 1.0  # on its members' weights; the attempts of `effort` vary it
+        self.allowed: frozenset[int] | None = None  # if a pass has restricted its registers
+        self.shape: tuple[int, int] | None = None  # with its scope first
+        self.portions: list[Portion] = []  # none while it is neither spilled nor moved in parts
+        self.moves_in_parts = False
+        self.is_spilled = False
+        self.spill_class = -1  # if the target cannot spill its own, the class that it goes through
+        self.has_pinned_spills = False  # some spills can stand nowhere else
+
+    def has_expensive_copies(self) -> bool:
+        return copies_go_through_memory(self.prices.costs) and not self.moves_in_parts
+
+
+class Interval:
+    def __init__(self, reg: int, class_id: int, siblings: Siblings, live: LiveRange) -> None:
+        self.reg: Final = reg
+        self.class_id = class_id
+        self.siblings: Final = siblings
+        self.instructions: list[Instruction] = []  # that mention it, in order
+        self.live = live
+        self.segments = live.segments
+        self.parts: list[LiveRange] = []  # by lanes, if they live apart
+        self._held_by_lanes: dict[int, list[int]] | None = None
+        self.masks: list[bytes] = []  # of the calls that it lives across
+        self.hints: list[Hint] = []  # the most frequent first
+        self.size = 0.0  # in instructions
+        self.is_local = True
+        self.frequency = 0.0  # of its reads and writes together
+        self.weight = 0.0
+        self.stage = ASSIGN
+        self.rounds = 0  # the region splits that it is left over from
+        self.cascade = 0  # it may evict only intervals with a lower number
+        self.physical = 0
+        self.was_widened = False  # made by the last split that a value gets
+        self.may_yield = False  # though it is DONE, it is spilled if no register can be had
+        self.preferred = 0  # the register that a split cut it out for
+
+    def is_barred_from(self, physical: int) -> bool:
+        allowed = self.siblings.allowed
+        return allowed is not None and physical not in allowed
+
+    def segments_of(self, lanes: int) -> list[int]:
+        if not self.parts:
+            return self.segments
+        sets = [part.segments for part in self.parts if part.lanes & lanes]
+        return sets[0] if len(sets) == 1 else union(sets)
+
+    def held_by(self, lanes: int) -> list[int]:
+        """Where these lanes need their register. The interval must have parts."""
+        if self._held_by_lanes is None:
+            self._held_by_lanes = {}
+        held = self._held_by_lanes.get(lanes)
+        if held is None:
+            sets = [part.held for part in self.parts if part.lanes & lanes]
+            held = self._held_by_lanes[lanes] = sets[0] if len(sets) == 1 else union(sets)
+        return held
+
+    def set_live(self, live: LiveRange, parts: list[LiveRange]) -> None:
+        self.live, self.segments, self.parts = live, live.segments, parts
+        self._held_by_lanes = None

@@ -1,0 +1,233 @@
+"""The interference matrix: for each cell of the register file, who holds it when."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from passmgr.analysis.indexes import USE, SlotIndexes
+from passmgr.analysis.physical import fixed_ranges
+from passmgr.analysis.segments import extend, next_overlap, rank, union
+from passmgr.machine.instruction import COPY
+from passmgr.machine.target import preserves
+from passmgr.regalloc.state.cells import cells_of, tracked_units
+from passmgr.regalloc.state.interval import Interval
+
+
+class Matrix:
+    def __init__(self, indexes: SlotIndexes) -> None:
+        self.indexes: Final = indexes
+        self.function: Final = indexes.function
+        self.cells: Final = cells_of(indexes.function.registers)
+        count = self.cells.count
+        # By cell: the segments of assigned intervals, the owner of each, and the fixed segments.
+        self.held: Final[list[list[int]]] = [[] for _ in range(count)]
+        self.owners: Final[list[list[Interval]]] = [[] for _ in range(count)]
+        self.fixed: Final[list[list[int]]] = [[] for _ in range(count)]
+        for unit, segments in fixed_ranges(
+            indexes, tracked_units(self.function.convention)
+        ).items():
+            cell = self.cells.of_unit[unit]
+            self.fixed[cell] = _overlay(self.fixed[cell], segments)
+        self._fixed_obstacles: Final[dict[int, list[int]]] = {}
+        self._shaped: Final[dict[int, list[Interval]]] = {}  # by register, its holders with a shape
+
+    def add(self, interval: Interval, physical: int) -> None:
+        interval.physical = physical
+        if interval.siblings.shape is not None:
+            self._shaped.setdefault(physical, []).append(interval)
+        cells = self.cells.cells[physical]
+        for index in range(len(cells)):
+            held, owners = self.held[cells[index]], self.owners[cells[index]]
+            segments = self._own(interval, physical, index)
+            for own in range(0, len(segments), 2):
+                at = rank(held, segments[own], 0)
+                held.insert(at, segments[own + 1])
+                held.insert(at, segments[own])
+                owners.insert(at >> 1, interval)
+
+    def remove(self, interval: Interval) -> None:
+        physical = interval.physical
+        interval.physical = 0
+        if interval.siblings.shape is not None:
+            self._shaped[physical].remove(interval)
+        cells = self.cells.cells[physical]
+        for index in range(len(cells)):
+            held, owners = self.held[cells[index]], self.owners[cells[index]]
+            segments = self._own(interval, physical, index)
+            for own in range(0, len(segments), 2):
+                at = rank(held, segments[own], 0) - 1
+                held.pop(at)
+                held.pop(at)
+                owners.pop(at >> 1)
+
+    def move(self, interval: Interval, physical: int) -> None:
+        """Change the interval's register. Either may be 0, for none."""
+        if interval.physical:
+            self.remove(interval)
+        if physical:
+            self.add(interval, physical)
+
+    def is_free(self, interval: Interval, physical: int) -> bool:
+        if self.is_closed(interval, physical):
+            return False
+        for mask in interval.masks:
+            if not preserves(mask, physical):
+                return False
+        cells = self.cells.cells[physical]
+        for index in range(len(cells)):
+            if next_overlap(self._own(interval, physical, index), self.held[cells[index]], 0) >= 0:
+                return False
+        return not self._meets_fixed(interval, physical)
+
+    def is_closed(self, interval: Interval, physical: int) -> bool:
+        """Whether no piece of the interval could have the register as things stand."""
+        return interval.is_barred_from(physical) or (
+            interval.siblings.shape is not None and len(self._misshapen(interval, physical)) > 0
+        )
+
+    def is_blocked(self, interval: Interval, physical: int) -> bool:
+        """Whether something that cannot be evicted is in the way."""
+        if interval.is_barred_from(physical):
+            return True
+        for mask in interval.masks:
+            if not preserves(mask, physical):
+                return True
+        return self._meets_fixed(interval, physical)
+
+    def interference(self, interval: Interval, physical: int, limit: int) -> list[Interval]:
+        """The assigned intervals in the way. The search stops at one more than `limit`."""
+        found = self._misshapen(interval, physical)
+        if len(found) > limit:
+            return found
+        cells = self.cells.cells[physical]
+        for index in range(len(cells)):
+            held, owners = self.held[cells[index]], self.owners[cells[index]]
+            segments = self._own(interval, physical, index)
+            at = next_overlap(segments, held, 0)
+            while at >= 0:
+                owner = owners[at >> 1]
+                if owner is not interval and owner not in found:
+                    found.append(owner)
+                    if len(found) > limit:
+                        return found
+                at = next_overlap(segments, held, at + 2)
+        return found
+
+    def obstacles(self, physical: int) -> list[list[int]]:
+        """The sets of positions at which the register is not to be had, for whatever reason."""
+        sets = [self.fixed_obstacles(physical)]
+        for cell in self.cells.cells[physical]:
+            if self.held[cell] not in sets:
+                sets.append(self.held[cell])
+        return [each for each in sets if each]
+
+    def fixed_obstacles(self, physical: int) -> list[int]:
+        """Where instructions name the register themselves, or calls clobber it."""
+        segments = self._fixed_obstacles.get(physical)
+        if segments is None:
+            sets = [self.fixed[cell] for cell in self.cells.cells[physical]]
+            segments = self._fixed_obstacles[physical] = union([*sets, self._clobbered(physical)])
+        return segments
+
+    def is_untouched(self, physical: int) -> bool:
+        for cell in self.cells.cells[physical]:
+            if self.held[cell] or self.fixed[cell]:
+                return False
+        return True
+
+    def is_unused_callee_saved(self, physical: int) -> bool:
+        for saved in self.function.convention.saved_for(physical):
+            if self.is_untouched(saved):
+                return True
+        return False
+
+    def masks_across(self, segments: list[int]) -> list[bytes]:
+        return [self.function.masks[number] for number in self.indexes.masks_across(segments)]
+
+    def _misshapen(self, interval: Interval, physical: int) -> list[Interval]:
+        """The holders that give the register another shape in the interval's scope."""
+        found: list[Interval] = []
+        own = interval.siblings.shape
+        if own is not None:
+            for holder in self._shaped.get(physical, []):
+                other = holder.siblings.shape
+                if other is not None and other[0] == own[0] and other[1] != own[1]:
+                    found.append(holder)
+        return found
+
+    def _own(self, interval: Interval, physical: int, index: int) -> list[int]:
+        if not interval.parts:
+            return interval.live.held
+        return interval.held_by(self.cells.lanes[physical][index])
+
+    def _clobbered(self, physical: int) -> list[int]:
+        segments: list[int] = []
+        lost = [not preserves(mask, physical) for mask in self.function.masks]
+        for at, position in enumerate(self.indexes.mask_positions):
+            if lost[self.indexes.masks[at]]:
+                extend(segments, position, position + 1)
+        return segments
+
+    def _meets_fixed(self, interval: Interval, physical: int) -> bool:
+        cells = self.cells.cells[physical]
+        for index in range(len(cells)):
+            fixed = self.fixed[cells[index]]
+            segments = self._own(interval, physical, index)
+            at = next_overlap(segments, fixed, 0)
+            while at >= 0:
+                if not self._holds_same_value(interval, physical, fixed[at], fixed[at + 1]):
+                    return True
+                at = next_overlap(segments, fixed, at + 2)
+        return False
+
+    def _holds_same_value(self, interval: Interval, physical: int, start: int, end: int) -> bool:
+        """Whether the fixed segment is a copy of the interval, which then may share it."""
+        if not interval.hints or interval.parts:
+            return False
+        positions, instructions = self.indexes.positions, interval.instructions
+        low, high = 0, len(instructions)
+        while low < high:
+            middle = (low + high) >> 1
+            if positions[instructions[middle].id] + USE < start:
+                low = middle + 1
+            else:
+                high = middle
+        if low == len(instructions):
+            return False
+        copy = instructions[low]
+        if positions[copy.id] + USE != start or not copy.flags & COPY:
+            return False
+        target, source = copy.operands[0], copy.operands[1]
+        part = self.function.registers.subregister(physical, source.sub)
+        if source.reg != interval.reg or not source.reads or target.reg != part:
+            return False
+        for at in range(low + 1, len(instructions)):
+            if positions[instructions[at].id] >= end:
+                break
+            if instructions[at].defines(interval.reg):
+                return False
+        # Past the block's end the interval might hold another value than this copy saw.
+        return end < self.indexes.block_starts[copy.block + 1]
+
+
+def _overlay(first: list[int], second: list[int]) -> list[int]:
+    """The union of two units' segments. Those that only touch stay apart.
+
+    Where different segments overlap, the result starts off the position of any copy: part of the
+    register changes within it, so no interval may take it for its own value.
+    """
+    if not first or first == second:
+        return second
+    pairs = {(each[at], each[at + 1]) for each in (first, second) for at in range(0, len(each), 2)}
+    merged: list[int] = []
+    opened = -1
+    for start, end in sorted(pairs):
+        if merged and start < merged[-1]:
+            merged[-1] = max(merged[-1], end)
+            if start != opened and merged[-2] & 3 == USE:
+                merged[-2] = max(merged[-2] - 1, merged[-3] if len(merged) > 2 else 0)
+        else:
+            merged.append(start)
+            merged.append(end)
+            opened = start
+    return merged

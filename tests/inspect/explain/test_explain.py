@@ -1,0 +1,131 @@
+import json
+
+import pytest
+
+import passmgr
+from passmgr.analysis.graph import FlowGraph
+from passmgr.inspect.explain.history import History
+from passmgr.inspect.query.demangle import demangle_all
+from passmgr.log.reader import LogReader
+from passmgr.machine.editor import Editor
+from passmgr.machine.instruction import Operand
+from passmgr.machine.snapshot import function_from_snapshot
+from tests.support import logs, toy
+from tests.support.events import event
+
+STORY = """\
+f: cost 38 (1 reload and 1 spill; 1 callee-saved register)
+
+%0 (sum) is of class gpr, weight 0.25. It is defined by OP in bb.0 at loop.c:10, and has 1 use, \
+1 in a loop.
+It is live across 1 call, which 1 of its 3 registers survives.
+It competes with %1 (limit).
+It costs 33: 1 reload and 1 spill.
+A reload in bb.1 at loop.c:13 (frequency 8, loop depth 1) costs 32.
+A spill in bb.0 at loop.c:10 (frequency 1) costs 1.
+      2  %0 (sum, weight 0.25) joins the queue.
+      4  %0 (sum) gets $r2, which is free.
+      5  Question 0: %1 (limit, weight 0.5) finds no free register. It could take $r2 from \
+%0 (sum) at weight 0.25. Advisor 'default' chooses $r2.
+      6  %0 (sum, weight 0.25) is evicted from $r2 by %1 (limit, weight 0.5), which is heavier.
+      9  %0 (sum, weight 0.25) is spilled to slot 0: no register is free for it, and it wins none \
+by eviction.
+"""
+
+
+@pytest.mark.parametrize("value", ["%0", "0", "sum", "%3"])
+def test_a_value_is_named_by_number_variable_or_piece(user, value):
+    assert user.passmgr("explain", "a.pmlog", "--function", "f", value, PATH="").stdout == STORY
+
+
+def test_without_a_value_the_costliest_are_listed(user):
+    [value] = json.loads(user.passmgr("explain", "a.pmlog", "-f", "g", "--json").stdout)["values"]
+    assert (value["variables"], value["cost"], value["rivals"]) == (["limit"], 65, ["%0"])
+    assert value["counts"] == {"reload": 2, "spill": 1}
+
+
+def test_without_a_function_the_costliest_are_listed(user):
+    result = json.loads(user.passmgr("explain", "a.pmlog", "--top", "2", "--json").stdout)
+    assert [each["name"] for each in result["functions"]] == ["g", "f"]
+
+
+def test_an_unknown_value_is_one_clear_error(user):
+    assert "Did you mean 'limit'?" in user.error("explain", "a.pmlog", "-f", "f", "limt")
+    assert "its values are %0 to %3" in user.error("explain", "a.pmlog", "-f", "f", "%9")
+
+
+def test_either_spelling_selects_a_cpp_function(tmp_path):
+    names = ["_ZN3geo4areaEi", "_ZN3geo4areaEd", "_ZN3geo3BoxIiE4growIdEEvT_", "_ZNK3geo1PclEv"]
+    with passmgr.open_log(logs.write_log(tmp_path / "a", *map(logs.loop, names))) as log:
+        spellings = [names[0], "geo::area( double )", "Box::grow", "geo::P::operator()"]
+        assert [log.function(spelling).name for spelling in spellings] == names
+        assert log.function(names[1]).explain().startswith("geo::area(double): cost 38")
+        with pytest.raises(passmgr.PassmgrError, match="'area' fits 2 functions"):
+            log.function("area")
+        with pytest.raises(passmgr.PassmgrError, match="Did you mean 'geo::area'"):
+            log.function("geo::aera")
+
+
+def test_a_name_that_expands_without_bound_stays_mangled():
+    digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+    huge = "_Z1f1AIiiE" + "".join(f"S_IS{n}_S{n}_E" for n in digits[:16])
+    assert demangle_all(["_Z1gi", huge]) == {"_Z1gi": "g(int)", huge: huge}
+
+
+def test_a_function_in_two_stages_needs_its_stage(user):
+    snapshot = {**logs.loop_snapshot("f"), "stage": "vector"}
+    function = toy.build(logs.LOOP, name="f", stage="vector")
+    logs.allocate_loop(function, evicts=False)
+    logs.write_log(user / "b.pmlog", logs.loop("f"), (snapshot, function))
+    assert "regalloc, vector. Choose with --stage" in user.error("explain", "b.pmlog", "-f", "f")
+    assert "cost 70" in user.passmgr("explain", "b.pmlog", "-f", "f", "--stage", "vector").stdout
+
+
+def test_a_split_is_told_with_the_places_of_its_copies(tmp_path):
+    snapshot = logs.loop_snapshot("f")
+    function = toy.build(logs.LOOP, name="f")
+    editor = passmgr.Editor(function)
+    piece = editor.create_register(toy.GPR, logs.SUM)
+    editor.insert_copy(piece, logs.SUM, function.blocks[1], function.instructions[3], "region")
+    editor.record(event("split", logs.SUM, [piece, logs.SUM], logs.R1, "region"))
+    with passmgr.open_log(logs.write_log(tmp_path / "a", (snapshot, function))) as log:
+        assert log.function("f").explain("sum").splitlines()[-1] == (
+            "      2  %0 (sum) is split into %2 and %0, around a region where a register is to be"
+            " had: $r1. It is cut in bb.1 at loop.c:13."
+        )
+
+
+def test_loops_nest_and_may_have_two_entries():
+    blocks = "bb0 -> bb1 bb2\nbb1 -> bb3\nbb2 -> bb1 bb4\nbb3 -> bb3 bb2\nbb4"
+    loops = FlowGraph.of(toy.build(blocks)).loops()
+    assert [(each.depth, sorted(each.blocks)) for each in loops] == [(1, [1, 2, 3]), (2, [3])]
+
+
+def test_a_real_program_has_lines_and_names_and_its_values_add_up_to_its_score(shell):
+    shell.passmgr("run", "hello.c", "--record", "x.pmlog", "--target", "x86_64-linux", "--", "-g")
+    story = shell.passmgr("explain", "x.pmlog", "-f", "hash", "text").stdout
+    assert "(text) is of class gr64" in story
+    assert "hello.c:" in story
+    with LogReader(shell / "x.pmlog") as log:
+        histories = [History(recorded) for recorded in log.functions()]
+    assert any(history.score.spilled for history in histories)
+    for history in histories:
+        charged = sum(charge.cost for charge in history.charges if charge.value)
+        assert charged + 5 * history.score.callee_saves == pytest.approx(history.score.score)
+
+
+@pytest.mark.parametrize(
+    ("fields", "copies"),
+    [({}, 2), ({"facts": {"cpu": "toy"}}, 1), ({"facts": {"cpu": "toy"}, "allocates": False}, 0)],
+)
+def test_only_what_the_score_counts_is_charged_to_values(tmp_path, fields, copies):
+    snapshot = toy.snapshot("%0 = OP\n%1 = COPY %0\n$r0 = COPY $r1\nRET", **fields)
+    function = function_from_snapshot(snapshot, toy.convention())
+    editor = Editor(function)
+    own_slot = Operand.slot(editor.create_slot(toy.GPR, 0))
+    editor.insert("USE", [own_slot], function.blocks[0], function.instructions[0], "test")
+    editor.begin_allocation()
+    with LogReader(logs.write_log(tmp_path / "a", (snapshot, function))) as log:
+        history = History(next(log.functions()))
+        assert [charge.kind for charge in history.charges] == ["copy"] * copies
+        assert sum(charge.cost for charge in history.charges) == history.score.score
