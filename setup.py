@@ -37,7 +37,7 @@ def extensions() -> list[Extension]:
     from mypyc.build import mypycify
 
     modules = [str(path) for path in hot_modules()]
-    # The build environment has none of the run-time dependencies, and so not their types.
+    # The build environment lacks most run-time dependencies, and so their types.
     flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
     flags.append(f"--cache-dir={os.devnull}")
     return mypycify([*flags, *modules], opt_level="2", debug_level="0", group_name="passmgr.hot")
