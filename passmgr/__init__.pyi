@@ -6,7 +6,7 @@ from .advice.features import FEATURE_VERSION as FEATURE_VERSION
 from .advice.views import Candidate as Candidate
 from .advice.views import FunctionView as FunctionView
 from .advice.views import IntervalView as IntervalView
-from .analysis.bundles import DisjointSets as DisjointSets
+from .analysis.graph import DisjointSets as DisjointSets
 from .analysis.graph import FlowGraph as FlowGraph
 from .analysis.graph import Loop as Loop
 from .analysis.graph import reverse_postorder as reverse_postorder

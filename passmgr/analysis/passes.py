@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from passmgr.analysis.bundles import EdgeBundles
-from passmgr.analysis.graph import FlowGraph, Loop
+from passmgr.analysis.graph import EdgeBundles, FlowGraph, Loop
 from passmgr.analysis.indexes import SlotIndexes
 from passmgr.analysis.intervals import LiveIntervals
 from passmgr.core.passes.kinds import AnalysisUsage, FunctionAnalysis

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import os
 import sys
 from functools import partial
 from pathlib import Path
 
-from passmgr.cc.recording import log_name, log_path
-from passmgr.core.support.atomic import is_special, require_writable, write_atomically
+from passmgr.core.support.atomic import is_special, require_writable, write_atomically, writing
 from passmgr.core.support.diagnostics import plugin_output_diverted
 from passmgr.core.support.failures import end_cleanly
 from passmgr.core.support.file_kinds import require_no_source
 from passmgr.core.support.memory import collect_garbage_seldom
+from passmgr.driver.files import LOG_SUFFIX
 from passmgr.driver.plans import run_as_it_is, run_jobs
 from passmgr.driver.request import PipelineChoice, RunRequest
 from passmgr.driver.run import run_job
@@ -21,7 +22,7 @@ from passmgr.llvm.bridge_cache import ensure_bridge
 from passmgr.llvm.jobs import Job, Plan
 from passmgr.llvm.process import ToolFailed
 from passmgr.llvm.toolchain import Toolchain
-from passmgr.log.folder import OBJECTS_VARIABLE
+from passmgr.log.folder import OBJECTS_VARIABLE, RECORD_VARIABLE
 
 _STANDARD_OUTPUT = ("-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
 
@@ -86,3 +87,22 @@ def _print(file: Path) -> None:
     sys.stdout.buffer.write(file.read_bytes())
     sys.stdout.flush()
     file.unlink()  # the next job may write none
+
+
+def log_name(job: Job, plan: Plan) -> str:
+    """A name of its own for each object, and the same one in the next build."""
+    source, output = job.source, job.output
+    if output.startswith(plan.folder):
+        output = plan.jobs[-1].output  # the program that it is linked into
+    paths = b"\0".join(os.fsencode(os.path.abspath(job.located(path))) for path in (source, output))
+    stem = "stdin" if source == "-" else Path(source).stem[:48]
+    return f"{stem}-{hashlib.sha256(paths).hexdigest()[:12]}"
+
+
+def log_path(name: str) -> Path | None:
+    folder = os.environ.get(RECORD_VARIABLE)
+    if not folder:
+        return None
+    with writing(f"logs into {RECORD_VARIABLE}={folder}"):
+        os.makedirs(folder, exist_ok=True)
+    return Path(folder, name + LOG_SUFFIX)

@@ -51,9 +51,8 @@ def command(
     from passmgr.core.support.errors import UsageError
     from passmgr.driver.files import FINISHED_SUFFIXES, temporary_folder
     from passmgr.driver.request import PipelineChoice
-    from passmgr.inspect.whatif.bisect import Bisection
+    from passmgr.inspect.whatif.bisect import Bisection, CommandTest
     from passmgr.inspect.whatif.bisect_build import BuildBisection
-    from passmgr.inspect.whatif.user_command import CommandTest
     from passmgr.log.reader import LogReader
 
     is_build = good_path.is_dir() or bad_path.is_dir()

@@ -51,9 +51,7 @@ def command(
     from passmgr.inspect.whatif.fork import fork_log
     from passmgr.log.reader import LogReader
 
-    choice = PipelineChoice(
-        source=pipeline, advisor=advisor, settings=settings or (), plugin_files=plugin_files or ()
-    )
+    choice = PipelineChoice(pipeline, advisor, settings or (), plugin_files or ())
     with LogReader(path) as log:
         output = output or path.with_suffix(".fork.pmlog")
         reading.require_output(output, kinds.LOG, path)

@@ -38,10 +38,7 @@ def show(
 ) -> None:
     """Print the schedule of passes and analyses."""
     choice = PipelineChoice(
-        source=_one_of(source, source_option),
-        advisor=advisor,
-        settings=settings or (),
-        plugin_files=plugin_files or (),
+        _one_of(source, source_option), advisor, settings or (), plugin_files or ()
     )
     manager = _manager(choice, triple)
     pipeline = manager.context.pipeline

@@ -112,7 +112,7 @@ def command(
         shared.print_json(asdict(summary))
     else:
         if summary.usage:
-            from passmgr.inspect.query.usage import usage_table
+            from passmgr.inspect.query.scores import usage_table
 
             shared.print_text("\n".join(usage_table(list(summary.usage.items()))))
         shared.print_text(_described(summary, request))

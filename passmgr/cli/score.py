@@ -22,9 +22,8 @@ def command(
     A reload costs 4, a spill 1, a copy 0.2, and a rematerialisation 0.2 or 1.
     """
     from passmgr.core.support.diagnostics import get_logger
-    from passmgr.inspect.query.scores import score_log
+    from passmgr.inspect.query.scores import score_log, usage_table
     from passmgr.inspect.query.selection import select_entries
-    from passmgr.inspect.query.usage import usage_table
 
     with reading.open_whole_or_folder(path, partial) as log:
         scores = list(score_log(log, select_entries(log, functions or (), stage)))

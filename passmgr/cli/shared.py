@@ -11,6 +11,7 @@ from typer import Option
 
 from passmgr.core.support import diagnostics
 from passmgr.core.support.diagnostics import plugin_output_diverted as plugin_output_diverted
+from passmgr.inspect.query.text import counted as counted
 
 
 class LogFormat(str, Enum):
@@ -55,7 +56,3 @@ def print_json(data: object) -> None:
 
 def print_text(text: str) -> None:
     print(diagnostics.printable(text))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"

@@ -65,12 +65,7 @@ def command(
     if compiled and compiled.resolve() == output.resolve():
         raise UsageError("-o and --compile name the same file.")
     outputs = [output, compiled] if compiled else [output]
-    choice = PipelineChoice(
-        source=pipeline,
-        advisor="default",
-        settings=tuple(settings or ()),
-        plugin_files=tuple(plugin_files or ()),
-    )
+    choice = PipelineChoice(pipeline, "default", settings or (), plugin_files or ())
     collect_garbage_seldom()
     with shared.plugin_output_diverted():
         corpus = read_corpus(logs)

@@ -51,12 +51,7 @@ def command(
     from passmgr.learn.tune import Search, tune
 
     placement = learning.placement(jobs, scheduler)
-    choice = PipelineChoice(
-        source=pipeline,
-        advisor=advisor,
-        settings=tuple(settings or ()),
-        plugin_files=tuple(plugin_files or ()),
-    )
+    choice = PipelineChoice(pipeline, advisor, settings or (), plugin_files or ())
     ratio = "sum_ratio" if objective is Objective.SUM else "geomean"
     collect_garbage_seldom()
     with shared.plugin_output_diverted():

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from passmgr.check.score import score_function
 from passmgr.core.passes.target import Target
 from passmgr.driver.conversation import Conversation
-from passmgr.driver.from_log.pairing import Records
+from passmgr.driver.from_log.resume import Records
 from passmgr.driver.stage_runner import StageRunner
 from passmgr.driver.summary import RunSummary
 from passmgr.log.format import EMITTED, Note

@@ -9,7 +9,7 @@ from pathlib import Path
 from passmgr.core.manager.controls import RunControls
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class PipelineChoice:
     source: str | None = None  # a name or a path; by default the target's
     advisor: str | None = None

@@ -14,8 +14,7 @@ from passmgr.core.support.errors import PassmgrError, UsageError
 from passmgr.driver.conversation import Conversation
 from passmgr.driver.files import FINISHED_SUFFIXES, LOG_SUFFIX, check_files, temporary_folder
 from passmgr.driver.from_log.embedded import as_module, embedded_program, require_complete
-from passmgr.driver.from_log.pairing import Records
-from passmgr.driver.from_log.resume import Start
+from passmgr.driver.from_log.resume import Records, Start
 from passmgr.driver.generation import Generation
 from passmgr.driver.inputs import Source, is_same_triple
 from passmgr.driver.loans import Loans, always_runs

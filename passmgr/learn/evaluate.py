@@ -10,8 +10,7 @@ from typing import Final
 from passmgr.learn.jobs.batch import Outcome, jobs_for
 from passmgr.learn.jobs.contender import Contender
 from passmgr.learn.jobs.corpus import Corpus, Subject
-from passmgr.learn.jobs.progress import progress
-from passmgr.learn.jobs.workers import WorkerChoice, workers_for
+from passmgr.learn.jobs.workers import WorkerChoice, progress, workers_for
 
 _SMALLEST_RATIO: Final = 0.01  # one function that scores 0 would make a geometric mean 0
 

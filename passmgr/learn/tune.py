@@ -15,8 +15,7 @@ from passmgr.learn.jobs.batch import jobs_for
 from passmgr.learn.jobs.contender import Contender, contender_for
 from passmgr.learn.jobs.corpus import Corpus
 from passmgr.learn.jobs.executors import import_extra
-from passmgr.learn.jobs.progress import progress
-from passmgr.learn.jobs.workers import WorkerChoice, workers_for
+from passmgr.learn.jobs.workers import WorkerChoice, progress, workers_for
 from passmgr.learn.search_space import OptionRange, search_space
 
 _ROUND: Final = 4  # trials that run side by side: not by -j, or the result would depend on that

@@ -1,14 +1,57 @@
-"""Where a log's records are: from the index at its end or, without one, by going through it."""
+"""Where a log's records are, by its index or by going through it, and where it is damaged."""
 
 from __future__ import annotations
 
+import contextlib
 from dataclasses import dataclass, field
-from typing import BinaryIO, Final
+from typing import Any, BinaryIO, Final
+
+import msgpack
 
 from passmgr.log import framing
-from passmgr.log.damage import Damage, describe_damage
 from passmgr.log.format import End, FunctionEntry
-from passmgr.log.framing import BadRecord, Fields, read_frame
+from passmgr.log.framing import SEAL_KEY, BadRecord, CutRecord, Fields, checked, read_frame
+
+_PEEKED_BYTES: Final = 1 << 12
+
+
+@dataclass(frozen=True)
+class Damage:
+    """The bytes from `start` up to `end` are lost."""
+
+    start: int
+    end: int
+    message: str
+    function: str | None = None
+
+
+def describe_damage(file: BinaryIO, problem: BadRecord, start: int, end: int, size: int) -> Damage:
+    kind, name = _peek(file, start)
+    whose = (
+        f"the record of function '{name}'" if name else f"the {kind + ' ' if kind else ''}record"
+    )
+    if isinstance(problem, CutRecord):
+        if end == size:
+            return Damage(start, end, f"it is cut short at byte {size}, in {whose}", name)
+        problem = BadRecord("has a wrong length")
+    return Damage(start, end, f"{whose} at bytes {start} to {end - 1} {problem}", name)
+
+
+def _peek(file: BinaryIO, start: int) -> tuple[str | None, str | None]:
+    """The type and the function's name, if the record's first fields still show them."""
+    file.seek(start)
+    lead = file.read(_PEEKED_BYTES)
+    unpacker = msgpack.Unpacker(max_buffer_size=_PEEKED_BYTES, max_array_len=0, max_map_len=0)
+    unpacker.feed(lead[(3 if lead[:1] == b"\xde" else 1) + len(SEAL_KEY) + 8 :])
+    items: list[object] = []
+    with contextlib.suppress(ValueError, OverflowError, msgpack.UnpackException):
+        while len(items) < 4:
+            items.append(unpacker.unpack())
+    texts = [item if isinstance(item, str) else None for item in [*items, *[None] * 4]]
+    known = ("header", "module", "note", "target", "convention", "function", "end")
+    kind = texts[1] if texts[0] == "type" and texts[1] in known else None
+    return kind, texts[3] if kind == "function" and texts[2] == "name" else None
+
 
 _MAX_DAMAGES: Final = 100
 _INDEXED: Final = ("module", "note", "target", "convention")
@@ -85,17 +128,8 @@ def _enter(found: Contents, fields: Fields) -> None:
 
 
 def _index(fields: Fields) -> Contents:
-    nothing = type(None)
-    index = Contents(
-        end=End(fields.get("output_hash", str, nothing), fields.get("error", str, nothing))
-    )
-    for entry in fields.get("functions", list):
-        if type(entry) is not list or list(map(type, entry[:3])) != [str, str, int]:
-            raise BadRecord("has a malformed index")
-        index.functions.append(FunctionEntry(*entry[:3]))
-    for kind, offsets in fields.get("records", dict).items():
-        if kind in _INDEXED:
-            if type(offsets) is not list or any(type(offset) is not int for offset in offsets):
-                raise BadRecord("has a malformed index")
-            index.records[kind] = offsets
-    return index
+    end = End(fields.get("output_hash", str, type(None)), fields.get("error", str, type(None)))
+    rows = [row[:3] for row in checked(fields.get("functions", list), list[list[Any]])]
+    functions = [FunctionEntry(*row) for row in checked(rows, list[tuple[str, str, int]])]
+    known = {kind: each for kind, each in fields.get("records", dict).items() if kind in _INDEXED}
+    return Contents(functions, checked(known, dict[str, list[int]]), end)

@@ -38,10 +38,10 @@ class Header:
     plugins: list[Any] = field(default_factory=list)
     stopped_early: bool = False
     # The register classes that LLVM allocated itself.
-    left_to_llvm: list[str] = field(default_factory=list, metadata={"optional": True})
+    left_to_llvm: list[str] = field(default_factory=list)
     # The target whose proofs the run had, and their names.
-    target: str = field(default="", metadata={"optional": True})
-    proofs: list[str] = field(default_factory=list, metadata={"optional": True})
+    target: str = ""
+    proofs: list[str] = field(default_factory=list)
     derived: dict[str, Any] = field(default_factory=dict)  # how it came from another log
 
 
@@ -53,10 +53,10 @@ class EmbeddedModule:
     data: bytes = field(repr=False)
     flags: list[str] = field(default_factory=list)
     output_kind: str = ""  # the output's suffix; empty if the run wrote none
-    stages: list[str] = field(default_factory=list, metadata={"optional": True})  # inserted ones
+    stages: list[str] = field(default_factory=list)  # inserted ones
     # Of the code generator. Without them, the flags are the driver's.
-    settings: dict[str, Any] = field(default_factory=dict, metadata={"optional": True})
-    contract: int = field(default=1, metadata={"optional": True})  # under which patches apply
+    settings: dict[str, Any] = field(default_factory=dict)
+    contract: int = 1  # under which patches apply
 
     @property
     def identity(self) -> str:

@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from typing import Any, BinaryIO, Final, NamedTuple
 
 import msgpack
+import msgspec
 
 from passmgr.log.format import MAX_NESTING, MAX_RECORD_BYTES
 
@@ -142,3 +143,10 @@ class Fields:
         if type(value) not in kinds:
             raise BadRecord(f"has a field '{key}' of the wrong type")
         return value
+
+
+def checked(value: Any, kind: Any) -> Any:
+    try:
+        return msgspec.convert(value, kind, builtin_types=(bytes,))
+    except msgspec.ValidationError as error:
+        raise BadRecord(f"has a missing field, or one of the wrong type ({error})") from None

@@ -9,19 +9,18 @@ from typing import Any, BinaryIO
 import msgpack
 
 from passmgr.log import format as fmt
-from passmgr.log.damage import describe_damage
+from passmgr.log.contents import describe_damage
 from passmgr.log.format import Header, LogError
 from passmgr.log.framing import (
     SEAL_KEY,
     BadRecord,
     ChangedRecord,
     Fields,
+    checked,
     find_next_record,
     read_frame,
 )
 from passmgr.log.plain import is_plain
-
-_KINDS = {"str": str, "bool": bool, "int": int, "bytes": bytes, "list": list, "dict": dict}
 
 
 def read_header(file: BinaryIO, size: int, path: str) -> Header:
@@ -49,20 +48,13 @@ def read_header(file: BinaryIO, size: int, path: str) -> Header:
 
 def typed_fields(fields: Fields, record_class: Any) -> dict[str, Any]:
     """The fields of one of `format`'s dataclasses, each of the type that it declares."""
-    values = {}
-    for field in dataclasses.fields(record_class):
-        if field.metadata.get("optional") and field.name not in fields:
-            continue
-        value = fields.get(field.name, _KINDS[str(field.type).partition("[")[0]])
-        if not is_plain(value):
-            raise BadRecord(
-                f"has a field '{field.name}' that is not plain data within"
-                f" {fmt.MAX_NESTING} levels of nesting"
-            )
-        if field.type == "list[str]" and any(type(each) is not str for each in value):
-            raise BadRecord(f"has a field '{field.name}' of the wrong type")
-        values[field.name] = value
-    return values
+    names = [field.name for field in dataclasses.fields(record_class) if field.name in fields]
+    values = {name: fields.get(name, str, bool, int, bytes, list, dict) for name in names}
+    if deep := next((name for name in names if not is_plain(values[name])), None):
+        raise BadRecord(
+            f"has a field '{deep}' that is not plain, or past {fmt.MAX_NESTING} levels of nesting"
+        )
+    return dict(vars(checked(values, record_class)))
 
 
 def _has_changed(file: BinaryIO, size: int) -> bool:

@@ -8,8 +8,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from passmgr.log import validation
-from passmgr.log.contents import Contents, has_sound_seals, read_index, scan
-from passmgr.log.damage import Damage, describe_damage
+from passmgr.log.contents import (
+    Contents,
+    Damage,
+    describe_damage,
+    has_sound_seals,
+    read_index,
+    scan,
+)
 from passmgr.log.format import (
     EMITTED,
     EmbeddedModule,

@@ -13,8 +13,7 @@ from passmgr.log.format import LogError
 from passmgr.log.framing import BadRecord
 from passmgr.machine import instruction as mi
 from passmgr.machine.editor import EditError
-from passmgr.machine.runs import MAX_REGISTERS, numbers_in, run_of
-from passmgr.machine.target import RegisterFile
+from passmgr.machine.target import MAX_REGISTERS, RegisterFile, numbers_in, run_of
 
 MAX_REGISTER_UNITS: Final = 1 << 16
 MAX_FREQUENCY: Final = 1e30

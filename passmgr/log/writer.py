@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import os
+from itertools import count
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -12,7 +14,6 @@ from passmgr.core.support.atomic import is_special, write_all, writing
 from passmgr.core.support.errors import PassmgrError
 from passmgr.core.support.file_kinds import LOG, require_output
 from passmgr.log import format as fmt
-from passmgr.log.claim import claim_partial
 from passmgr.log.format import EmbeddedModule, Header, LogError, Note, digest
 from passmgr.log.framing import Packed, seal
 from passmgr.log.journal import pack_events
@@ -198,3 +199,36 @@ def _mode_of(path: str | None) -> int:
 
 def _plain_fields(record: Header | EmbeddedModule | Note) -> dict[str, Any]:
     return {name: make_plain(value) for name, value in vars(record).items()}
+
+
+def claim_partial(path: str, mode: int) -> tuple[str, BinaryIO]:
+    """A new file, which is this run's until it is closed. What ended runs left is removed."""
+    names = (f"{path}{f'.{number}' if number > 1 else ''}.partial" for number in count(1))
+    while True:
+        name = next(names)
+        _remove_if_abandoned(name)
+        try:
+            descriptor = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+        except FileExistsError:
+            continue
+        if _lock(name, descriptor):
+            break
+        os.close(descriptor)
+    while os.path.lexists(later := next(names)):
+        _remove_if_abandoned(later)
+    return name, open(descriptor, "wb", buffering=0)
+
+
+def _remove_if_abandoned(name: str) -> None:
+    with contextlib.suppress(OSError), open(name, "r+b") as file:
+        if _lock(name, file.fileno()):
+            os.unlink(name)
+
+
+def _lock(name: str, descriptor: int) -> bool:
+    """Whether the file is ours now, and still has that name."""
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return os.path.samestat(os.stat(name), os.fstat(descriptor))
+    except (BlockingIOError, FileNotFoundError):
+        return False

@@ -10,6 +10,7 @@ from typing import Final
 
 from passmgr.machine import events
 from passmgr.machine.constraint_editor import ConstraintEditor
+from passmgr.machine.constraint_editor import EditError as EditError
 from passmgr.machine.function import Baseline, Block
 from passmgr.machine.instruction import (
     CALL,
@@ -38,7 +39,6 @@ from passmgr.machine.instruction import (
     Instruction,
     Operand,
 )
-from passmgr.machine.journal import EditError as EditError
 
 _FOLDS: Final = FOLDS_SLOT | FOLDS_CONSTANT
 _BARRIERS: Final = CALL | TERMINATOR | PROLOGUE | INLINE_ASM

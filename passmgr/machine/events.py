@@ -423,27 +423,12 @@ class Offer(Struct, array_like=True):
     weight: float  # the largest of those
 
 
-class _OfferField(f.Field):
-    def exists(self, function: Any, value: Offer) -> bool:
-        return _PHYSICAL.exists(function, value.physical) and f.ListOf(_VIRTUAL).exists(
-            function, value.evicts
-        )
-
-    def shown(self, function: Any, value: Offer) -> dict[str, Any]:
-        evicts = [_VIRTUAL.shown(function, each) for each in value.evicts]
-        return {
-            "physical": _PHYSICAL.shown(function, value.physical),
-            "evicts": evicts,
-            "weight": value.weight,
-        }
-
-
 class Asked(EventRecord, tag="question"):
     """an advisor was asked; `features` is free-form, or nil"""
 
     topic: str
     register: Virtual
-    candidates: Annotated[list[Offer], f.ListOf(_OfferField())]
+    candidates: Annotated[list[Offer], f.ListOf(f.OfferField(_PHYSICAL, f.ListOf(_VIRTUAL)))]
     answer: Annotated[bool | int, f.RegisterField(virtual=False, none=True, physical=True)]
     advisor: str
     features: Annotated[Any, f.FreeForm()]

@@ -117,3 +117,20 @@ class LimitsField(ListOf):
         return [
             each if at % 2 else self.inner.shown(function, each) for at, each in enumerate(value)
         ]
+
+
+class OfferField(Field):
+    def __init__(self, physical: Field, evicts: Field) -> None:
+        self._physical, self._evicts = physical, evicts
+
+    def exists(self, function: MachineFunction, value: Any) -> bool:
+        is_known = self._physical.exists(function, value.physical)
+        return is_known and self._evicts.exists(function, value.evicts)
+
+    def shown(self, function: MachineFunction, value: Any) -> Any:
+        physical, evicts = self._physical.shown(function, value.physical), value.evicts
+        return {
+            "physical": physical,
+            "evicts": self._evicts.shown(function, evicts),
+            "weight": value.weight,
+        }

@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from passmgr.regalloc.consult.consultation import Consultation, Eviction
-from passmgr.regalloc.consult.lookahead import has_free_register
+from passmgr.regalloc.consult.estimates import has_free_register
 from passmgr.regalloc.spill.expensive_copies import is_worth_spills
 from passmgr.regalloc.state.allocation import Allocation
 from passmgr.regalloc.state.interval import DONE, Interval

@@ -25,9 +25,8 @@ from passmgr.regalloc.spill.expensive_copies import (
     remaining_expensive_copies,
 )
 from passmgr.regalloc.spill.hoist import SpillHoister
-from passmgr.regalloc.spill.late_fold import fold_single_uses
 from passmgr.regalloc.spill.rejoin import rejoin_pieces
-from passmgr.regalloc.spill.spiller import Spill
+from passmgr.regalloc.spill.spiller import Spill, fold_single_uses
 from passmgr.regalloc.split.local import split_for_wider_class, split_instructions, split_runs
 from passmgr.regalloc.split.region import best_region, split_blocks, split_for_hint, split_region
 from passmgr.regalloc.split.spans import SpanCosts

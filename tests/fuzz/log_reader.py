@@ -25,11 +25,10 @@ with atheris.instrument_imports(include=["passmgr"]):
     from passmgr.inspect.query.dump import Dump
     from passmgr.inspect.query.extract import extract_functions
     from passmgr.inspect.query.proof import prove
-    from passmgr.inspect.query.scores import score_log
+    from passmgr.inspect.query.scores import score_log, usage_table
     from passmgr.inspect.query.show import Moment
     from passmgr.inspect.query.stats import log_stats
     from passmgr.inspect.query.text import to_json
-    from passmgr.inspect.query.usage import usage_table
     from passmgr.inspect.query.verify import verify_log
     from passmgr.inspect.report.html import write_report
     from passmgr.inspect.report.remarks import write_remarks

@@ -1,8 +1,7 @@
 import pytest
 
 from passmgr.log.validation import NONSENSE, check_target
-from passmgr.machine.runs import numbers_in
-from passmgr.machine.target import RegisterFile
+from passmgr.machine.target import RegisterFile, numbers_in
 from tests.support import toy
 
 

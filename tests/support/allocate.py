@@ -2,7 +2,7 @@
 
 from passmgr_advisors import DefaultAdvisor
 
-from passmgr.analysis.bundles import EdgeBundles
+from passmgr.analysis.graph import EdgeBundles
 from passmgr.analysis.indexes import SlotIndexes
 from passmgr.analysis.intervals import LiveIntervals
 from passmgr.regalloc.options import GreedyOptions

@@ -7,8 +7,7 @@ from typing import Any
 
 from passmgr.core.manager.controls import RunControls
 from passmgr.core.manager.runner import Group, OnPass, Runner, Slot
-from passmgr.core.manager.schedule import Context, Schedule
-from passmgr.core.manager.structure import render_structure, structure_data
+from passmgr.core.manager.schedule import Context, Schedule, render_structure, structure_data
 from passmgr.core.passes.kinds import Function, Module
 from passmgr.core.passes.target import Target
 from passmgr.core.pipeline.resolved import Pipeline

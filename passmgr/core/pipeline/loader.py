@@ -8,8 +8,7 @@ from pathlib import Path
 
 from passmgr.core.passes.document import Node, Origin
 from passmgr.core.passes.names import DEFAULT_STAGE, hyphenated, select, selection_problem
-from passmgr.core.pipeline.draft import Draft, Entry, known_stages
-from passmgr.core.pipeline.overrides import apply_overrides
+from passmgr.core.pipeline.draft import Draft, Entry, apply_overrides, known_stages
 from passmgr.core.pipeline.resolved import FORMAT_VERSION, Pipeline
 from passmgr.core.plugins.registry import Registry
 from passmgr.core.support.errors import PassmgrError, did_you_mean

@@ -5,10 +5,10 @@ from __future__ import annotations
 from passmgr.core.support.diagnostics import get_logger
 from passmgr.core.support.errors import PassmgrError
 from passmgr.driver.files import FINISHED_SUFFIXES
-from passmgr.llvm.hazards import hazards_of
 from passmgr.llvm.program import BITCODE, MIR, Program
 from passmgr.llvm.stages import InsertedStages
 from passmgr.llvm.toolchain import Toolchain, find_toolchain
+from passmgr.llvm.trusted_flags import hazards_of
 from passmgr.log.format import EmbeddedModule
 from passmgr.log.reader import LogReader
 

@@ -10,8 +10,8 @@ from passmgr.inspect.explain.history import History
 from passmgr.inspect.explain.narrator import describe_line
 from passmgr.inspect.explain.story import Stories, describe_charges, describe_cost
 from passmgr.inspect.query.demangle import demangle
+from passmgr.inspect.query.selection import find_values, variable_names
 from passmgr.inspect.query.text import number, table
-from passmgr.inspect.query.values import find_values, variable_names
 from passmgr.log.format import LogError
 from passmgr.log.recorded import RecordedFunction
 
@@ -74,7 +74,7 @@ class Explanation:
 
     def _value_data(self, value: int) -> dict[str, Any]:
         stories, function = self._stories, self._history.function
-        class_id = stories.lifetimes.class_of(value)
+        class_id = stories.class_of(value)
         return {
             "value": f"%{~value}",
             "variables": variable_names(function, value),

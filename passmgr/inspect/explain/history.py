@@ -9,7 +9,7 @@ from functools import cached_property
 from passmgr.analysis.graph import FlowGraph
 from passmgr.check.score import score_function
 from passmgr.inspect.query.scores import FunctionScore, score_replayed
-from passmgr.inspect.query.values import source_line
+from passmgr.inspect.query.selection import source_line
 from passmgr.log.recorded import RecordedFunction
 from passmgr.machine import events
 from passmgr.machine import instruction as mi
@@ -40,12 +40,14 @@ class History:
         """`observe` sees the function after each event."""
         self.recorded = recorded
         self.journal = journal = recorded.journal
-        self.function = function = recorded.load()
+        self.function = self.unallocated = function = recorded.load()
         self._virtual_operands: list[tuple[Operand, ...]] = []
         last_named = next((n for n, e in enumerate(journal) if isinstance(e, ANONYMISING)), 0) - 1
         for number, event in enumerate(recorded.steps(function)):
             if number == last_named:
                 self._virtual_operands = [each.operands for each in function.instructions]
+            if isinstance(event, events.AllocationBegun) and self.unallocated is function:
+                self.unallocated = function.copy()
             if observe:
                 observe(function, number, event)
         if not recorded.failed:

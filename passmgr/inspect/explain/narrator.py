@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from passmgr.advice.questions import TOPICS
+from passmgr.inspect.query.selection import source_line, value_label
 from passmgr.inspect.query.text import counted, listed, number, to_json
-from passmgr.inspect.query.values import source_line, value_label
 from passmgr.log.journal import row_of
 from passmgr.machine import events, fields
 from passmgr.machine.function import MachineFunction

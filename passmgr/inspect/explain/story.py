@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from passmgr.analysis.indexes import USE, SlotIndexes
+from passmgr.analysis.intervals import LiveIntervals
 from passmgr.inspect.explain.history import Charge, History
-from passmgr.inspect.explain.lifetimes import Lifetimes
 from passmgr.inspect.explain.narrator import Narrator, describe_place, describe_weight
+from passmgr.inspect.query.selection import value_label
 from passmgr.inspect.query.text import counted, listed, number
-from passmgr.inspect.query.values import value_label
 from passmgr.machine import events
 from passmgr.machine.listing import register_name
+from passmgr.machine.target import preserves
 
 _NOUNS = {"reload": "reload", "spill": "spill", "copy": "copy", "remat": "rematerialisation"}
 
@@ -23,7 +25,7 @@ class Stories:
         self._history = history
         self._function = function = history.function
         self.narrator = Narrator(function, history.journal)
-        self.lifetimes = Lifetimes(function)
+        self._liveness = LiveIntervals(SlotIndexes(history.unallocated))
         self._charges: dict[int, list[Charge]] = {}
         for charge in sorted(history.charges, key=lambda each: -each.cost):
             self._charges.setdefault(charge.value, []).append(charge)
@@ -61,15 +63,18 @@ class Stories:
         numbers = self.event_numbers(value)
         return self.narrator.weight(value, numbers[0]) if numbers else None
 
+    def class_of(self, value: int) -> int:
+        classes = self._liveness.function.classes
+        return (classes if ~value < len(classes) else self._function.classes)[~value]
+
     def definition_line(self, value: int) -> tuple[str, int] | None:
-        lifetime = self.lifetimes.of.get(value)
-        for _, id in lifetime.definitions if lifetime else ():
-            if (location := self._function.instructions[id].location) >= 0:
-                return self._function.locations[location]
+        for each in self._liveness.mentions.get(value, ()):
+            if each.defines(value) and each.location >= 0:
+                return self._function.locations[each.location]
         return None
 
     def summary(self, value: int) -> list[str]:
-        if value not in self.lifetimes.of:
+        if value not in self._liveness.mentions:
             return [f"{self.label(value)} is in no instruction as allocation begins."]
         sentences = list(self._introduction(value))
         if rivals := self.rivals(value):
@@ -77,23 +82,28 @@ class Stories:
         return sentences if self._history.tally else [*sentences, *self._outcome(value)]
 
     def _introduction(self, value: int) -> Iterator[str]:
-        function, lifetime = self._function, self.lifetimes.of[value]
-        class_id = self.lifetimes.class_of(value)
+        function, class_id = self._function, self.class_of(value)
+        definitions = [each for each in self._liveness.mentions[value] if each.defines(value)]
+        uses = [each for each in self._liveness.mentions[value] if each.reads(value)]
         text = f"{self.label(value)} is of class {function.registers.classes[class_id].name}"
         if (weight := self.first_weight(value)) is not None:
             text += f", {describe_weight(weight)}"
-        if lifetime.definitions:
-            block, id = lifetime.definitions[0]
-            instruction, others = function.instructions[id], len(lifetime.definitions) - 1
+        if definitions:
+            instruction, block, others = definitions[0], definitions[0].block, len(definitions) - 1
             source = function.locations[instruction.location] if instruction.location >= 0 else None
             text += f". It is defined by {instruction.opcode} in {describe_place(block, source)}"
             text += f" and by {counted(others, 'other instruction')}" if others else ""
-        looped = sum(self._history.depths[block] > 0 for block, _ in lifetime.uses)
-        text += f", and has {counted(len(lifetime.uses), 'use')}"
+        looped = sum(self._history.depths[each.block] > 0 for each in uses)
+        text += f", and has {counted(len(uses), 'use')}"
         yield text + (f", {looped} in a loop." if looped else ".")
-        calls, survivors = self.lifetimes.calls_crossed(value)
-        if calls:
-            count = len(function.convention.orders[class_id])
+        live, indexes = self._liveness.of_register(value), self._liveness.indexes
+        if calls := sum(at & 3 == USE and live.covers(at) for at in indexes.mask_positions):
+            masks = [function.masks[each] for each in indexes.masks_across(live.segments)]
+            order = function.convention.orders[class_id]
+            count, survivors = (
+                len(order),
+                sum(all(preserves(m, reg) for m in masks) for reg in order),
+            )
             yield (
                 f"It is live across {counted(calls, 'call')}, which {survivors or 'none'} of its"
                 f" {counted(count, 'register')} survive{'s' if survivors == 1 else ''}."

@@ -8,9 +8,8 @@ from typing import Any
 from passmgr.core.support.errors import UsageError, did_you_mean
 from passmgr.inspect.query.demangle import demangle_all
 from passmgr.inspect.query.events import Event, named_events
-from passmgr.inspect.query.selection import select_entries
+from passmgr.inspect.query.selection import find_values, select_entries
 from passmgr.inspect.query.text import to_json
-from passmgr.inspect.query.values import find_values
 from passmgr.log.format import Header
 from passmgr.log.reader import LogReader
 from passmgr.log.recorded import RecordedFunction

@@ -1,4 +1,4 @@
-"""What each function of a log costs."""
+"""What each function of a log costs, and which of its target's resources it takes."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from passmgr.check.score import score_function
+from passmgr.inspect.query.demangle import demangle_all
+from passmgr.inspect.query.text import one_line, table
 from passmgr.log.folder import Logs
 from passmgr.log.format import FunctionEntry
 from passmgr.log.recorded import RecordedFunction
@@ -54,3 +56,16 @@ def score_log(log: Logs, entries: Iterable[FunctionEntry] | None = None) -> Iter
         recorded = log.read(entry)
         if not recorded.failed:
             yield score_recorded(recorded)
+
+
+def usage_table(functions: list[tuple[str, dict[str, Any]]]) -> list[str]:
+    """With an empty line after it, or no lines at all."""
+    if not functions:
+        return []
+    columns = list(dict.fromkeys(column for _, usage in functions for column in usage))
+    names = demangle_all(name for name, _ in functions)
+    rows = [
+        [*(one_line(str(usage.get(column, ""))) for column in columns), names[name]]
+        for name, usage in functions
+    ]
+    return [*table([*(one_line(each).replace("_", " ") for each in columns), "function"], rows), ""]

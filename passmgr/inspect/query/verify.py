@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from passmgr.log.damage import Damage
+from passmgr.log.contents import Damage
 from passmgr.log.format import FunctionEntry, LogError
 from passmgr.log.reader import LogReader
 

@@ -1,18 +1,92 @@
-"""Runs jobs, wherever the user wants them, and remembers those that are done."""
+"""Runs jobs, wherever the user wants them; shows progress, and remembers those that are done.
+
+Finished jobs' outcomes, kept until the command succeeds. Each command's course depends on nothing
+but these outcomes. So to resume is to run it again.
+"""
 
 from __future__ import annotations
 
+import json
+import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, as_completed
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
+from platformdirs import user_cache_path
+
+from passmgr.core.support.atomic import writing
 from passmgr.learn.jobs.batch import Batch, Outcome, run_job
-from passmgr.learn.jobs.checkpoint import Checkpoint
 from passmgr.learn.jobs.executors import dask_cluster, process_pool
-from passmgr.learn.jobs.progress import Advance
 from passmgr.learn.training_log import TrainingLog
+from passmgr.llvm.bridge_cache import ENVIRONMENT_VARIABLE
+from passmgr.log.format import digest
+
+
+class Checkpoint:
+    def __init__(self, identity: object) -> None:
+        """Commands whose identities print alike share a file."""
+        cache = Path(os.environ.get(ENVIRONMENT_VARIABLE) or user_cache_path("passmgr"))
+        self._path = cache / "unfinished" / f"{_key(identity)}.jsonl"
+        self._earlier: dict[str, list[Outcome]] = {}
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        self._file = self._path.open("a+", encoding="ascii", errors="replace")
+        self._file.seek(0)
+        for line in self._file:
+            with suppress(ValueError, TypeError):  # a line that an interruption tore
+                key, outcomes = json.loads(line)
+                self._earlier[key] = [Outcome(*outcome) for outcome in outcomes]
+
+    def __len__(self) -> int:
+        return len(self._earlier)
+
+    def get(self, job: Batch) -> list[Outcome] | None:
+        return self._earlier.get(_key(job)) if self._earlier else None
+
+    def put(self, job: Batch, outcomes: list[Outcome]) -> None:
+        with writing(self._path):
+            self._file.write("\n" + json.dumps([_key(job), outcomes]))
+            self._file.flush()
+
+    def close(self, *, keep: bool) -> None:
+        with suppress(OSError):  # `put` has reported it
+            self._file.close()
+        if not keep or not (self._path.exists() and self._path.stat().st_size):
+            self._path.unlink(missing_ok=True)
+
+
+def _key(value: object) -> str:
+    return digest(ascii(value).encode())
+
+
+Advance = Callable[[int], None]
+
+
+@contextmanager
+def progress(label: str, total: int) -> Iterator[Advance]:
+    if not sys.stderr.isatty():
+        yield _Lines(label, total).advance
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(label, total=total)
+        yield lambda count: bar.advance(task, count)
+
+
+class _Lines:
+    def __init__(self, label: str, total: int) -> None:
+        self._label = label
+        self._total = total
+        self._done = 0
+
+    def advance(self, count: int) -> None:
+        before, self._done = self._done, self._done + count
+        if 10 * self._done // self._total > 10 * before // self._total:
+            print(f"passmgr: {self._label}: {self._done} of {self._total}", file=sys.stderr)
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,7 @@ from passmgr.learn.evaluate import Comparison, compare
 from passmgr.learn.jobs.batch import Outcome, jobs_for
 from passmgr.learn.jobs.contender import Contender
 from passmgr.learn.jobs.corpus import Corpus, Subject
-from passmgr.learn.jobs.progress import Advance, progress
-from passmgr.learn.jobs.workers import WorkerChoice, Workers, workers_for
+from passmgr.learn.jobs.workers import Advance, WorkerChoice, Workers, progress, workers_for
 from passmgr.learn.model import Model, from_vector
 from passmgr.learn.training.imitate import Vector, starting_weights
 from passmgr.learn.training.space import Space

@@ -10,8 +10,7 @@ from math import log
 from typing import Final
 
 from passmgr.cost.prices import USUAL_PRICES
-from passmgr.regalloc.consult.estimates import Estimates
-from passmgr.regalloc.consult.lookahead import Lookahead, has_free_register
+from passmgr.regalloc.consult.estimates import Estimates, Lookahead, has_free_register
 from passmgr.regalloc.state.allocation import Allocation
 from passmgr.regalloc.state.interval import ASSIGN, DONE, ISOLATE, SPLIT, Interval
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 
 from passmgr.advice.advisor import Advisor
 from passmgr.advice.views import FunctionView
-from passmgr.analysis.bundles import EdgeBundles
+from passmgr.analysis.graph import EdgeBundles
 from passmgr.analysis.indexes import SlotIndexes
 from passmgr.analysis.intervals import LiveIntervals
 from passmgr.check.score import Score, score_function

@@ -1,10 +1,20 @@
-"""Inserts the allocator's copies, spills and reloads: whole, or portion by portion."""
+"""Inserts the allocator's copies, spills, reloads and rematerialisations."""
 
 from __future__ import annotations
 
-from passmgr.machine.instruction import ALL_LANES, DEF, FOLDS_SLOT, PORTION, Instruction, Operand
+from passmgr.analysis.physical import is_live_before
+from passmgr.machine.instruction import (
+    ALL_LANES,
+    DEF,
+    FOLDS_SLOT,
+    PORTION,
+    QUIET_FORM,
+    Instruction,
+    Operand,
+)
 from passmgr.regalloc.state.allocation import Allocation
 from passmgr.regalloc.state.interval import Interval, Portion, Siblings
+from passmgr.regalloc.state.matrix import tracked_units
 
 
 class Moves:
@@ -91,3 +101,38 @@ def slot_of(allocation: Allocation, siblings: Siblings, portion: Portion) -> int
     if portion.slot < 0:
         portion.slot = allocation.editor.create_slot(portion.class_id, siblings.original)
     return portion.slot
+
+
+def can_rematerialize(
+    allocation: Allocation, constant: Instruction, block: int, before: Instruction | None
+) -> bool:
+    return constant.flags & QUIET_FORM != 0 or not _clobbers(allocation, constant, block, before)
+
+
+def rematerialize(
+    allocation: Allocation,
+    interval: Interval,
+    constant: Instruction,
+    block: int,
+    before: Instruction | None,
+    reason: str,
+) -> Instruction:
+    quiet = _clobbers(allocation, constant, block, before)
+    place = allocation.function.blocks[block]
+    remat = allocation.editor.rematerialize(interval.reg, constant, quiet, place, before, reason)
+    return allocation.placed(remat)
+
+
+def _clobbers(
+    allocation: Allocation, constant: Instruction, block: int, before: Instruction | None
+) -> bool:
+    """Whether the instruction, put here, might overwrite a live register, such as the flags."""
+    function = allocation.function
+    for operand in constant.operands:
+        if operand.reg > 0 and operand.is_def:
+            is_allocatable = len(tracked_units(function.convention)[operand.reg]) > 0
+            if is_allocatable or is_live_before(
+                function, operand.reg, function.blocks[block], before
+            ):
+                return True
+    return False

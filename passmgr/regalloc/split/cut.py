@@ -8,14 +8,13 @@ from __future__ import annotations
 
 from typing import Final
 
-from passmgr.analysis.bundles import DisjointSets
+from passmgr.analysis.graph import DisjointSets
 from passmgr.analysis.indexes import EARLY, USE
 from passmgr.analysis.segments import covers, rank
 from passmgr.cost.prices import is_cheap
 from passmgr.machine import events
 from passmgr.machine.instruction import ALL_LANES, Instruction
-from passmgr.regalloc.spill.moves import Moves
-from passmgr.regalloc.spill.remat import can_rematerialize, rematerialize
+from passmgr.regalloc.spill.moves import Moves, can_rematerialize, rematerialize
 from passmgr.regalloc.split.spans import Span
 from passmgr.regalloc.state.allocation import Allocation
 from passmgr.regalloc.state.interval import ASSIGN, ISOLATE, SPILL, Interval

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from passmgr.analysis.bundles import EdgeBundles
+from passmgr.analysis.graph import EdgeBundles
 from passmgr.analysis.indexes import DEAD, STEP
 from passmgr.analysis.intervals import LiveIntervals, LiveRange
 from passmgr.cost.prices import Prices, ValuePrices
@@ -19,11 +19,18 @@ from passmgr.machine.instruction import (
     Instruction,
 )
 from passmgr.regalloc.options import GreedyOptions
-from passmgr.regalloc.state.bypasses import Bypasses
-from passmgr.regalloc.state.hints import collect_hints, resolve
-from passmgr.regalloc.state.interval import DONE, SPILL, UNSPILLABLE, Hint, Interval, Siblings
+from passmgr.regalloc.state.interval import (
+    DONE,
+    SPILL,
+    UNSPILLABLE,
+    Hint,
+    Interval,
+    Siblings,
+    collect_hints,
+    resolve,
+)
 from passmgr.regalloc.state.matrix import Matrix
-from passmgr.regalloc.state.no_spill import NoSpillRegions
+from passmgr.regalloc.state.no_spill import Bypasses, NoSpillRegions
 from passmgr.regalloc.state.portions import lanes_read, lanes_written, portions_of
 
 _NO_GAIN_FROM_SPILLING: Final = 1e20  # as a weight

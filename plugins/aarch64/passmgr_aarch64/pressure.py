@@ -15,10 +15,8 @@ from typing import Final
 
 from passmgr import PassmgrError
 from passmgr_aarch64.ir_reader import Opcode, Reader, Value
-from passmgr_aarch64.loop_metadata import LoopMetadata
-from passmgr_aarch64.loops import InnermostLoop, innermost_loops
-from passmgr_aarch64.register_types import GENERAL, registers_for
-from passmgr_aarch64.value_types import parse_type
+from passmgr_aarch64.loops import InnermostLoop, LoopMetadata, innermost_loops
+from passmgr_aarch64.register_types import GENERAL, parse_type, registers_for
 from passmgr_aarch64.widening import LoopBody
 
 _FIXED_LANES: Final = (1, 2, 4, 8, 16, 32, 64)

@@ -10,9 +10,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
+from operator import attrgetter
 
-from passmgr import Instruction, MachineFunction, Operand
-from passmgr.machine.instruction import BLOCK, CALL, DEBUG, IMPLICIT_DEF, TERMINATOR
+from passmgr import CheckError, Editor, Instruction, MachineFunction, Operand
+from passmgr.machine.instruction import BLOCK, CALL, DEBUG, IMPLICIT_DEF, PROLOGUE, TERMINATOR
 
 _SKIPS = "S_CBRANCH_EXECZ"
 _REPEATS = ("S_CBRANCH_EXECNZ", "SI_WATERFALL_LOOP")
@@ -144,3 +145,50 @@ class ExecMasks:
                     return targets
                 return [successor for successor in successors if successor not in targets]
         return successors
+
+
+def free_scalar_moves(function: MachineFunction) -> None:
+    """They ignore `$exec`, and the write that restores it may itself need a reload."""
+    for block in function.blocks:
+        if _prologue_length(function, block.id):
+            Editor(function).set_prologue(block, 0, "scalar")
+
+
+def declare_bypasses(function: MachineFunction) -> None:
+    editor = Editor(function)
+    blocks = [block.instructions() for block in function.blocks]
+    masks = ExecMasks(function, blocks, attrgetter("operands"))
+    bypasses = masks.bypasses()
+    for each in bypasses:
+        editor.add_bypass(
+            each.start, each.end, each.sealed, "whole-wave" if each.sealed else "exec"
+        )
+    ends = {each.end.id for each in bypasses if not each.sealed}
+    for block in function.blocks:
+        length = masks.prologue_length(block.id, ends)
+        if length != _prologue_length(function, block.id):
+            editor.set_prologue(block, length, "exec")
+
+
+def prove_declared(function: MachineFunction) -> None:
+    """The checker has held the moves to the declared bypasses. These must be all there are."""
+    baseline = function.baseline
+    if baseline is None:  # then the checker's reference was the snapshot
+        operands = function.snapshot_operands
+        blocks = [
+            [each for each in block.instructions() if each.id < len(operands)]
+            for block in function.blocks
+        ]
+    else:
+        operands = baseline.operands
+        blocks = [[function.instructions[id] for id in order] for order in baseline.order]
+    declared = {(each.start, each.end, each.sealed) for each in function.constraints.bypasses}
+    for each in ExecMasks(function, blocks, lambda step: operands[step.id]).bypasses():
+        if (each.start.id, each.end.id, each.sealed) not in declared:
+            cause = "allocation did not know of this change of $exec. Run amdgpu-exec-masks first."
+            raise CheckError(function, each.start.block, each.start, 0, cause)
+
+
+def _prologue_length(function: MachineFunction, block: int) -> int:
+    real = [each for each in function.blocks[block].instructions() if not each.flags & DEBUG]
+    return next((place for place, each in enumerate(real) if not each.flags & PROLOGUE), len(real))

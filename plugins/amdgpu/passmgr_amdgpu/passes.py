@@ -30,7 +30,7 @@ class DeclareExecMasks(FunctionPass):
     name = "amdgpu-exec-masks"
 
     def run_on_function(self, function: MachineFunction) -> bool:
-        from passmgr_amdgpu.masks import declare_bypasses, free_scalar_moves
+        from passmgr_amdgpu.exec_masks import declare_bypasses, free_scalar_moves
 
         revision = function.revision
         (declare_bypasses if function.stage == VECTOR_STAGE else free_scalar_moves)(function)
@@ -100,6 +100,6 @@ class ResourceUsage(FunctionPass):
 
 def prove_exec_masks(function: MachineFunction) -> None:
     if function.stage == VECTOR_STAGE:
-        from passmgr_amdgpu.masks import prove_declared
+        from passmgr_amdgpu.exec_masks import prove_declared
 
         prove_declared(function)

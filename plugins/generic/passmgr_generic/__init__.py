@@ -5,9 +5,8 @@ from __future__ import annotations
 from importlib.resources import files
 
 from passmgr import FunctionPass, Target, hookimpl
+from passmgr_generic.claims import ClaimConditions, ClaimWindow
 from passmgr_generic.m68k import ExtendInDataRegisters, KeepFlags
-from passmgr_generic.powerpc import ClaimConditions, prove_condition_save
-from passmgr_generic.sparc import ClaimWindow, prove_window
 
 # Those for which LLVM runs one allocator, once. It is a list of what works, so that a target that
 # allocates in rounds (AMDGPU) or not at all (NVPTX, SPIR-V, WebAssembly) is never taken by mistake.
@@ -50,7 +49,7 @@ def passmgr_targets() -> list[Target]:
             synonyms=_POWERPC_SYNONYMS,
             exclusive_loads=("L[BHWDQ]ARX*",),
             exclusive_stores=("ST[BHWDQ]CX",),
-            proofs=(prove_condition_save,),
+            proofs=(ClaimConditions.prove_claimed,),
         ),
         Target("m68k", architectures=("m68k",), pipeline="m68k", fallback=True),
         Target(
@@ -59,7 +58,7 @@ def passmgr_targets() -> list[Target]:
             pipeline="sparc",
             fallback=True,
             synonyms=(("sparc64", "sparcv9"),),
-            proofs=(prove_window,),
+            proofs=(ClaimWindow.prove_claimed,),
         ),
         Target(
             "riscv64",

@@ -1,6 +1,6 @@
 import pytest
 
-from passmgr.inspect.report.columns import Columns, register_banks
+from passmgr.inspect.report.timeline import Columns, register_banks
 from tests.support import logs, toy
 from tests.support.browser import chromium, open_report
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from passmgr.analysis.bundles import EdgeBundles
+from passmgr.analysis.graph import EdgeBundles
 from passmgr.regalloc.options import GreedyOptions
 from passmgr.regalloc.recolor.backtrack import Backtracker
 from passmgr.regalloc.state.allocation import Allocation

@@ -1,7 +1,7 @@
 import pytest
 from passmgr_advisors import DefaultAdvisor
 
-from passmgr.analysis.bundles import EdgeBundles
+from passmgr.analysis.graph import EdgeBundles
 from passmgr.check.checker import check_function
 from passmgr.check.errors import CheckError
 from passmgr.check.score import score_function

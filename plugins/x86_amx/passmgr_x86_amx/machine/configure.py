@@ -1,11 +1,16 @@
 """Configuration before allocation. It leaves the allocator an ordinary problem: under one
-descriptor a register has one shape, and each `ldtilecfg` overwrites all eight."""
+descriptor a register has one shape, and each `ldtilecfg` overwrites all eight.
+
+The terms on which greedy allocates tiles: their shapes, their registers, their moves' costs. Each
+shape keeps the registers that its most demanding instruction needs, so allocation cannot get stuck.
+The others are a pool, and the allocator decides which shape gets each of them.
+"""
 
 from __future__ import annotations
 
-from passmgr import Instruction, MachineFunction, Operand
+from passmgr import USUAL_PRICES, Instruction, MachineFunction, Operand
 from passmgr.machine.instruction import COPY, FRAME_INDEX, IMPLICIT_DEF, INLINE_ASM, RETURN, UNDEF
-from passmgr_x86_amx.hardware import CLAIM_MARK
+from passmgr_x86_amx.hardware import CLAIM_MARK, MAX_ROWS, TILE_COUNT
 from passmgr_x86_amx.machine.assembly import carry_named_tiles, require_one_owner
 from passmgr_x86_amx.machine.code import (
     Code,
@@ -13,12 +18,11 @@ from passmgr_x86_amx.machine.code import (
     is_users_configuration,
     loses_configuration,
 )
-from passmgr_x86_amx.machine.descriptor import DescriptorWriter
+from passmgr_x86_amx.machine.descriptor import DescriptorWriter, shape_number
 from passmgr_x86_amx.machine.loads import LoadPlacement
-from passmgr_x86_amx.machine.pieces import Cutter
+from passmgr_x86_amx.machine.pieces import Cutter, Home
 from passmgr_x86_amx.machine.plans import Planner, TilePlan
 from passmgr_x86_amx.machine.shapes import PRODUCT_TILES, ShapeFinder, is_product
-from passmgr_x86_amx.machine.shares import price_moves, share_registers
 from passmgr_x86_amx.machine.zeros import rematerialize_zeros
 
 
@@ -147,3 +151,42 @@ def _release(code: Code) -> None:
         if any(step.flags & RETURN for step in code.steps(block)):
             place, before = code.function.blocks[block], code.first_terminator(block)
             code.editor.insert("TILERELEASE", code.wiping_all_tiles(), place, before, "return")
+
+
+_STRIDE_COST = USUAL_PRICES.copy  # of setting a general register to 64
+
+
+def share_registers(code: Code, plans: list[TilePlan], homes: dict[int, Home]) -> None:
+    clobbered = {
+        operand.reg
+        for step in code.all_steps()
+        if not is_users_configuration(step)
+        for operand in step.operands
+        if operand.is_def
+    }
+    # A shape's own come early in the allocation order, so it takes from the pool only in need.
+    numbers = sorted(range(TILE_COUNT), key=lambda number: code.tiles[number] in clobbered)
+    allowed: dict[Home, list[int]] = {}
+    for plan in plans:
+        usable = [code.tiles[each] for each in numbers if each not in plan.named]
+        pool = usable[plan.least.total() :]
+        for shape, count in plan.least.items():
+            allowed[Home(plan, shape)], usable = usable[:count] + pool, usable[count:]
+    for piece, home in homes.items():
+        reason = f"shape {home.shape} of configuration {home.plan.number}"
+        code.editor.set_shape(piece, home.plan.slot, shape_number(home.plan, home.shape), reason)
+        if len(allowed[home]) < TILE_COUNT:
+            code.editor.restrict(piece, allowed[home], reason)
+
+
+def price_moves(code: Code) -> None:
+    """A tile moves a row at a time, and its copy is a store and a load."""
+    store, load = (
+        _STRIDE_COST + MAX_ROWS * each for each in (USUAL_PRICES.spill, USUAL_PRICES.reload)
+    )
+    spill, reload, copy = (
+        store / USUAL_PRICES.spill,
+        load / USUAL_PRICES.reload,
+        (store + load) / USUAL_PRICES.copy,
+    )
+    code.editor.set_move_costs(code.tile_class, spill, reload, copy, "1024 bytes through memory")
