@@ -12,15 +12,21 @@ import re
 import sys
 from pathlib import Path
 
-from benchmarks.arguments import common_parser, names_among, passmgr_from, positive, work_folder
 from benchmarks.bench import Settings
-from benchmarks.commands import BenchmarkError, run
-from benchmarks.compilers import COMMON_FLAGS, Stock
 from benchmarks.corpus import PROGRAMS
 from benchmarks.experiments import EXPERIMENTS, run_experiments
-from benchmarks.measures import summarize
-from benchmarks.report import Report
-from benchmarks.toolchain import X86_64
+from benchmarks.figures.measures import summarize
+from benchmarks.figures.report import Report
+from benchmarks.support.arguments import (
+    common_parser,
+    names_among,
+    passmgr_from,
+    positive,
+    work_folder,
+)
+from benchmarks.support.commands import BenchmarkError, run
+from benchmarks.support.compilers import COMMON_FLAGS, Stock
+from benchmarks.support.toolchain import X86_64
 
 
 def parse_arguments() -> argparse.Namespace:

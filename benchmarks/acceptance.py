@@ -12,12 +12,19 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchmarks.arguments import common_parser, names_among, passmgr_from, work_folder
 from benchmarks.bench import require_same_output
-from benchmarks.commands import BenchmarkError, run
-from benchmarks.compilers import Passmgr, Stock
 from benchmarks.corpus import LUA, LUA_FOLDER, MEASURED_SEED, PROGRAMS, Program
-from benchmarks.toolchain import LLVM_VERSIONS, POWERPC64LE, RISCV64, TARGETS, X86_64, Target
+from benchmarks.support.arguments import common_parser, names_among, passmgr_from, work_folder
+from benchmarks.support.commands import BenchmarkError, run
+from benchmarks.support.compilers import Passmgr, Stock
+from benchmarks.support.toolchain import (
+    LLVM_VERSIONS,
+    POWERPC64LE,
+    RISCV64,
+    TARGETS,
+    X86_64,
+    Target,
+)
 
 RUN_LIMIT = 600.0
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from benchmarks.commands import BenchmarkError, run
-from benchmarks.compilers import COMMON_FLAGS, Compiler, Passmgr, Stock
 from benchmarks.corpus import MEASURED_SEED, Program
-from benchmarks.sources import cache_folder
+from benchmarks.support.commands import BenchmarkError, run
+from benchmarks.support.compilers import COMMON_FLAGS, Compiler, Passmgr, Stock
+from benchmarks.support.sources import cache_folder
 
 
 @dataclass(frozen=True)

@@ -16,11 +16,11 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.arguments import names_among, positive, work_folder
-from benchmarks.commands import BenchmarkError, run
-from benchmarks.compilers import default_passmgr
-from benchmarks.projects import PROJECTS, Project
-from benchmarks.toolchain import LLVM_VERSIONS, newest_llvm
+from benchmarks.support.arguments import names_among, positive, work_folder
+from benchmarks.support.commands import BenchmarkError, run
+from benchmarks.support.compilers import default_passmgr
+from benchmarks.support.projects import PROJECTS, Project
+from benchmarks.support.toolchain import LLVM_VERSIONS, newest_llvm
 
 _PR_SET_CHILD_SUBREAPER = 36
 _PROBE_RUNS = 41

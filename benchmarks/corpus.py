@@ -9,8 +9,8 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks import sources
-from benchmarks.sources import SourceArchive
+from benchmarks.support import sources
+from benchmarks.support.sources import SourceArchive
 
 DRIVERS = Path(__file__).resolve().parent / "drivers"
 MEASURED_SEED = "1"

@@ -7,18 +7,18 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from benchmarks import measures
 from benchmarks.bench import Bench, Settings
-from benchmarks.commands import BenchmarkError
-from benchmarks.compile_cost import measure_compile_cost
 from benchmarks.corpus import Program
-from benchmarks.debug_info import measure_debug_info
-from benchmarks.executed import measure_counts, measure_run_time, measure_with_profile
-from benchmarks.generated import generate_program
-from benchmarks.measures import Result
-from benchmarks.scaling import measure_scaling
-from benchmarks.scores import measure_score
-from benchmarks.toolchain import AARCH64, X86_64
+from benchmarks.figures import measures
+from benchmarks.figures.compile_cost import measure_compile_cost
+from benchmarks.figures.debug_info import measure_debug_info
+from benchmarks.figures.executed import measure_counts, measure_run_time, measure_with_profile
+from benchmarks.figures.measures import Result
+from benchmarks.figures.scaling import measure_scaling
+from benchmarks.figures.scores import measure_score
+from benchmarks.support.commands import BenchmarkError
+from benchmarks.support.generated import generate_program
+from benchmarks.support.toolchain import AARCH64, X86_64
 
 Experiment = Callable[[Bench], list[Result]]
 

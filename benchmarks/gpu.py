@@ -12,10 +12,10 @@ from pathlib import Path
 
 from passmgr_amdgpu.gpus import Occupancy
 
-from benchmarks import libclc, random_kernels
-from benchmarks.arguments import common_parser, names_among, work_folder
-from benchmarks.commands import BenchmarkError, run
-from benchmarks.gpu_assembly import Usage, usage_by_function
+from benchmarks.support import libclc, random_kernels
+from benchmarks.support.arguments import common_parser, names_among, work_folder
+from benchmarks.support.commands import BenchmarkError, run
+from benchmarks.support.gpu_assembly import Usage, usage_by_function
 
 TRIPLE = "amdgcn-amd-amdhsa"
 GPUS = ("gfx900", "gfx908", "gfx90a", "gfx1030")

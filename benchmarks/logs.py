@@ -12,8 +12,8 @@ from pathlib import Path
 
 import msgpack
 
-from benchmarks.compilers import default_passmgr
 from benchmarks.corpus import LUA
+from benchmarks.support.compilers import default_passmgr
 from passmgr.log.reader import LogReader
 from passmgr.log.writer import LogWriter
 

@@ -12,10 +12,10 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks.arguments import common_parser, passmgr_from, work_folder
-from benchmarks.commands import run
-from benchmarks.compilers import Passmgr
-from benchmarks.toolchain import AARCH64
+from benchmarks.support.arguments import common_parser, passmgr_from, work_folder
+from benchmarks.support.commands import run
+from benchmarks.support.compilers import Passmgr
+from benchmarks.support.toolchain import AARCH64
 
 LOOPS = Path(__file__).with_name("drivers") / "vector_loops.c"
 FORCED = [(4, False), (8, False), (16, False), (32, False), (4, True), (8, True), (16, True)]

@@ -10,9 +10,10 @@ from __future__ import annotations
 import shlex
 from pathlib import Path
 
-from benchmarks import corpus, sources
+from benchmarks import corpus
 from benchmarks.corpus import Program
-from benchmarks.sources import SourceArchive
+from benchmarks.support import sources
+from benchmarks.support.sources import SourceArchive
 
 
 def _library(name: str, archive: SourceArchive, root: str, units: str, *flags: str) -> Program:

@@ -9,10 +9,10 @@ from __future__ import annotations
 import sys
 from pathlib import Path
 
-from benchmarks.arguments import common_parser, names_among, positive, work_folder
-from benchmarks.commands import BenchmarkError
 from benchmarks.differential.harness import Harness
 from benchmarks.differential.machines import MACHINES
+from benchmarks.support.arguments import common_parser, names_among, positive, work_folder
+from benchmarks.support.commands import BenchmarkError
 
 _COUNTS = {"x86_64": 1000, "aarch64": 1000}
 _RUNNING, _VERIFIED = 100, 30

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.bench import require_same_output
-from benchmarks.commands import BenchmarkError, run
 from benchmarks.differential.flags import random_flags
 from benchmarks.differential.machines import MACHINES
 from benchmarks.differential.pressure import pressure_program
+from benchmarks.support.commands import BenchmarkError, run
 
 CSMITH_HEADERS = Path("/usr/include/csmith")
 UNRULY = ("random", "worst", "spill-all")

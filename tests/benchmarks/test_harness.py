@@ -2,12 +2,12 @@ import sys
 
 import pytest
 
-from benchmarks import measures
-from benchmarks.commands import BenchmarkError, TimeLimitError, run
-from benchmarks.executed import read_cachegrind_totals
-from benchmarks.measures import FunctionScore, Result, summarize
-from benchmarks.memory import run_watching_memory
-from benchmarks.report import Report
+from benchmarks.figures import measures
+from benchmarks.figures.executed import read_cachegrind_totals
+from benchmarks.figures.measures import FunctionScore, Result, summarize
+from benchmarks.figures.report import Report
+from benchmarks.support.commands import BenchmarkError, TimeLimitError, run
+from benchmarks.support.memory import run_watching_memory
 
 
 def summary_of(measure, *ratios):

@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks.toolchain import LLVM_VERSIONS
+from benchmarks.support.toolchain import LLVM_VERSIONS
 from passmgr.log.reader import LogReader
 from tests.support.command import X86
 from tests.support.tools import require_llvm

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from benchmarks.commands import run
-from benchmarks.compilers import log_of
-from benchmarks.toolchain import LLVM_VERSIONS, TARGETS
+from benchmarks.support.commands import run
+from benchmarks.support.compilers import log_of
+from benchmarks.support.toolchain import LLVM_VERSIONS, TARGETS
 from tests.support.programs import cpu_features_of, flags_of, programs_for, stock_flags_of
 from tests.support.tools import require_compilers, require_cpu_feature
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from benchmarks import unruly_advisors
-from benchmarks.toolchain import LLVM_VERSIONS
+from benchmarks.support.toolchain import LLVM_VERSIONS
 from tests.support.command import X86
 from tests.support.programs import FOLDER
 from tests.support.tools import require_llvm, require_llvm_tool, require_tool

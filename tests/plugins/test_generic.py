@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from benchmarks.toolchain import POWERPC64LE, RISCV64
+from benchmarks.support.toolchain import POWERPC64LE, RISCV64
 from passmgr.log.reader import LogReader
 from tests.support.programs import FOLDER
 from tests.support.tools import require_compilers, require_llvm_tool, require_tool

@@ -7,7 +7,7 @@ One in a folder named after a target is for that target alone. Comments give fur
 import re
 from pathlib import Path
 
-from benchmarks.toolchain import Target
+from benchmarks.support.toolchain import Target
 
 FOLDER = Path(__file__).resolve().parents[1] / "programs"
 

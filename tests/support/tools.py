@@ -7,8 +7,8 @@ from typing import NoReturn
 
 import pytest
 
-from benchmarks.compilers import Passmgr, Stock, default_passmgr
-from benchmarks.toolchain import LLVM_VERSIONS, Target, newest_llvm
+from benchmarks.support.compilers import Passmgr, Stock, default_passmgr
+from benchmarks.support.toolchain import LLVM_VERSIONS, Target, newest_llvm
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 

@@ -1,7 +1,7 @@
 import re
 
 from benchmarks.register_usage import KEEP_NAMES, vector_loop_spills
-from benchmarks.toolchain import AARCH64
+from benchmarks.support.toolchain import AARCH64
 from passmgr.log.reader import LogReader
 from tests.support.tools import require_compilers, require_llvm
 

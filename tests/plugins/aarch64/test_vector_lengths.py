@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from benchmarks.toolchain import AARCH64
+from benchmarks.support.toolchain import AARCH64
 from tests.support.programs import FOLDER, flags_of
 from tests.support.tools import require_compilers
 

@@ -4,7 +4,7 @@ import pytest
 from passmgr_amdgpu.passes import prove_exec_masks
 
 from benchmarks.gpu import TRIPLE
-from benchmarks.gpu_assembly import usage_by_function
+from benchmarks.support.gpu_assembly import usage_by_function
 from passmgr.check.checker import check_function
 from passmgr.check.errors import CheckError
 from passmgr.inspect.explain.explanation import Explanation

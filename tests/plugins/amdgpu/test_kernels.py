@@ -2,7 +2,8 @@
 
 import pytest
 
-from benchmarks import gpu, libclc, random_kernels, unruly_advisors
+from benchmarks import gpu, unruly_advisors
+from benchmarks.support import libclc, random_kernels
 from passmgr.log.reader import LogReader
 from passmgr.machine.listing import format_instruction
 from tests.plugins.amdgpu.wave import first_wrong_read

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchmarks.commands import DEFAULT_TIME_LIMIT, BenchmarkError, run
-from benchmarks.toolchain import Target
+from benchmarks.support.commands import DEFAULT_TIME_LIMIT, BenchmarkError, run
+from benchmarks.support.toolchain import Target
 
 COMMON_FLAGS = ("-O2", "-fPIC")
 

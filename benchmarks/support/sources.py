@@ -12,7 +12,7 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from benchmarks.commands import BenchmarkError, run
+from benchmarks.support.commands import BenchmarkError, run
 
 
 def cache_folder(name: str) -> Path:

@@ -9,9 +9,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks import sources
-from benchmarks.commands import BenchmarkError, run
 from benchmarks.corpus import LUA_FOLDER
+from benchmarks.support import sources
+from benchmarks.support.commands import BenchmarkError, run
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ import os
 import shutil
 from pathlib import Path
 
-from benchmarks import measures
 from benchmarks.bench import Bench, Build, Counts, require_same_output
-from benchmarks.commands import run
 from benchmarks.corpus import TRAINING_SEED
-from benchmarks.measures import Result
+from benchmarks.figures import measures
+from benchmarks.figures.measures import Result
+from benchmarks.support.commands import run
 
 RUN_TIME_SAMPLES = 5
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 
-from benchmarks import measures
 from benchmarks.bench import Bench, Counts, require_same_output
-from benchmarks.commands import run
-from benchmarks.compilers import Compiler
-from benchmarks.measures import Result
+from benchmarks.figures import measures
+from benchmarks.figures.measures import Result
+from benchmarks.support.commands import run
+from benchmarks.support.compilers import Compiler
 
 STATISTICS = {
     measures.LOCATED_VARIABLES: "#source variables with location",

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks import measures
 from benchmarks.bench import Bench
-from benchmarks.commands import run
-from benchmarks.compilers import Compiler, log_of
-from benchmarks.measures import Result
-from benchmarks.memory import run_watching_memory
+from benchmarks.figures import measures
+from benchmarks.figures.measures import Result
+from benchmarks.support.commands import run
+from benchmarks.support.compilers import Compiler, log_of
+from benchmarks.support.memory import run_watching_memory
 
 
 @dataclass(frozen=True, order=True)

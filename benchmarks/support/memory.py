@@ -10,7 +10,7 @@ import re
 import threading
 from pathlib import Path
 
-from benchmarks.commands import Command, Finished, run
+from benchmarks.support.commands import Command, Finished, run
 
 POLL_SECONDS = 0.04
 _STATUS = re.compile(r"^PPid:\s*(\d+).*?^VmHWM:\s*(\d+) kB", re.MULTILINE | re.DOTALL)

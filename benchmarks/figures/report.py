@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from dataclasses import asdict, dataclass
 
-from benchmarks.measures import Measure, Summary
+from benchmarks.figures.measures import Measure, Summary
 
 VERDICTS = {True: "met", False: "**missed**", None: ""}
 LONGEST_NAME = 70

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from benchmarks import measures
 from benchmarks.bench import Settings, require_same_output
-from benchmarks.commands import run
-from benchmarks.compilers import Compiler
-from benchmarks.generated import generate_program
-from benchmarks.measures import Result
+from benchmarks.figures import measures
+from benchmarks.figures.measures import Result
+from benchmarks.support.commands import run
+from benchmarks.support.compilers import Compiler
+from benchmarks.support.generated import generate_program
 
 # Functions and sections. The small cases take about a second, so start-up does not hide growth.
 GROWTHS = (

@@ -14,10 +14,10 @@ from statistics import geometric_mean
 from typing import Any
 
 from benchmarks.bench import Bench
-from benchmarks.commands import run
-from benchmarks.compilers import Passmgr, log_of
-from benchmarks.measures import FunctionScore, Measure, Result
-from benchmarks.toolchain import Target
+from benchmarks.figures.measures import FunctionScore, Measure, Result
+from benchmarks.support.commands import run
+from benchmarks.support.compilers import Passmgr, log_of
+from benchmarks.support.toolchain import Target
 
 # A function that scores zero would make the geometric mean zero.
 SMALLEST_RATIO = 0.01

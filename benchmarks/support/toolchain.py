@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.commands import run
+from benchmarks.support.commands import run
 
 LLVM_VERSIONS = (22, 21, 20, 19)
 

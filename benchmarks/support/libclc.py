@@ -6,7 +6,7 @@ import random
 import re
 from pathlib import Path
 
-from benchmarks.commands import BenchmarkError, run
+from benchmarks.support.commands import BenchmarkError, run
 
 LIBRARY = Path("/usr/lib/clc/amdgcn-amd-amdhsa.bc")
 

@@ -9,8 +9,8 @@ import tempfile
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
-from benchmarks.compilers import Passmgr, default_passmgr
-from benchmarks.toolchain import LLVM_VERSIONS, Target, newest_llvm
+from benchmarks.support.compilers import Passmgr, default_passmgr
+from benchmarks.support.toolchain import LLVM_VERSIONS, Target, newest_llvm
 
 
 def common_parser(module: str, description: str | None) -> argparse.ArgumentParser:

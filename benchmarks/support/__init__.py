@@ -1,0 +1,1 @@
+"""What the benchmarks share: tools, programs and ways to run them."""
