@@ -24,6 +24,7 @@ class Machine:
     atomic_bits: int = 0  # the widest atomic operation that needs no library
     has_builtin_setjmp: bool = False
     lacks: str = ""  # kinds of statement that LLVM cannot compile for it
+    jumps_past_alloca: bool = True  # False if LLVM saves a wrong frame pointer for the jump
     reference: str = ""  # a like machine, where LLVM miscompiles even at -O0
     verifies: bool = True  # False if LLVM's own spill code fails its verifier
 
@@ -80,6 +81,7 @@ _THUMB1 = replace(
     atomic_bits=0,
 )
 _POWERPC64LE = Machine(
+    jumps_past_alloca=False,
     triple="powerpc64le-linux-gnu",
     emulator="qemu-ppc64le",
     system_call="sc|r0|r3|r4|r5|4|1",

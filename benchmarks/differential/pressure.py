@@ -98,6 +98,8 @@ class _Function:
         }
         usable = [kind for name, (kind, can) in kinds.items() if can and name not in machine.lacks]
         self._kinds = [self._loop, self._branch, *chance.sample(usable, min(len(usable), 5))]
+        if self._builtin_setjmp in self._kinds and not machine.jumps_past_alloca:
+            self._kinds = [each for each in self._kinds if each != self._frame]
 
     def text(self, name: str) -> str:
         starts = [self._declaration(each, at) for at, each in enumerate(self._types)]

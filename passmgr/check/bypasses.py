@@ -9,9 +9,8 @@ from __future__ import annotations
 from typing import Final
 
 from passmgr.check.alignment import Alignment
-from passmgr.check.definitions import Definitions
 from passmgr.check.errors import CheckError
-from passmgr.check.flow import Flow
+from passmgr.check.flow import Definitions, Flow
 from passmgr.check.obligations import Obligation, OpenObligations, place_name
 from passmgr.machine.instruction import DEBUG, IMPLICIT_DEF, Instruction
 

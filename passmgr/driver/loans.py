@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from contextlib import closing
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from passmgr.core.manager.manager import PassManager
 from passmgr.core.passes.names import IR_STAGES
 from passmgr.core.pipeline.resolved import Pipeline
+from passmgr.core.support.errors import PassmgrError
 from passmgr.driver.from_log.embedded import as_module
 from passmgr.llvm.codegen import NO_CODE, CodeGenerator
 from passmgr.llvm.jobs import Job
 from passmgr.llvm.process import ToolProcess
-from passmgr.llvm.program import Program
+from passmgr.llvm.program import BITCODE_MAGIC, Program
+from passmgr.llvm.toolchain import Toolchain
 from passmgr.log.format import EmbeddedModule, Note
 
 _EARLY, _LATE = IR_STAGES
@@ -62,8 +66,6 @@ class Loans:
         """The edited module, or None if it is as it was."""
         if self._manager is None or stage not in self._waiting:
             return None
-        from passmgr.driver.ir_stage import run_ir_stage
-
         self._waiting.remove(stage)
         return run_ir_stage(self._manager, stage, self._generator.toolchain, self._on_note, module)
 
@@ -75,3 +77,35 @@ class Loans:
 
 def always_runs(pipeline: Pipeline, stage: str) -> bool:
     return any(not spec.pass_class.triggers for spec in pipeline.stages.get(stage, ()))
+
+
+def run_ir_stage(
+    manager: PassManager,
+    stage: str,
+    toolchain: Toolchain,
+    on_note: Callable[[Note], object] | None,
+    bitcode: bytes,
+) -> bytes | None:
+    """Return the new bitcode, or None if no pass changed it."""
+    from passmgr.llvm.ir import IRModule
+
+    with closing(IRModule(toolchain, bitcode)) as module:
+        before = str(module)
+        starts: list[tuple[str, int]] = []  # each pass, and how many notes came before it
+        changed = manager.run_module(
+            stage, module, lambda name: starts.append((name, len(module.notes)))
+        )
+        for (name, first), (_, end) in pairwise([*starts, ("", len(module.notes))]):
+            for function, text, details in module.notes[first:end]:
+                note = Note(
+                    stage=stage, pass_name=name, function=function, text=text, details=details
+                )
+                if on_note:
+                    on_note(note)
+        # The C API counts no edits, and a pass may have returned False by mistake.
+        if not changed and bitcode.startswith(BITCODE_MAGIC) and str(module) == before:
+            return None  # writing the module again would reorder its uses, and so the object
+        if problem := module.problem():
+            names = dict.fromkeys(name for name, _ in starts)
+            raise PassmgrError(f"the IR is invalid after {', '.join(names)}: {problem}")
+        return module.bitcode()

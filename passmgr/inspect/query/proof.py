@@ -79,7 +79,7 @@ class Prover:
         event: events.EventRecord,
         following: events.EventRecord | None,
     ) -> bool:
-        """Whether a pass that a register class needs is about to edit the rewritten function.
+        """Whether the last pass that a class needs is about to edit the rewritten function.
 
         Only the target can prove what comes of that, so it is the last chance of an unchecked run.
         """
@@ -88,7 +88,7 @@ class Prover:
         if following is None or isinstance(following, events.PassStarted):
             return False
         return bool(
-            self._target and any(name == event.name for _, name in self._target.class_passes)
+            self._target and any(name == event.name for _, name in self._target.class_passes[-1:])
         )
 
     def _check(self, recorded: RecordedFunction, function: MachineFunction) -> None:

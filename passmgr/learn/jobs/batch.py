@@ -22,7 +22,7 @@ from passmgr.driver.stage_runner import StageRunner
 from passmgr.learn.jobs.contender import Contender, Recipe
 from passmgr.learn.jobs.corpus import LogFile, Subject, digest_of
 from passmgr.learn.learned import LearnedAdvisor
-from passmgr.learn.training.space import Trial
+from passmgr.learn.training.trial import Trial
 from passmgr.learn.training_log import diverted_episodes
 from passmgr.log.format import FunctionEntry, LogError
 from passmgr.log.reader import LogReader

@@ -7,10 +7,8 @@ and leaves the score of an average row as it is.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from operator import mul
-from types import SimpleNamespace
-from typing import Final, NamedTuple
+from collections.abc import Sequence
+from typing import Final
 
 import numpy as np
 
@@ -21,6 +19,7 @@ from passmgr.learn.jobs.corpus import Subject
 from passmgr.learn.learned import LearnedAdvisor, Row
 from passmgr.learn.model import INPUTS, SCORERS, scorers_of
 from passmgr.learn.training.imitate import Vector
+from passmgr.learn.training.trial import Trial
 
 _SAVE_UNIT: Final = 0.16  # these scores are logarithms of costs, where a little decides much
 _BIAS_UNITS: Final = 3.0
@@ -83,26 +82,3 @@ def _rows_met(base: Contender, sample: Sequence[Subject], trial: Trial) -> dict[
     for job in jobs_for(base, sample, [trial] * len(sample)):
         run_job(job, Witness)
     return dict(zip(SCORERS["save"], (saves, evictions, refusals), strict=True))
-
-
-class Trial(NamedTuple):
-    questions: tuple[str, ...]
-    weights: tuple[float, ...]  # as `from_vector` takes them
-
-    def policy(self) -> SimpleNamespace:
-        """Stands for the compiled model, which takes longer to make than a small rollout."""
-        scorers = {}
-        start = 0
-        for name in scorers_of(self.questions):
-            scorers[name] = _scorer(self.weights[start : start + len(INPUTS[name])])
-            start += len(INPUTS[name])
-        return SimpleNamespace(QUESTIONS=self.questions, **scorers)
-
-
-def _scorer(weights: tuple[float, ...]) -> Callable[..., float]:
-    def score(row: Row, last: float = 1.0) -> float:
-        """An input after the features is `is_default` or the bias."""
-        total: float = sum(map(mul, weights, (*row, last)))
-        return total
-
-    return score

@@ -81,7 +81,7 @@ bool HandoverPass::runOnMachineFunction(MachineFunction &MF) {
   MF.getRegInfo().leaveSSA();
   applyPatch(MF, Where, std::move(Originals), receive());
   if (Keeper)
-    spellOutFallThroughs(MF);
+    spellOutLongJumps(MF);
   return true;
 }
 

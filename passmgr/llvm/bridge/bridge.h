@@ -249,9 +249,8 @@ const MachineBasicBlock *calledBlock(const MachineInstr &MI);
 bool setsUpLongJump(const MachineInstr &MI);
 /// Whether it loads the base pointer where a long jump lands. No slot can be reached before it.
 bool restoresFrame(const MachineInstr &MI);
-/// Where such an instruction falls through and says that it does not, a later layout may part it
-/// from its successor.
-void spellOutFallThroughs(MachineFunction &MF);
+/// Tells LLVM's later passes what such an instruction overwrites, and where it falls through.
+void spellOutLongJumps(MachineFunction &MF);
 /// What either half of a long jump overwrites and does not list, where that is one instruction.
 SmallVector<MachineOperand> lostInLongJump(const MachineInstr &MI);
 void keepResumedValues(MachineFunction &MF, LiveIntervals &Intervals);

@@ -65,8 +65,12 @@ bool restoresFrame(const MachineInstr &MI) {
   return MI.getFlag(MachineInstr::FrameSetup) && MI.getParent()->hasAddressTaken() && MI.mayLoad();
 }
 
-void spellOutFallThroughs(MachineFunction &MF) {
+void spellOutLongJumps(MachineFunction &MF) {
   for (MachineBasicBlock &MBB : MF) {
+    for (MachineInstr &MI : MBB)
+      for (const MachineOperand &MO : lostInLongJump(MI))
+        if (!MO.isEarlyClobber() && MF.getRegInfo().isPhysRegUsed(MO.getReg(), true))
+          MI.addOperand(MF, MO);
     if (MBB.empty() || !MBB.isSuccessor(MBB.getNextNode()))
       continue;
     MachineInstr &Setup = MBB.back();

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Container
 from functools import lru_cache
 
 from passmgr import LiveIntervals, MachineFunction, RegisterFile
-from passmgr.machine.instruction import DEBUG, IMPLICIT_DEF, REMATERIALIZABLE
+from passmgr.machine.instruction import DEBUG, IMPLICIT_DEF, REMATERIALIZABLE, SLOT
 from passmgr_amdgpu.gpus import Occupancy
 
 SGPR, VGPR, AGPR = BANKS = ("sgpr_32", "vgpr_32", "agpr_32")  # by their classes' names
@@ -99,3 +100,35 @@ def _bank_of(registers: RegisterFile, class_id: int) -> str:
     firsts = (registers.units[reg][0] for reg in registers.classes[class_id].members)
     banks = {places[unit][0] for unit in firsts if unit in places}
     return banks.pop() if len(banks) == 1 else ANY
+
+
+# What has become of the spills of the stage `sgpr`.
+_SCALAR_SPILL = re.compile(r"SI_SPILL_S(\d+)_(?:SAVE|TO_VGPR)")
+_SPECIAL_SGPRS = 4  # VCC and XNACK_MASK, up to gfx9
+
+
+def usage_of(function: MachineFunction) -> dict[str, int]:
+    highest, held = named_registers(function)
+    occupancy = Occupancy(function.facts)
+    sgprs, vgprs, agprs = (highest[bank] + held[bank] for bank in (SGPR, VGPR, AGPR))
+    sgprs += _SPECIAL_SGPRS if occupancy.gpu.sgpr_steps else 2
+    scalar_spills = vector_spills = 0
+    for instruction in function.instructions:
+        if instruction.block < 0 or instruction.flags & DEBUG or not instruction.operands:
+            continue
+        target, source = instruction.operands[0], instruction.operands[-1]
+        if found := _SCALAR_SPILL.fullmatch(instruction.opcode):
+            scalar_spills += int(found[1]) // 32
+        elif target.kind == SLOT and source.kind != SLOT:
+            # A whole register may share a larger slot.
+            is_whole = not target.sub and source.constraint >= 0
+            moved = source.constraint if is_whole else function.slot_classes[target.value]
+            vector_spills += (function.registers.classes[moved].spill_size + 3) // 4
+    return {
+        "sgprs": sgprs,
+        "vgprs": vgprs,
+        "agprs": agprs,
+        "sgpr_spills": scalar_spills,
+        "vgpr_spills": vector_spills,
+        "occupancy": occupancy.waves_with(sgprs, vgprs, agprs),
+    }

@@ -92,7 +92,7 @@ class ResourceUsage(FunctionPass):
 
     def run_on_function(self, function: MachineFunction) -> bool:
         from passmgr import Editor
-        from passmgr_amdgpu.usage import usage_of
+        from passmgr_amdgpu.banks import usage_of
 
         Editor(function).report_usage(usage_of(function))
         return False

@@ -11,8 +11,9 @@ from passmgr.learn.jobs.batch import Outcome
 from passmgr.learn.jobs.corpus import LogFile, Subject
 from passmgr.learn.model import INPUTS, SCORERS, from_vector, to_python
 from passmgr.learn.training.imitate import starting_weights
-from passmgr.learn.training.space import Space, Trial
+from passmgr.learn.training.space import Space
 from passmgr.learn.training.train import TrainingPlan, _Search
+from passmgr.learn.training.trial import Trial
 from passmgr.learn.training_log import read_episodes
 from passmgr.log.format import FunctionEntry
 from tests.support.tools import REPOSITORY
