@@ -324,6 +324,28 @@ def test_m68k_neither_copies_over_its_conditions_nor_extends_an_address(shell, a
     assert not re.search(r"\tand\.l\t#\d+, %a", text)
 
 
+def test_m68k_loads_no_unsigned_word_into_an_address_register(shell):
+    calls = "".join(f"g({40000 + each % 8}, {50000 + each % 8});" for each in range(24))
+    callee = "[[gnu::noinline]] static void g(int a, int b) { v = a; v = b; }"
+    source = shell.write("x.c", f"volatile int v; {callee} void f(void) {{ {calls} }}")
+    choice = ("--plugin", unruly_advisors.__file__, "--advisor", "worst")
+    shell.passmgr("run", source, "-o", "x.s", "--target", "m68k-linux-gnu", *choice)
+    text = (shell / "x.s").read_text()
+    assert "#40007" in text and not re.search(r"move\.w\t#[45]\d{4}, %a", text)
+
+
+def test_m68k_keeps_neighbouring_spills_apart(shell):
+    choice = ("--plugin", unruly_advisors.__file__, "--advisor", "spill-all")
+    callee = "[[gnu::noinline]] static void g(int a, int b) { v = a; v = b; }"
+    calls = "".join(f"int x{each} = v;" for each in range(20))
+    calls += "".join(f"g(x{each}, x{each + 1}); g(x{each + 1}, x{each});" for each in range(19))
+    source = shell.write("x.c", f"volatile int v; {callee} void f(void) {{ {calls} }}")
+    shell.passmgr("run", source, "-o", "x.s", "--target", "m68k-linux-gnu", *choice)
+    moves = re.findall(r"movem\.l\t(.*)", (shell / "x.s").read_text())
+    merged = [each for each in moves if re.search(r"%[ad]\d[-/]", each)]
+    assert len(moves) > 2 and len(merged) <= 2  # the prologue's and the epilogue's
+
+
 def test_a_sparc_function_keeps_its_window_under_any_advisor(shell):
     source = shell.write("x.c", "int f(int a, int b) { return (a * b) ^ (a + 7) ^ (b - a); }")
     options = ("--target", "sparcv9-linux-gnu")

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class ExtendInDataRegisters(FunctionPass):
-    """Keep the results of extensions out of the address registers, which cannot compute them"""
+    """Keep extensions and 16-bit constants out of the address registers, which would spoil them"""
 
     name = "m68k-extend-in-data-registers"
 
@@ -23,7 +23,7 @@ class ExtendInDataRegisters(FunctionPass):
         results = {
             each.operands[0].reg: None
             for each in function.instructions
-            if each.opcode.startswith(("MOVZX", "MOVSX")) and each.operands[0].reg < 0
+            if _is_extended(each) and each.operands[0].reg < 0
         }
         editor = Editor(function)
         for reg in results:
@@ -34,13 +34,13 @@ class ExtendInDataRegisters(FunctionPass):
 
 
 class KeepFlags(FunctionPass):
-    """Copy through the stack while the condition codes are live, since a move sets them"""
+    """Copy through the stack while the condition codes are live, and keep spills apart"""
 
     name = "m68k-keep-flags"
 
     def run_on_function(self, function: MachineFunction) -> bool:
         from passmgr import Editor, Operand
-        from passmgr.machine.instruction import DEF
+        from passmgr.machine.instruction import DEF, SLOT
 
         editor, copies = Editor(function), _harmful_copies(function)
         slots: dict[str, int] = {}
@@ -60,7 +60,19 @@ class KeepFlags(FunctionPass):
             for operands in (store, reload):
                 editor.insert("COPY", operands, function.blocks[copy.block], copy, "flags")
             editor.erase(copy, "flags")
-        return bool(copies)
+        # LLVM merges neighbouring spills into one movem, even if their slots are in another order.
+        for block in function.blocks:
+            for each in block.instructions():
+                if any(operand.kind == SLOT for operand in each.operands):
+                    for before in (each, each.next):
+                        editor.insert("KILL", [], block, before, "movem")
+        return bool(function.slot_classes)
+
+
+def _is_extended(instruction: Instruction) -> bool:
+    if instruction.opcode == "MOVI32ri":  # LLVM loads it as a word, which is sign-extended
+        return 1 << 15 <= instruction.operands[1].value < 1 << 16
+    return instruction.opcode.startswith(("MOVZX", "MOVSX"))
 
 
 def _members(function: MachineFunction, class_name: str) -> list[int]:
