@@ -27,5 +27,5 @@ int main() {
       d -= a + b;
     }
   }
-  std::printf("%u %u %u %u\n", a, b, c, d);
+  std::printf("ok %u %u %u %u\n", a, b, c, d);
 }
