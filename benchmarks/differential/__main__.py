@@ -47,6 +47,8 @@ def main() -> int:
         line += f"; stock clang gets {wrong} of them wrong" if wrong else ""
         if harness.both_wrong:
             line += f"; replaced, as both get them wrong: seeds {sorted(harness.both_wrong)}"
+        if harness.endless:
+            line += f"; replaced, as they never end at -O0: seeds {sorted(harness.endless)}"
         print(line, flush=True)
         passed, failed = passed + len(good), failed + count - len(good)
     if failed:

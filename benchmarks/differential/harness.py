@@ -15,7 +15,7 @@ from benchmarks.bench import require_same_output
 from benchmarks.differential.flags import random_flags
 from benchmarks.differential.machines import MACHINES
 from benchmarks.differential.pressure import pressure_program
-from benchmarks.support.commands import BenchmarkError, run
+from benchmarks.support.commands import BenchmarkError, TimeLimitError, run
 
 CSMITH_HEADERS = Path("/usr/include/csmith")
 UNRULY = ("random", "worst", "spill-all")
@@ -43,6 +43,10 @@ class _BothWrong(Exception):
     """LLVM miscompiles the program under either allocator, on a target where it often does."""
 
 
+class _Endless(Exception):
+    """The program ends only when optimised: its loop is undefined, and any output is right."""
+
+
 class Harness:
     """Even seeds are Csmith's, and odd ones generated for pressure."""
 
@@ -55,6 +59,7 @@ class Harness:
             *self._machine.flags.split(),
         ]
         self.both_wrong: list[int] = []  # seeds
+        self.endless: list[int] = []
         self._install_advisors()
         other = self._machine.reference
         self._reference = Harness(other, llvm, passmgr, folder / other) if other else self
@@ -113,6 +118,9 @@ class Harness:
         except _BothWrong:
             self.both_wrong.append(seed)
             return None
+        except _Endless:
+            self.endless.append(seed)
+            return None
         except BenchmarkError as error:
             return Outcome(seed, f"{' '.join(flags)}: {error}", is_verified)
         return Outcome(seed, None, is_verified, not all(agree))
@@ -153,7 +161,10 @@ class Harness:
         plain = source.with_name("plain.o")
         flags = [flag for flag in flags if flag not in _VERIFY]
         self._compile([f"clang-{self._llvm}", *flags, "-O0", "-DWITHOUT_JUMPS"], source, plain)
-        return self._output_of(plain, source, _RUN_LIMIT)
+        try:
+            return self._output_of(plain, source, _RUN_LIMIT)
+        except TimeLimitError:
+            raise _Endless from None
 
     def _write_program(self, seed: int, folder: Path) -> Path:
         if seed % 2:

@@ -31,3 +31,11 @@ def test_a_wrong_program_is_noticed(tmp_path):
     harness = Harness("x86_64", require_llvm(), str(tmp_path / "wrong"), tmp_path)
     (tmp_path / "case").mkdir()
     assert "wrong output" in harness.compare(11, tmp_path / "case").failure
+
+
+def test_a_program_that_ends_only_when_optimised_is_no_failure(tmp_path, monkeypatch):
+    monkeypatch.setattr("benchmarks.differential.harness._RUN_LIMIT", 2.0)
+    harness = harness_for("aarch64", tmp_path)
+    (tmp_path / "case").mkdir()
+    assert harness.compare(306, tmp_path / "case") is None
+    assert harness.endless == [306]
