@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
+from passmgr.advice.questions import Question
 from passmgr.advice.views import Candidate, FunctionView, IntervalView
 from passmgr.advice.watch import Watch
+from passmgr.core.passes.names import OWN_ALLOCATOR
 from passmgr.core.passes.options import NoOptions
 
 
@@ -17,7 +19,10 @@ class Advisor(ABC):
     name: ClassVar[str]
     Options: ClassVar[type[Any]] = NoOptions
     feature_version: ClassVar[int | None] = None  # set it if the advisor depends on the features
+    # By question, the methods with which this very class answers it as LLVM's default advisor does.
+    as_llvm: ClassVar[Mapping[str, Sequence[str]]] = {}
 
+    allocator: str = OWN_ALLOCATOR  # or "llvm"
     shared: Any = None  # what `do_initialization` returned
     _watch: Watch = Watch(0.0)
     _plugin: str | None = None
@@ -82,6 +87,21 @@ class Advisor(ABC):
     def finish(self) -> None:  # noqa: B027
         """Called when the function is allocated."""
 
-    def _has_own_answer(self, question: str) -> bool:
-        """If not, the question is neither asked nor recorded."""
-        return getattr(type(self), question) is not getattr(Advisor, question)
+    def _overriders(self, method: str, question: Question | None) -> set[type]:
+        """The classes whose `method` has a say in the question; `object` for this very object."""
+        classes = {each for each in type(self).__mro__ if method in vars(each)} - {Advisor}
+        return classes | {object} if method in vars(self) else classes
+
+    def _has_own_answer(self, question: Question) -> bool:
+        """If not, an optional question is neither asked nor recorded."""
+        return bool(self._overriders(question.method, question))
+
+    def _differs_from_llvm(self, question: Question) -> bool:
+        """If not, LLVM answers the question by itself."""
+        alike = next(each for each in type(self).__mro__ if "as_llvm" in vars(each))
+        helpers = self.as_llvm.get(question.method)
+        if helpers is None:
+            return self._has_own_answer(question)
+        return any(
+            self._overriders(each, question) - {alike} for each in (question.method, *helpers)
+        )

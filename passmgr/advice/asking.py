@@ -20,7 +20,11 @@ class Asker:
         self._watch: Final[Watch] = advisor._watch
 
     def asks(self, question: Question) -> bool:
-        return not question.is_optional or self._advisor._has_own_answer(question.method)
+        return not question.is_optional or self._advisor._has_own_answer(question)
+
+    def differs(self, question: Question) -> bool:
+        """Whether LLVM's greedy must ask it."""
+        return bool(self._advisor._differs_from_llvm(question))
 
     def choose(
         self, question: Question, interval: Any, order: tuple[Any, ...], further: tuple[Any, ...]
@@ -54,7 +58,7 @@ class Asker:
 
     def finish(self) -> None:
         """The function, or one attempt at it, is allocated."""
-        if self._advisor._has_own_answer("finish"):
+        if self._advisor._overriders("finish", None):
             self._call("finish", None, ())
 
     def _call(self, name: str, interval: Any, arguments: tuple[Any, ...]) -> object:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
@@ -11,9 +11,11 @@ from typing import Any
 from passmgr.advice.advisor import Advisor
 from passmgr.advice.errors import OutOfTime
 from passmgr.advice.features import FEATURE_VERSION
+from passmgr.advice.questions import QUESTIONS
 from passmgr.advice.views import FunctionView
 from passmgr.advice.watch import Watch
 from passmgr.core.passes.kinds import AdvisorSpec, ImmutablePass
+from passmgr.core.passes.names import LLVM
 from passmgr.core.passes.options import option
 from passmgr.core.support.blame import describe_exception, locate, source_of
 from passmgr.core.support.errors import PassmgrError
@@ -43,6 +45,8 @@ class AdvisorAnalysis(ImmutablePass):
             for spec in self.context.advisors:
                 self._initialize(spec)
                 cleanup.callback(self._call, spec, "do_finalization", self._shared[spec])
+                with suppress(AttributeError):  # it depends on `__init__`, and shows after that
+                    self._require_askable(spec, self._blank(spec))
             self._watch.start()
             cleanup.callback(self._watch.stop)
             self._cleanup = cleanup.pop_all()
@@ -53,17 +57,33 @@ class AdvisorAnalysis(ImmutablePass):
     def get_advisor(self, function: FunctionView) -> Advisor:
         spec = self.context.advisor_for(function.name)
         cls, watch = spec.advisor_class, self._watch
-        advisor: Advisor = object.__new__(cls)
+        advisor = self._blank(spec)
         try:
             watch.open()
-            advisor.shared = self._shared[spec]
-            advisor._watch, advisor._plugin = watch, self.context.advisors[spec]
             cls.__init__(advisor, function, spec.options)
         except (Exception, SystemExit, OutOfTime) as error:
             raise self._error(spec, f"__init__ for function '{function.name}'", error) from error
         finally:
             watch.is_open = False
+        self._require_askable(spec, advisor)
         return advisor
+
+    def _blank(self, spec: AdvisorSpec) -> Advisor:
+        """With all but what its `__init__` gives it."""
+        advisor: Advisor = object.__new__(spec.advisor_class)
+        own = {"_watch": self._watch, "_plugin": self.context.advisors[spec]}
+        vars(advisor).update(own, shared=self._shared[spec], allocator=self.context.allocator)
+        return advisor
+
+    def _require_askable(self, spec: AdvisorSpec, advisor: Advisor) -> None:
+        if self.context.allocator != LLVM:
+            return
+        never = [q.method for q in QUESTIONS if not q.llvm_asks and advisor._has_own_answer(q)]
+        if never:
+            raise PassmgrError(
+                f"{self._describe(spec)} answers {' and '.join(never)}, which LLVM's greedy never"
+                " asks. Leave that out of the advisor or its model, or use passmgr's allocator."
+            )
 
     def _initialize(self, spec: AdvisorSpec) -> None:
         if not issubclass(spec.advisor_class, Advisor):

@@ -6,9 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Final, Literal
 
+from passmgr.core.passes.names import LLVM
+
 # A priority is a tier of the queue, and a rank within it that grows with the log of the weight.
 TIER: Final = 1 << 24
 RANKS_PER_DOUBLING: Final = 1024
+STAGE_NAMES: Final = ("assign", "split", "isolate", "spill", "memory", "done")
+UNSPILLABLE: Final = 1e30  # as a weight
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,7 @@ class Question:
     yes: str = ""  # what True means, where there is no candidate
     is_optional: bool = False  # it is asked and recorded only if the advisor overrides the method
     scorer: str = ""  # the question of a model that answers it
+    llvm_asks: bool = False  # whether LLVM's greedy has it too
 
     def candidates_in(self, arguments: Sequence[Any]) -> Sequence[Any]:
         """Among the arguments after the interval."""
@@ -37,6 +42,7 @@ EVICT: Final = Question(
     "finds no free register",
     _NOTHING,
     scorer="evict",
+    llvm_asks=True,
 )
 CHEAPER: Final = Question(
     EVICT.method,
@@ -44,6 +50,7 @@ CHEAPER: Final = Question(
     "several",
     "has a free register, but others have shorter encodings",
     _NOTHING,
+    llvm_asks=True,
 )
 HINT: Final = Question(
     "can_evict_hint_interference",
@@ -51,6 +58,7 @@ HINT: Final = Question(
     "one",
     "has a free register, but not its hinted one",
     _NOTHING,
+    llvm_asks=True,
 )
 FREE: Final = Question(
     "choose_free_register", "free", "several", "has several free registers", is_optional=True
@@ -74,13 +82,19 @@ SPLIT: Final = Question(
     is_optional=True,
 )
 # The `enqueue` event records its answer.
-PRIORITY: Final = Question("priority", "", "none", is_optional=True, scorer="priority")
+PRIORITY: Final = Question(
+    "priority", "", "none", is_optional=True, scorer="priority", llvm_asks=True
+)
 
 QUESTIONS: Final = (EVICT, CHEAPER, HINT, FREE, SAVE, SPLIT, PRIORITY)
 TOPICS: Final = {each.topic: each for each in QUESTIONS if each.topic}
 
 
-def boosted(priority: float, doublings: float) -> float:
-    """The priority as if the weight were doubled so often. It stays in its part of the queue."""
+def boosted(priority: float, doublings: float, allocator: str) -> float:
+    """The priority as if what it ranks by were doubled so often. It stays in its tier."""
     tier, rank = divmod(priority, float(TIER))
-    return tier * TIER + max(0.0, min(rank + doublings * RANKS_PER_DOUBLING, TIER - 1.0))
+    if allocator == LLVM:  # its rank is the interval's size; llvm/advisor/policy.cpp must agree
+        rank *= 2.0 ** max(-64.0, min(doublings, 64.0))
+    else:
+        rank += doublings * RANKS_PER_DOUBLING
+    return tier * TIER + max(0.0, min(rank, TIER - 1.0))

@@ -75,6 +75,10 @@ class Candidate(Protocol):
     @property
     def interferences(self) -> tuple[IntervalView, ...]: ...
 
+    @property
+    def broken_hints(self) -> float:
+        """How many copies the eviction brings back, by the allocator's own count."""
+
 
 @runtime_checkable
 class FunctionView(Protocol):

@@ -71,9 +71,15 @@ def _compile(job: Job, plan: Plan, toolchain: Toolchain, output: Path) -> int:
     choice = PipelineChoice(
         source=os.environ.get("PASSMGR_PIPELINE") or None,
         advisor=os.environ.get("PASSMGR_ADVISOR") or None,
+        allocator=os.environ.get("PASSMGR_ALLOCATOR") or None,
     )
     request = RunRequest(
-        input=job.source, output=output, kind=kind, record=log_path(name), pipeline=choice
+        input=job.source,
+        output=output,
+        kind=kind,
+        record=log_path(name),
+        pipeline=choice,
+        in_build=True,
     )
     try:
         with plugin_output_diverted():  # or a plugin's prints would mix with assembly

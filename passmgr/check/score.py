@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Final
 
 from passmgr.cost.prices import USUAL_PRICES
-from passmgr.machine.events import Tallied
+from passmgr.machine.events import Tallied, tally_in
 from passmgr.machine.function import MachineFunction
 from passmgr.machine.instruction import (
     CHEAP,
@@ -59,8 +59,9 @@ def score_function(function: MachineFunction, itemized: bool = False) -> Score:
     """The score before or after rewriting, or of LLVM's own allocator if the journal tells it."""
     score = Score()
     score.items = [] if itemized else None
-    if function.journal and isinstance(function.journal[-1], Tallied):
-        _count_tally(function, function.journal[-1], score)
+    tally = tally_in(function.journal)
+    if tally is not None:
+        _count_tally(function, tally, score)
     else:
         _Counter(function, score).run()
     return score

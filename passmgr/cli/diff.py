@@ -27,7 +27,7 @@ def command(
     They come by change in cost, each with the first decision where the runs part.
     """
     from passmgr.inspect.query.demangle import demangle_all
-    from passmgr.inspect.query.diff import diff_logs, paired_entries
+    from passmgr.inspect.query.diff import diff_logs, paired_functions
     from passmgr.inspect.query.text import counted
 
     with (
@@ -35,7 +35,7 @@ def command(
         reading.open_whole_or_folder(b, partial) as second,
     ):
         differences = diff_logs(first, second)
-        count = len(paired_entries(first.entries, second.entries))
+        count = len(paired_functions(first, second))
     change = sum((each.change for each in differences), 0.0)
     shown = differences[: top or None]
     if as_json:
@@ -50,6 +50,8 @@ def command(
     if differences:
         verb = "differs" if len(differences) == 1 else "differ"
         summary = f"{len(differences)} of {counted(count, 'function')} {verb}"
+        if any(each.by_cost_only and each.same_input for each in differences):
+            reading.print_lines(["LLVM's steps are not like passmgr's, so only costs are compared"])
         reading.print_lines([f"{summary}; the cost changes by {change:+.2f}"])
     else:
         reading.print_lines([f"no difference in {counted(count, 'function')}"])

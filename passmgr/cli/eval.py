@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from passmgr.cli import learning, reading, shared
+from passmgr.core.passes.names import LLVM
 from passmgr.core.support.memory import collect_garbage_seldom
 
 if TYPE_CHECKING:
@@ -26,10 +27,13 @@ def command(
         Option("-p", "--pipeline", metavar="PIPELINE", help="Compare it; may be repeated."),
     ] = None,
     baseline: Annotated[
-        str, Option(metavar="NAME", help="The advisor to compare with.")
+        str, Option(metavar="NAME", help="The advisor to compare with, or llvm for stock LLVM.")
     ] = "default",
+    allocator: shared.Allocator = None,
     plugin_files: shared.PluginFiles = None,
     settings: shared.Settings = None,
+    llvm: shared.Llvm = None,
+    trust_log: shared.TrustLog = False,
     top: reading.Top = 5,
     jobs: learning.Jobs = 1,
     scheduler: learning.Scheduler = None,
@@ -38,29 +42,38 @@ def command(
     """Compare advisors or pipelines on recorded functions. --set spares the baseline."""
     from passmgr.driver.request import PipelineChoice
     from passmgr.learn.evaluate import evaluate
-    from passmgr.learn.jobs.contender import contender_for
+    from passmgr.learn.jobs.contender import Compiler, contender_for
     from passmgr.learn.jobs.corpus import read_corpus
 
     placement = learning.placement(jobs, scheduler)
-    base = PipelineChoice(advisor=baseline, plugin_files=tuple(plugin_files or ()))
+    base = PipelineChoice(
+        advisor=baseline, plugin_files=tuple(plugin_files or ()), allocator=allocator
+    )
     changed = replace(base, settings=tuple(settings or ()))
     others = [(name, replace(changed, advisor=name)) for name in advisors or ()]
     others += [(name, replace(changed, advisor=None, source=name)) for name in pipelines or ()]
+    if baseline == LLVM:
+        base = replace(base, advisor="default", allocator=LLVM)
+        others = others or [("default", replace(changed, advisor="default"))]
     if settings and not others:
         others = [(baseline, changed)]
     named = {baseline: base} | {" ".join([name, *changed.settings]): each for name, each in others}
     collect_garbage_seldom()
     with shared.plugin_output_diverted():
         corpus = read_corpus(logs)
-        contenders = [contender_for(name, each, corpus.triples) for name, each in named.items()]
+        contenders = [
+            contender_for(name, each, corpus.triples, Compiler(llvm, trust_log))
+            for name, each in named.items()
+        ]
         comparisons = evaluate(corpus, contenders, placement, top)
-    functions = len(corpus.subjects)
+    functions = comparisons[0].ties
     if as_json:
         results = [asdict(each) for each in comparisons]
         reading.print_json({"functions": functions, "baseline": baseline, "advisors": results})
         return
     size = f"{shared.counted(functions, 'function')} in {shared.counted(len(corpus.logs), 'log')}"
-    lines = [f"{size}, against {baseline}; lower is better"]
+    place = " in LLVM's greedy" if all(each.steers_llvm for each in contenders) else ""
+    lines = [f"{size}{place}, against {baseline}; lower is better"]
     lines += learning.comparison_table(comparisons)
     reading.print_lines([*lines, *(line for each in comparisons for line in _worst(each))])
 

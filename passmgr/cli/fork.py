@@ -37,6 +37,7 @@ def command(
     advisor: shared.Advisor = None,
     plugin_files: shared.PluginFiles = None,
     settings: shared.Settings = None,
+    llvm: shared.Llvm = None,
     trust_log: shared.TrustLog = False,
     as_json: reading.Json = False,
 ) -> None:
@@ -57,7 +58,7 @@ def command(
         reading.require_output(output, kinds.LOG, path)
         recorded = find_function(log, function, stage)
         with shared.plugin_output_diverted():
-            fork = fork_log(log, recorded, at, choose, output, choice, trust_log)
+            fork = fork_log(log, recorded, at, choose, output, choice, trust_log, llvm)
     if as_json:
         reading.print_json({**vars(fork), "change": fork.change, "log": str(output)})
         return

@@ -28,6 +28,7 @@ COMMANDS: Final = [
     "eval",
     "tune",
     "train",
+    "export",
     "reg-usage",
     "pipeline",
     "plugins",

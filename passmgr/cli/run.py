@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import sys
 from dataclasses import asdict, replace
-from enum import Enum
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,19 +15,14 @@ from passmgr.cli import shared
 from passmgr.cli.shared import LogFormat, counted
 from passmgr.core.manager.controls import RunControls
 from passmgr.core.manager.manager import Timing
+from passmgr.core.passes.names import LLVM
 from passmgr.core.support.diagnostics import printable
-from passmgr.core.support.errors import UsageError
 from passmgr.core.support.memory import collect_garbage_seldom
 from passmgr.driver.request import PipelineChoice, RunRequest
 from passmgr.driver.run import run
 from passmgr.driver.summary import RunSummary
 from passmgr.machine.function import MachineFunction
 from passmgr.machine.listing import format_function
-
-
-class Allocator(str, Enum):
-    PASSMGR = "passmgr"
-    LLVM = "llvm"
 
 
 def _pass_option(help: str) -> Any:
@@ -49,9 +43,7 @@ def command(
     plugin_files: shared.PluginFiles = None,
     settings: shared.Settings = None,
     effort: Annotated[int | None, Option(metavar="N", help="As --set greedy.effort=N.")] = None,
-    allocator: Annotated[
-        Allocator, Option(help="With llvm, LLVM allocates and passmgr only watches.")
-    ] = Allocator.PASSMGR,
+    allocator: shared.Allocator = None,
     triple: shared.Triple = None,
     mcpu: Annotated[str | None, Option(metavar="CPU", help="The processor.")] = None,
     llvm: shared.Llvm = None,
@@ -76,6 +68,7 @@ def command(
         advisor=advisor,
         settings=(*([] if effort is None else [f"greedy.effort={effort}"]), *(settings or ())),
         plugin_files=tuple(plugin_files or ()),
+        allocator=allocator,
     )
     controls = RunControls(
         *(start_before, start_after, stop_before, stop_after),
@@ -83,8 +76,6 @@ def command(
         print_after=tuple(print_after or ()),
         time_passes=time_passes,
     )
-    if allocator is Allocator.LLVM and (choice, controls) != (PipelineChoice(), RunControls()):
-        raise UsageError("--allocator llvm runs no pipeline. Leave out the options for one.")
     request = RunRequest(
         input=input,
         output=output,
@@ -96,7 +87,6 @@ def command(
             printer=partial(_print_code, log_format),
             leave_out=("regalloc-check",) if no_check else (),
         ),
-        llvm_allocates=allocator is Allocator.LLVM,
         triple=triple,
         cpu=mcpu,
         llvm=llvm,
@@ -119,7 +109,7 @@ def command(
 
 
 def _described(summary: RunSummary, request: RunRequest) -> str:
-    who = "LLVM's allocator" if request.llvm_allocates else f"pipeline {summary.allocator}"
+    who = "LLVM's allocator" if summary.allocator == LLVM else f"pipeline {summary.allocator}"
     facts = [f"{counted(summary.functions, 'function')} through {who}"]
     if summary.unallocated:
         facts.append(f"{summary.unallocated} left with virtual registers")

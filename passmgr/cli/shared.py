@@ -19,6 +19,10 @@ class LogFormat(str, Enum):
     JSON = "json"
 
 
+Allocator = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Who allocates: passmgr, or llvm, whose greedy asks the advisor."),
+]
 Advisor = Annotated[str | None, Option(metavar="NAME", help="Use this advisor everywhere.")]
 AllowMir = Annotated[
     bool, Option("--allow-mir", help="Build code from machine IR, though it can be wrong.")

@@ -39,6 +39,9 @@ def command(
     pipeline: learning.Pipeline = None,
     plugin_files: shared.PluginFiles = None,
     settings: shared.Settings = None,
+    allocator: shared.Allocator = None,
+    llvm: shared.Llvm = None,
+    trust_log: shared.TrustLog = False,
     jobs: learning.Jobs = 1,
     scheduler: learning.Scheduler = None,
     as_json: shared.AsJson = False,
@@ -46,10 +49,10 @@ def command(
     """Learn a policy from decision logs, starting from any training logs among them."""
     from passmgr.core.support.atomic import write_atomically
     from passmgr.driver.request import PipelineChoice
-    from passmgr.learn.jobs.contender import contender_for
+    from passmgr.learn.jobs.contender import Compiler, contender_for
     from passmgr.learn.jobs.corpus import read_corpus
     from passmgr.learn.jobs.executors import import_extra
-    from passmgr.learn.model import SCORERS, to_json, to_python
+    from passmgr.learn.model import LLVM_QUESTIONS, SCORERS, to_json, to_python
 
     import_extra("numpy", "learn")
     from passmgr.learn.training.train import TrainingPlan, train
@@ -61,17 +64,22 @@ def command(
                 f"--question must be one of {', '.join(SCORERS)}, not '{name}'."
                 + did_you_mean(name, SCORERS)
             )
-    asked = tuple(name for name in SCORERS if not questions or name in questions)
     if compiled and compiled.resolve() == output.resolve():
         raise UsageError("-o and --compile name the same file.")
     outputs = [output, compiled] if compiled else [output]
-    choice = PipelineChoice(pipeline, "default", settings or (), plugin_files or ())
+    choice = PipelineChoice(pipeline, "default", settings or (), plugin_files or (), allocator)
     collect_garbage_seldom()
     with shared.plugin_output_diverted():
         corpus = read_corpus(logs)
         for path, kind in zip(outputs, (kinds.MODEL, kinds.COMPILED_MODEL), strict=False):
             learning.require_output(path, kind, corpus)
-        base = contender_for("default", choice, corpus.triples)
+        base = contender_for("default", choice, corpus.triples, Compiler(llvm, trust_log))
+        possible = LLVM_QUESTIONS if base.steers_llvm else tuple(SCORERS)
+        if never := set(questions or ()) - set(possible):
+            raise UsageError(
+                f"LLVM's greedy never asks '{min(never)}'. Choose {' or '.join(possible)}."
+            )
+        asked = tuple(name for name in possible if not questions or name in questions)
         model, comparison = train(corpus, base, TrainingPlan(steps, batch, seed, asked), placement)
     write_atomically(output, to_json(model).encode())
     if compiled:

@@ -40,6 +40,9 @@ def command(
     seed: learning.Seed = 0,
     plugin_files: shared.PluginFiles = None,
     settings: shared.Settings = None,
+    allocator: shared.Allocator = None,
+    llvm: shared.Llvm = None,
+    trust_log: shared.TrustLog = False,
     jobs: learning.Jobs = 1,
     scheduler: learning.Scheduler = None,
     as_json: shared.AsJson = False,
@@ -47,17 +50,19 @@ def command(
     """Search an advisor's options, and write the best pipeline."""
     from passmgr.core.support.atomic import write_atomically
     from passmgr.driver.request import PipelineChoice
+    from passmgr.learn.jobs.contender import Compiler
     from passmgr.learn.jobs.corpus import read_corpus
     from passmgr.learn.tune import Search, tune
 
     placement = learning.placement(jobs, scheduler)
-    choice = PipelineChoice(pipeline, advisor, settings or (), plugin_files or ())
+    choice = PipelineChoice(pipeline, advisor, settings or (), plugin_files or (), allocator)
     ratio = "sum_ratio" if objective is Objective.SUM else "geomean"
     collect_garbage_seldom()
     with shared.plugin_output_diverted():
         corpus = read_corpus(logs)
         learning.require_output(output, kinds.PIPELINE, corpus)
-        best = tune(corpus, choice, Search(options or (), trials, seed, ratio), placement)
+        search = Search(options or (), trials, seed, ratio)
+        best = tune(corpus, choice, search, placement, Compiler(llvm, trust_log))
     tuned = replace(best.pipeline, name=f"{best.pipeline.name}-tuned")
     write_atomically(output, tuned.to_yaml().encode())
     if as_json:

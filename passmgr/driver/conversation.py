@@ -8,11 +8,8 @@ from typing import Any
 
 import msgpack
 
-from passmgr.core.support.errors import PassmgrError
 from passmgr.llvm.process import ToolProcess
 from passmgr.log.writer import LogWriter
-from passmgr.machine import events
-from passmgr.machine.editor import Editor
 from passmgr.machine.function import MachineFunction
 from passmgr.machine.snapshot import function_from_snapshot
 from passmgr.machine.target import Convention, RegisterFile
@@ -50,28 +47,26 @@ class Conversation:
         self._targets: list[RegisterFile] = []
         self._conventions: list[Convention] = []
         self.remarks: dict[str, dict[str, str]] = {}  # by function and key
+        self._incoming = self._messages()
 
     def answer(self, patch: bytes) -> None:
         self._tool.answer(patch)
 
     def functions(self) -> Iterator[Handover]:
         """Each function. LLVM waits for its patch."""
-        for _, body in self._messages():
-            yield self._handover(body)
+        return iter(self.next_function, None)
 
-    def watched_functions(self) -> Iterator[tuple[bytes, MachineFunction]]:
-        """Each snapshot, and its function with a tally of what LLVM's allocator did to it."""
-        handover: Handover | None = None
-        tally: bytes | None = None
-        for kind, body in self._messages():
-            if kind == "tally":
-                tally = body
-                continue
-            if handover:
-                yield _tallied(handover, tally)
-            handover, tally = self._handover(body), None
-        if handover:
-            yield _tallied(handover, tally)
+    def next_function(self) -> Handover | None:
+        kind, body = self.receive()
+        return self._handover(body) if kind else None
+
+    def receive(self) -> tuple[str, bytes]:
+        """The next message about a function. At the end its kind is empty."""
+        return next(self._incoming, ("", b""))
+
+    def request(self, frame: bytes) -> Any:
+        self.answer(frame)
+        return msgpack.unpackb(self.receive()[1])
 
     def _handover(self, snapshot: bytes) -> Handover:
         fields = msgpack.unpackb(snapshot)
@@ -97,11 +92,3 @@ class Conversation:
                 self._tool.answer(self._loans[kind](msgpack.unpackb(body)))
             else:
                 yield kind, body
-
-
-def _tallied(handover: Handover, tally: bytes | None) -> tuple[bytes, MachineFunction]:
-    if tally is None:
-        raise PassmgrError(f"LLVM allocated '{handover.name}' in a way that passmgr cannot watch.")
-    function, fields = handover.load(), msgpack.unpackb(tally)
-    Editor(function).record(events.Tallied(fields["blocks"], fields["callee_saved"]))
-    return handover.snapshot, function

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from passmgr.check.score import score_function
+from passmgr.advice.provider import AdvisorAnalysis
 from passmgr.core.passes.target import Target
 from passmgr.driver.conversation import Conversation
 from passmgr.driver.from_log.resume import Records
@@ -12,7 +12,6 @@ from passmgr.driver.stage_runner import StageRunner
 from passmgr.driver.summary import RunSummary
 from passmgr.log.format import EMITTED, Note
 from passmgr.log.writer import LogWriter
-from passmgr.machine.patch import encode_patch
 
 
 @dataclass(frozen=True)
@@ -31,13 +30,12 @@ class Generation:
         if target := runner.manager.context.target:
             self._note_emitted_usage(target)
 
-    def watch(self) -> None:
+    def steer(self, advisors: AdvisorAnalysis) -> None:
         """LLVM allocates."""
-        for snapshot, function in self.conversation.watched_functions():
-            if self.log:
-                self.log.function(snapshot, function, encode_patch(function))
-            self.summary.add(function, score_function(function))
-            function.release()
+        from passmgr.driver.steering.session import Course, steer
+
+        for steered in steer(self.conversation, lambda _: Course(advisors), self.log):
+            self.summary.add(steered.function, steered.scores[0])
 
     def _note_emitted_usage(self, target: Target) -> None:
         """A figure that depends on another module comes as a formula, and is left out."""

@@ -103,8 +103,8 @@ class Source:
             remove_folder(plan.folder)
 
     def _why_no_plan(self, command: list[str]) -> PassmgrError:
-        if not self.request.llvm_allocates:  # it knows better what a wrong triple should be
-            make_manager(self.request.pipeline, self.triple, RunControls())
+        # It knows better what a wrong triple should be.
+        make_manager(self.request.pipeline, self.triple, RunControls())
         trial = [command[0], "-fdriver-only", *command[1:]]
         done = subprocess.run(trial, stdin=subprocess.DEVNULL, stdout=sys.__stderr__)
         if done.returncode:

@@ -28,13 +28,13 @@ class Loans:
         self,
         generator: CodeGenerator,
         job: Job,
-        manager: PassManager | None,
+        manager: PassManager,
         on_note: Callable[[Note], object] | None,
         on_module: Callable[[EmbeddedModule], object] | None = None,
     ) -> None:
         self._generator, self._job, self._manager = generator, job, manager
         self._on_note, self._on_module = on_note, on_module
-        self._waiting = [stage for stage in IR_STAGES if manager and stage in manager.stages]
+        self._waiting = [stage for stage in IR_STAGES if stage in manager.stages]
         self.program: Program | None = None  # once code generation has it
         # LLVM parses IR that it cannot read back as bitcode, and a pass may be there to remove it.
         self._as_text = job.source.endswith(".ll") and self._is_triggered(
@@ -52,8 +52,8 @@ class Loans:
     def _finish(self, lent: dict[str, Any]) -> bytes:
         # If the optimiser is turned off, the module is still not vectorised.
         data = self._run(_EARLY, lent["data"]) or lent["data"]
-        pipeline = self._manager.context.pipeline if self._manager else None
-        if self._as_text or (pipeline and always_runs(pipeline, _LATE)) or self._is_triggered(data):
+        pipeline = self._manager.context.pipeline
+        if self._as_text or always_runs(pipeline, _LATE) or self._is_triggered(data):
             data = self._run(_LATE, data) or data
         self.program = self._generator.program_of(self._job, {**lent, "data": data})
         if self._on_module:
@@ -64,14 +64,14 @@ class Loans:
 
     def _run(self, stage: str, module: bytes) -> bytes | None:
         """The edited module, or None if it is as it was."""
-        if self._manager is None or stage not in self._waiting:
+        if stage not in self._waiting:
             return None
         self._waiting.remove(stage)
         return run_ir_stage(self._manager, stage, self._generator.toolchain, self._on_note, module)
 
     def _is_triggered(self, module: bytes) -> bool:
         """Bitcode holds the names of its functions as plain bytes, so this need not load LLVM."""
-        specs = self._manager.context.pipeline.stages.get(_LATE, ()) if self._manager else ()
+        specs = self._manager.context.pipeline.stages.get(_LATE, ())
         return any(each.encode() in module for spec in specs for each in spec.pass_class.triggers)
 
 

@@ -14,10 +14,8 @@ from passmgr.log.format import Header
 from passmgr.log.writer import LogWriter
 
 
-def header_for(manager: PassManager | None, **fields: Any) -> Header:
-    """With no manager, LLVM allocates."""
-    if manager is None:
-        return Header(passmgr_version=own_version(), allocator="llvm", **fields)
+def header_for(manager: PassManager, **fields: Any) -> Header:
+    fields["allocator"] = manager.context.pipeline.allocator
     plugins = [
         {"name": Path(plugin.name).name, "package": plugin.package, "version": plugin.version}
         for plugin in manager.context.registry.plugins

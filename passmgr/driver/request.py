@@ -15,6 +15,7 @@ class PipelineChoice:
     advisor: str | None = None
     settings: Sequence[str] = ()  # each KEY=VALUE
     plugin_files: Sequence[Path] = ()
+    allocator: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +27,7 @@ class RunRequest:
     clang_flags: Sequence[str] = ()
     pipeline: PipelineChoice = field(default_factory=PipelineChoice)
     controls: RunControls = field(default_factory=RunControls)
-    llvm_allocates: bool = False
+    in_build: bool = False  # whose probes, such as configure's, may not be refused
     triple: str | None = None
     cpu: str | None = None
     llvm: str | None = None  # a version or a folder

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack, nullcontext
+import os
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+from passmgr.advice.provider import AdvisorAnalysis
 from passmgr.core.manager.manager import PassManager
-from passmgr.core.passes.names import IR_STAGES
+from passmgr.core.passes.names import IR_STAGES, LLVM
 from passmgr.core.support.atomic import atomic_output, writing
 from passmgr.core.support.diagnostics import get_logger
 from passmgr.core.support.errors import PassmgrError, UsageError
@@ -24,7 +26,7 @@ from passmgr.driver.request import RunRequest
 from passmgr.driver.scheduling import inserted_stages, make_manager, stops_early
 from passmgr.driver.stage_runner import StageRunner
 from passmgr.driver.summary import RunSummary
-from passmgr.llvm.codegen import CodeGenerator, require_observable, require_usable_options
+from passmgr.llvm.codegen import CodeGenerator, Steering, require_steerable, require_usable_options
 from passmgr.llvm.jobs import Job
 from passmgr.llvm.process import ToolFailed
 from passmgr.llvm.program import CONTRACT, Program, ir_text
@@ -71,22 +73,21 @@ class _Run:
     def __init__(self, request: RunRequest, cleanup: ExitStack) -> None:
         self._request = request
         self._cleanup = cleanup
-        self._manager: PassManager | None = None  # none when LLVM allocates
+        self._manager: PassManager  # once the triple is known
         self._log: LogWriter | None = None
-        self._summary = RunSummary("llvm")
+        self._summary = RunSummary("")
 
     def on_job(self, toolchain: Toolchain, job: Job, workspace: Path) -> RunSummary:
         request = self._request
         require_usable_options(job.llvm_options)
-        if request.llvm_allocates:
-            require_observable(toolchain, job.optimises)
         triple = job.value_of("-triple") or toolchain.default_triple
         self._schedule(triple, has_ir=True)
+        self._require_greedy(toolchain, job.optimises)
         generator = self._generator(toolchain, workspace)
         self._open_log(toolchain.version, triple, Path(request.input).name)
         keepers = (self._log.note, self._log.module) if self._log else (None, None)
         loans = Loans(generator, job, self._manager, *keepers)
-        with self._manager or nullcontext(), loans.start() as clang:
+        with self._manager, loans.start() as clang:
             self._generate(Conversation(clang, self._log, loans.answers), None)
         if loans.program is None:
             raise PassmgrError(
@@ -110,7 +111,7 @@ class _Run:
         if problem := old.problem():
             get_logger().warning(f"it may lack some functions: {problem}")
         self._schedule(header.triple, has_ir=False)
-        if request.output is None and self._manager is not None:
+        if request.output is None and not self._llvm_allocates:
             self._open_derived_log(old, header.llvm_version)
             with self._manager:
                 self._allocate_recorded(old, self._manager)
@@ -124,25 +125,21 @@ class _Run:
     ) -> RunSummary:
         request, manager = self._request, self._manager
         require_complete(program, request.input, request.suffix, request.allow_mir)
-        if request.llvm_allocates:
-            require_observable(toolchain, program.optimises)
+        self._require_greedy(toolchain, program.optimises)
         generator = self._generator(toolchain, self._cleanup.enter_context(temporary_folder()))
         program = replace(program, inserted=generator.inserted)
         if self._log:
             self._log.module(as_module(program, request.suffix or ""))
         if request.suffix != ".ll":
-            with manager or nullcontext(), generator.on_program(program) as tool:
-                start = manager and Start(manager.context, request.controls)
-                records = Records(old, start) if old and start else None
+            with manager, generator.on_program(program) as tool:
+                records = Records(old, Start(manager.context, request.controls)) if old else None
                 self._generate(Conversation(tool, self._log), records)
         return self._finish(self._output_of(generator, program))
 
     def _schedule(self, triple: str, *, has_ir: bool) -> None:
         request = self._request
-        if request.llvm_allocates:
-            return
         manager = self._manager = make_manager(request.pipeline, triple, request.controls)
-        self._summary.allocator = manager.context.pipeline.name
+        self._summary.allocator = LLVM if self._llvm_allocates else manager.context.pipeline.name
         if stops_early(manager) and request.suffix in FINISHED_SUFFIXES:
             raise UsageError(
                 f"a run that stops early cannot write '{request.output}'."
@@ -156,21 +153,34 @@ class _Run:
                     f"{request.input} is past the stage '{stage}', whose passes do not run"
                 )
 
+    @property
+    def _llvm_allocates(self) -> bool:
+        return self._manager.context.pipeline.allocator == LLVM
+
+    def _require_greedy(self, toolchain: Toolchain, optimises: bool) -> None:
+        if not self._llvm_allocates:
+            return
+        require_steerable(toolchain)
+        if not optimises and not self._request.in_build:
+            raise UsageError("--allocator llvm steers greedy, which LLVM does not run at -O0.")
+        if not optimises and os.isatty(2):  # configure takes a message for a failure
+            get_logger().warning("at -O0 LLVM runs no greedy, so no advisor is asked")
+
     def _generator(self, toolchain: Toolchain, workspace: Path) -> CodeGenerator:
-        manager = self._manager
-        target = manager.context.target if manager else None
+        manager, target = self._manager, self._manager.context.target
+        steering: Steering = "recorded" if self._request.record else "scored"
         return CodeGenerator(
             *(toolchain, workspace, self._request.suffix, inserted_stages(manager, toolchain)),
-            observe=manager is None,
-            opcodes=manager.opcodes if manager else (),
+            steering=steering if self._llvm_allocates else "",
+            opcodes=manager.opcodes,
             remarks=target.usage_remarks if target else "",
             follows_llvm=bool(target and target.left_to_llvm and not target.inserted_stages),
         )
 
     def _generate(self, conversation: Conversation, records: Records | None) -> None:
         generation = Generation(conversation, self._log, self._summary)
-        if self._manager is None:
-            generation.watch()
+        if self._llvm_allocates:
+            generation.steer(self._manager.immutable(AdvisorAnalysis))
             return
         must_finish = self._request.suffix in FINISHED_SUFFIXES
         generation.allocate(StageRunner(self._manager, self._log, must_finish), records)
@@ -206,7 +216,7 @@ class _Run:
         request, manager = self._request, self._manager
         if request.record is None:
             return
-        fields["stopped_early"] = request.suffix == ".ll" or bool(manager and stops_early(manager))
+        fields["stopped_early"] = request.suffix == ".ll" or stops_early(manager)
         header = header_for(
             manager, llvm_version=llvm_version, triple=triple, input=input, **fields
         )
@@ -223,6 +233,5 @@ class _Run:
                     unfinished.write_bytes(output)
                 if self._log:
                     self._log.finish(digest(output))
-        if self._manager:
-            self._summary.timings = self._manager.timings()
+        self._summary.timings = self._manager.timings()
         return self._summary

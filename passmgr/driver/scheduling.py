@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from typing import Any
+
+from passmgr.advice.provider import AdvisorAnalysis
 from passmgr.core.manager.controls import RunControls
 from passmgr.core.manager.manager import PassManager
+from passmgr.core.manager.schedule import Context
+from passmgr.core.passes.names import LLVM, hyphenated
 from passmgr.core.passes.target import Target
-from passmgr.core.pipeline.loader import load_pipeline
+from passmgr.core.pipeline.loader import load_pipeline, pipeline_from_data
 from passmgr.core.plugins.registry import Registry
 from passmgr.core.support.diagnostics import get_logger
 from passmgr.core.support.errors import UsageError
@@ -17,10 +22,31 @@ from passmgr.llvm.toolchain import Toolchain
 def make_manager(choice: PipelineChoice, triple: str | None, controls: RunControls) -> PassManager:
     """With no triple, the choice must name its pipeline."""
     registry = Registry.discover(choice.plugin_files)
-    target = _target(registry, triple, choice) if triple else None
-    source = choice.source or (target.pipeline if target else "")
-    pipeline = load_pipeline(source, registry, advisor=choice.advisor, overrides=choice.settings)
-    return PassManager(pipeline, registry, controls, target=target)
+    changes: dict[str, Any] = {
+        "advisor": choice.advisor,
+        "overrides": choice.settings,
+        "allocator": choice.allocator,
+    }
+    target = None
+    if choice.source is not None:
+        pipeline = load_pipeline(choice.source, registry, **changes)
+        if triple and pipeline.allocator != LLVM:
+            target = _target(registry, triple, choice.source)
+    elif hyphenated(choice.allocator or "") == LLVM:
+        pipeline = pipeline_from_data({"name": LLVM, "allocator": LLVM}, registry, **changes)
+    else:
+        target = registry.target_for_triple(triple or "")
+        pipeline = load_pipeline(target.pipeline, registry, **changes)
+    return manager_of(Context(pipeline, registry, target), controls)
+
+
+def manager_of(context: Context, controls: RunControls | None = None) -> PassManager:
+    pipeline = context.pipeline
+    if pipeline.allocator != LLVM:
+        return PassManager(pipeline, context.registry, controls, target=context.target)
+    manager = PassManager(pipeline, context.registry, controls)
+    manager.immutable(AdvisorAnalysis)  # there is no pass that would require it
+    return manager
 
 
 def stops_early(manager: PassManager) -> bool:
@@ -32,10 +58,10 @@ def stops_early(manager: PassManager) -> bool:
     return manager.stops_early or bool(lacks_last)
 
 
-def inserted_stages(manager: PassManager | None, toolchain: Toolchain) -> InsertedStages:
+def inserted_stages(manager: PassManager, toolchain: Toolchain) -> InsertedStages:
     """The target's, up to the last in which a pass runs."""
-    target = manager.context.target if manager else None
-    if manager is None or target is None or not target.inserted_stages:
+    target = manager.context.target
+    if target is None or not target.inserted_stages:
         return InsertedStages()
     if toolchain.major < FIRST_LLVM:
         raise UsageError(
@@ -48,11 +74,11 @@ def inserted_stages(manager: PassManager | None, toolchain: Toolchain) -> Insert
     return InsertedStages(tuple(stages))
 
 
-def _target(registry: Registry, triple: str, choice: PipelineChoice) -> Target:
-    if choice.source is None or registry.has_target_for(triple):
+def _target(registry: Registry, triple: str, source: str) -> Target:
+    if registry.has_target_for(triple):
         return registry.target_for_triple(triple)
     get_logger().warning(
         f"no plugin provides a target for '{triple}'; LLVM may allocate some of its registers"
     )
     architecture = triple.partition("-")[0]
-    return Target(architecture, (architecture,), choice.source)
+    return Target(architecture, (architecture,), source)

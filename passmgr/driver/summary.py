@@ -7,6 +7,7 @@ from typing import Any
 
 from passmgr.check.score import Score
 from passmgr.core.manager.manager import Timing
+from passmgr.core.passes.names import LLVM
 from passmgr.machine.events import usage_in
 from passmgr.machine.function import MachineFunction
 
@@ -37,7 +38,7 @@ class RunSummary:
 
     def add(self, function: MachineFunction, score: Score) -> None:
         """A function's stages come one after another, and count as one function."""
-        allocated = function.rewritten or self.allocator == "llvm"
+        allocated = function.rewritten or self.allocator == LLVM
         latest = self._latest
         if not latest.stages or function.name != latest.name or function.stage in latest.stages:
             latest = self._latest = _Counted(function.name)

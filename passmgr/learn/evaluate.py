@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from math import exp, fsum, isclose, log
 from typing import Final
 
-from passmgr.learn.jobs.batch import Outcome, jobs_for
+from passmgr.learn.jobs.batch import Outcome, combined, jobs_for
 from passmgr.learn.jobs.contender import Contender
 from passmgr.learn.jobs.corpus import Corpus, Subject
 from passmgr.learn.jobs.workers import WorkerChoice, progress, workers_for
@@ -42,19 +43,31 @@ def evaluate(
     corpus: Corpus, contenders: Sequence[Contender], placement: WorkerChoice, worst: int
 ) -> list[Comparison]:
     """The first contender is the baseline. `worst` is how many losses to list, or 0 for all."""
-    subjects = corpus.subjects
-    jobs = [job for contender in contenders for job in jobs_for(contender, subjects)]
+    functions = corpus.by_function().subjects
+    given = [functions if each.steers_llvm else corpus.subjects for each in contenders]
+    jobs = [job for pair in zip(contenders, given, strict=True) for job in jobs_for(*pair)]
     identity = "eval", corpus.logs, [contender.recipes for contender in contenders]
-    count = len(subjects)
     with (
         workers_for(identity, placement) as workers,
-        progress("allocating", count * len(contenders)) as advance,
+        progress("allocating", sum(map(len, given))) as advance,
     ):
-        outcomes = workers.run(jobs, advance)
+        in_turn = iter(workers.run(jobs, advance))
+    subjects, results = corpus.subjects, [list(islice(in_turn, len(each))) for each in given]
+    if any(each.steers_llvm for each in contenders):
+        subjects, results = functions, list(map(_as_llvm_counts, given, results))
     return [
-        compare(each.name, subjects, outcomes[at * count :][:count], outcomes[:count], worst)
-        for at, each in enumerate(contenders)
+        compare(each.name, subjects, outcomes, results[0], worst)
+        for each, outcomes in zip(contenders, results, strict=True)
     ]
+
+
+def _as_llvm_counts(subjects: Sequence[Subject], outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """For whole functions, and with each move at the usual price."""
+    parts: dict[object, list[Outcome]] = {}
+    for subject, outcome in zip(subjects, outcomes, strict=True):
+        parts.setdefault(subject.function, []).append(outcome)
+    sums = map(combined, parts.values())
+    return [each._replace(score=each.score - each.surcharge, surcharge=0.0) for each in sums]
 
 
 def compare(

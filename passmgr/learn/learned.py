@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Final, cast
 
 from passmgr.advice.advisor import Advisor
-from passmgr.advice.questions import QUESTIONS, boosted
+from passmgr.advice.questions import Question, boosted
 from passmgr.advice.views import Candidate, IntervalView
 from passmgr.learn.model import FIRST_QUESTIONS, check_cost_features
 
@@ -14,9 +14,6 @@ Row = tuple[float, ...]
 
 _DOUBLINGS_PER_BOOST: Final = 2.0
 _SHORTLIST: Final = 2  # the evictions that are weighed against a save; more gain nothing
-_OPTIONAL: Final = {
-    each.method: each.scorer for each in QUESTIONS if each.is_optional and each.scorer
-}
 
 
 class LearnedAdvisor(Advisor):
@@ -26,7 +23,7 @@ class LearnedAdvisor(Advisor):
 
     @classmethod
     def do_initialization(cls, options: Any) -> Any:
-        policy = getattr(cls, "policy", None)
+        policy = getattr(cls, "policy", None)  # a property has no questions
         if policy is not None and "save" in getattr(policy, "QUESTIONS", ()):
             check_cost_features(policy.COST_FEATURE_VERSION, "its compiled model")
         return super().do_initialization(options)
@@ -59,7 +56,7 @@ class LearnedAdvisor(Advisor):
         if interval.is_local:
             return default  # the block's order colours them best
         boost = self.choose_boost(interval, self.function.features(interval)[0])
-        return boosted(default, boost * _DOUBLINGS_PER_BOOST)
+        return boosted(default, boost * _DOUBLINGS_PER_BOOST, self.allocator)
 
     def choose_save(
         self, interval: IntervalView, order: Sequence[Candidate], can_split: bool
@@ -100,8 +97,7 @@ class LearnedAdvisor(Advisor):
                 best, highest = index, value
         return best
 
-    def _has_own_answer(self, question: str) -> bool:
-        if question not in _OPTIONAL or self.answers(_OPTIONAL[question]):
-            return super()._has_own_answer(question)
-        owners = {cls for cls in type(self).__mro__ if question in vars(cls)}
-        return bool(owners - {Advisor, LearnedAdvisor})
+    def _overriders(self, method: str, question: Question | None) -> set[type]:
+        classes = super()._overriders(method, question)
+        is_answered = question and question.scorer and self.answers(question.scorer)
+        return classes if is_answered else classes - {LearnedAdvisor}

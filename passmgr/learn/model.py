@@ -18,6 +18,7 @@ from passmgr.advice.features import (
     FEATURE_NAMES,
     FEATURE_VERSION,
 )
+from passmgr.advice.questions import QUESTIONS
 from passmgr.core.support.errors import PassmgrError, did_you_mean
 
 FORMAT_NAME: Final = "passmgr-model"
@@ -35,6 +36,7 @@ INPUTS: Final[Mapping[str, tuple[str, ...]]] = {  # by scorer
     **dict.fromkeys(SCORERS["save"], (*COST_FEATURE_NAMES, BIAS)),
 }
 FIRST_QUESTIONS: Final = ("evict", "priority")  # all that version 1 of the format has
+LLVM_QUESTIONS: Final = tuple(each.scorer for each in QUESTIONS if each.scorer and each.llvm_asks)
 
 _MAX_BYTES: Final = 1 << 20
 _MAX_WEIGHT: Final = 1e12
@@ -49,6 +51,12 @@ class Model:
     def questions(self) -> tuple[str, ...]:
         """Those that it answers. The rest are left to the advisor that it amends."""
         return tuple(each for each, scorers in SCORERS.items() if scorers[0] in self.weights)
+
+    def terms(self, scorer: str) -> list[tuple[int, str, float]]:
+        """Each input that counts, by column, name and weight, in the order in which they add up."""
+        weights = self.weights[scorer]
+        named = ((at, name) for at, name in enumerate(INPUTS[scorer]) if name != BIAS)
+        return [(at, name, float(weights[name])) for at, name in named if weights.get(name)]
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Model:
@@ -160,10 +168,9 @@ def to_python(model: Model) -> str:
         further = ", is_default: bool" if IS_DEFAULT in INPUTS[scorer] else ""
         lines += ["", "", f"def {scorer}(row: tuple[float, ...]{further}) -> float:"]
         lines.append(f"    score = {float(model.weights[scorer].get(BIAS, 0.0))!r}")
-        for index, name in enumerate(INPUTS[scorer]):
-            if name != BIAS and (weight := float(model.weights[scorer].get(name, 0.0))):
-                term = name if name == IS_DEFAULT else f"row[{index}]  # {name}"
-                lines.append(f"    score += {weight!r} * {term}")
+        for index, name, weight in model.terms(scorer):
+            term = name if name == IS_DEFAULT else f"row[{index}]  # {name}"
+            lines.append(f"    score += {weight!r} * {term}")
         lines.append("    return score")
     return "\n".join(lines) + "\n"
 

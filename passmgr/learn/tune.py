@@ -12,7 +12,7 @@ from passmgr.core.support.errors import PassmgrError, UsageError
 from passmgr.driver.request import PipelineChoice
 from passmgr.learn.evaluate import Comparison, compare
 from passmgr.learn.jobs.batch import jobs_for
-from passmgr.learn.jobs.contender import Contender, contender_for
+from passmgr.learn.jobs.contender import Compiler, Contender, contender_for
 from passmgr.learn.jobs.corpus import Corpus
 from passmgr.learn.jobs.executors import import_extra
 from passmgr.learn.jobs.workers import WorkerChoice, progress, workers_for
@@ -37,10 +37,17 @@ class Tuned:
     comparison: Comparison  # with the options as they were given
 
 
-def tune(corpus: Corpus, choice: PipelineChoice, search: Search, placement: WorkerChoice) -> Tuned:
+def tune(
+    corpus: Corpus,
+    choice: PipelineChoice,
+    search: Search,
+    placement: WorkerChoice,
+    compiler: Compiler | None = None,
+) -> Tuned:
     """The best trial, or the options as given if none beats them."""
-    subjects, count = corpus.subjects, len(corpus.subjects)
-    given = contender_for("given", choice, corpus.triples)
+    given = contender_for("given", choice, corpus.triples, compiler)
+    subjects = (corpus.by_function() if given.steers_llvm else corpus).subjects
+    count = len(subjects)
     pipeline = _only_pipeline(given)
     space = search_space(pipeline, search.options)
     study, distributions = _study(space, search.seed)
@@ -57,7 +64,8 @@ def tune(corpus: Corpus, choice: PipelineChoice, search: Search, placement: Work
             study.add_trial(_finished_trial(start, distributions))
         for done in range(0, search.trials, _ROUND):
             trials = [study.ask(distributions) for _ in range(min(_ROUND, search.trials - done))]
-            contenders = [_with_values(choice, trial.params, corpus) for trial in trials]
+            choices = [_with_values(choice, trial.params) for trial in trials]
+            contenders = [contender_for("tuned", one, corpus.triples, compiler) for one in choices]
             jobs = [job for each in contenders for job in jobs_for(each, subjects)]
             outcomes = workers.run(jobs, advance)
             for at, (trial, contender) in enumerate(zip(trials, contenders, strict=True)):
@@ -77,10 +85,9 @@ def _only_pipeline(contender: Contender) -> Pipeline:
     return next(iter(contender.pipelines.values()))
 
 
-def _with_values(choice: PipelineChoice, values: Mapping[str, Any], corpus: Corpus) -> Contender:
+def _with_values(choice: PipelineChoice, values: Mapping[str, Any]) -> PipelineChoice:
     settings = [f"{key}={json.dumps(value)}" for key, value in values.items()]
-    changed = replace(choice, settings=(*choice.settings, *settings))
-    return contender_for("tuned", changed, corpus.triples)
+    return replace(choice, settings=(*choice.settings, *settings))
 
 
 def _study(space: Sequence[OptionRange], seed: int) -> tuple[Any, dict[str, Any]]:

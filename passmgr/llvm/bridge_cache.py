@@ -4,23 +4,20 @@ from __future__ import annotations
 
 import hashlib
 import os
-import shlex
 import struct
-import subprocess
 from functools import cache
 from pathlib import Path
 from typing import Final
 
 from passmgr.core.support.diagnostics import get_logger
 from passmgr.core.support.errors import PassmgrError
+from passmgr.llvm.native import FIRST_STEERABLE, FLAGS, compile_library, sources_in
 from passmgr.llvm.toolchain import Toolchain
 
 ENVIRONMENT_VARIABLE: Final = "PASSMGR_CACHE_DIR"
 
-_SOURCE: Final = Path(__file__).with_name("bridge")
-# A replay must restore two of LLVM's private members.
-# nodelete: LLVM unloads its plugins at exit, while the bridge's watching thread may still run.
-_FLAGS: Final = ("-O1", "-shared", "-fPIC", "-w", "-fno-access-control", "-Wl,-z,nodelete")
+# LLVM unloads its plugins at exit, while the bridge's watching thread may still run.
+_FLAGS: Final = ("-O1", "-Wl,-z,nodelete")
 
 
 def ensure_bridge(toolchain: Toolchain, *, quietly: bool = False) -> Path:
@@ -69,13 +66,14 @@ def _cache_folder() -> Path:
 def _key(toolchain: Toolchain) -> str:
     # Two builds of one version can differ in ABI, so the compiler's file counts too.
     clang = os.stat(toolchain.tool("clang"))
-    digest = hashlib.sha256(repr((toolchain.folder, clang.st_size, _FLAGS)).encode())
+    digest = hashlib.sha256(repr((toolchain.folder, clang.st_size, FLAGS, _FLAGS)).encode())
     digest.update(source_text())
     return digest.hexdigest()[:16]
 
 
-def source_files() -> list[Path]:
-    return sorted([*_SOURCE.glob("*.cpp"), *_SOURCE.glob("*.h")])
+def source_files(major: int = FIRST_STEERABLE) -> list[Path]:
+    steering = ("bridge/steering", "advisor") if major >= FIRST_STEERABLE else ()
+    return sources_in("bridge", *steering)
 
 
 @cache
@@ -84,27 +82,9 @@ def source_text() -> bytes:
 
 
 def _build(toolchain: Toolchain, path: Path) -> None:
-    llvm_flags = _output_of([toolchain.tool("llvm-config"), "--cxxflags"], toolchain)
-    # As one translation unit, LLVM's headers are parsed once.
-    unit = "".join(f"#include <{source.name}>\n" for source in sorted(_SOURCE.glob("*.cpp")))
     unfinished = path.with_suffix(f".{os.getpid()}.tmp")
-    compiler = [toolchain.tool("clang"), "--driver-mode=g++", *_FLAGS, *shlex.split(llvm_flags)]
     try:
-        files = ["-I", str(_SOURCE), "-x", "c++", "-", "-o", str(unfinished)]
-        _output_of([*compiler, *files], toolchain, unit)
+        compile_library(toolchain, "the bridge", source_files(toolchain.major), unfinished, _FLAGS)
         unfinished.replace(path)
     finally:
         unfinished.unlink(missing_ok=True)
-
-
-def _output_of(command: list[str], toolchain: Toolchain, stdin: str = "") -> str:
-    done = subprocess.run(command, input=stdin, capture_output=True, text=True, errors="replace")
-    if done.returncode:
-        lines = done.stderr.splitlines()
-        errors = [line for line in lines if "error" in line] or lines
-        raise PassmgrError(
-            f"cannot build the bridge for LLVM {toolchain.version}: {' '.join(errors[:3])}\n"
-            "It needs LLVM's headers, the C++ library's headers and a linker"
-            f" (on Debian or Ubuntu: apt install llvm-{toolchain.major}-dev g++)."
-        )
-    return done.stdout

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, Final, Literal
 
 import msgpack
 
@@ -20,6 +20,7 @@ from passmgr.core.support.atomic import writing
 from passmgr.core.support.errors import UsageError
 from passmgr.llvm.bridge_cache import ensure_bridge
 from passmgr.llvm.jobs import Job
+from passmgr.llvm.native import FIRST_STEERABLE
 from passmgr.llvm.process import ToolProcess
 from passmgr.llvm.program import BITCODE, CONTRACT, MIR, NO_DEVICE_LIBRARY, Program, llc_flags
 from passmgr.llvm.stages import InsertedStages
@@ -27,26 +28,29 @@ from passmgr.llvm.toolchain import Toolchain
 
 NO_CODE: Final = b"-"  # as the answer to a lent module
 
-_FIRST_OBSERVABLE: Final = 22
-_OBSERVED_PASSES: Final = "passmgr-snapshot,greedy,virtregrewriter,passmgr-tally"
+# Whether LLVM's greedy allocates. If it is "scored", the bridge sends no instructions and no steps.
+Steering = Literal["", "scored", "recorded"]
+
+_STEERED_PASSES: Final = (
+    "passmgr-evictions,passmgr-priorities,passmgr-snapshot,greedy,virtregrewriter,passmgr-tally"
+)
 _REFUSED_OPTIONS: Final = {
     r"(?:\w+-)*regalloc(?:-npm)?|optimize-regalloc|enable-new-pm": (
         "it would put LLVM's allocator in place of passmgr's. Use --allocator llvm for that."
     ),
+    r"regalloc-enable-(?:priority-)?advisor": "passmgr's --advisor chooses the advisor.",
     r"(?:start|stop)-(?:before|after)|run-pass": (
         "it would cut LLVM's pipeline short. Use passmgr's own --stop-after, and -o FILE.mir."
     ),
 }
 
 
-def require_observable(toolchain: Toolchain, optimises: bool) -> None:
-    if toolchain.major < _FIRST_OBSERVABLE:
+def require_steerable(toolchain: Toolchain) -> None:
+    if toolchain.major < FIRST_STEERABLE:
         raise UsageError(
-            f"--allocator llvm needs LLVM {_FIRST_OBSERVABLE}: in LLVM {toolchain.major} a plugin"
-            " cannot watch the allocator."
+            f"an advisor in LLVM's greedy needs LLVM {FIRST_STEERABLE}: in LLVM {toolchain.major} a"
+            " plugin cannot reach the allocator. Install that, or choose it with --llvm."
         )
-    if not optimises:
-        raise UsageError("--allocator llvm watches greedy, which LLVM does not run at -O0.")
 
 
 def require_usable_options(options: Sequence[str]) -> None:
@@ -62,7 +66,7 @@ class CodeGenerator:
     workspace: Path
     suffix: str | None  # ".o", ".s", ".mir"; with any other, no code is written
     inserted: InsertedStages = field(default_factory=InsertedStages)
-    observe: bool = False  # LLVM allocates, and the bridge only watches
+    steering: Steering = ""
     opcodes: Sequence[str] = ()
     remarks: str = ""  # the pass whose remarks the bridge sends
     follows_llvm: bool = False  # whether LLVM allocates some classes first
@@ -143,7 +147,7 @@ class CodeGenerator:
             "OPCODES": ",".join(self.opcodes),
             "REMARKS": self.remarks,
             "STAGES": self.inserted.for_bridge(from_mir),
-            **({"OBSERVE": "1"} if self.observe else {}),
+            **({"STEER": self.steering} if self.steering else {}),
         }
 
     def _own_options(self) -> list[str]:
@@ -152,9 +156,9 @@ class CodeGenerator:
 
     def _llvm_options(self) -> list[str]:
         inserted = self.inserted
-        if self.observe:
-            options, last = [], "virtregrewriter"
-        elif inserted.stages:
+        if self.steering:
+            return ["-stop-after=virtregrewriter"] if self.suffix == ".mir" else []
+        if inserted.stages:
             options, last = [*inserted.llvm_options(), "-optimize-regalloc"], inserted.passes[-1]
         else:
             options, last = ["-regalloc=passmgr", "-optimize-regalloc"], "passmgr"
@@ -191,7 +195,7 @@ class CodeGenerator:
 
     def _allocate_mir(self, program: Program, allocated: Path) -> list[str]:
         own = ",".join(self.inserted.passes) or "passmgr"
-        passes = _OBSERVED_PASSES if self.observe else own
+        passes = _STEERED_PASSES if self.steering else own
         destination = str(allocated) if self.suffix else os.devnull
         return [*self._llc(program), f"-run-pass={passes}", "-o", destination]
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import re
 import subprocess
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Final
 
@@ -49,6 +49,11 @@ class Program:
         if self.settings:
             return bool(self.settings.get("OptLevel"))
         return _last(self.flags, r"-O(.*)") not in (None, "0")
+
+    def narrowed_to(self, functions: Iterable[str]) -> Program:
+        """Where it has settings, no code is generated for the other functions."""
+        only = {"Only": sorted(functions)} if self.settings else {}
+        return replace(self, settings={**self.settings, **only})
 
 
 def triple_in(toolchain: Toolchain, source: Path) -> str | None:

@@ -33,7 +33,7 @@ class Header:
     llvm_version: str
     triple: str
     input: str  # the file's name, without its folder
-    allocator: str = "passmgr"  # or "llvm", when LLVM's own was only watched
+    allocator: str = "passmgr"  # or "llvm", for LLVM's own greedy
     pipeline: dict[str, Any] = field(default_factory=dict)
     plugins: list[Any] = field(default_factory=list)
     stopped_early: bool = False

@@ -13,7 +13,7 @@ import msgspec
 from passmgr.log.format import MAX_NESTING
 from passmgr.log.plain import is_plain, make_plain
 from passmgr.log.validation import Nonsense, all_are
-from passmgr.machine.events import KINDS, EventRecord, Offer, Unknown, columns_of
+from passmgr.machine.events import KINDS, EventRecord, Unknown, columns_of
 from passmgr.machine.fields import FreeForm
 
 
@@ -26,8 +26,8 @@ def pack_events(journal: list[EventRecord]) -> bytes:
 
 def row_of(event: EventRecord) -> list[Any]:
     def plain(value: Any) -> Any:
-        is_offers = isinstance(value, list) and value and isinstance(value[0], Offer)
-        return [list(msgspec.structs.astuple(each)) for each in value] if is_offers else value
+        has_records = isinstance(value, list) and value and isinstance(value[0], msgspec.Struct)
+        return [list(msgspec.structs.astuple(each)) for each in value] if has_records else value
 
     return [event.kind, *map(plain, event.values())]
 

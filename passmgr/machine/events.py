@@ -484,13 +484,25 @@ class UsageCounted(EventRecord, tag="usage"):
     says = "It uses{details}"
 
 
+class Traffic(Struct, array_like=True):
+    """The accesses to one value's slot in one block."""
+
+    register: int
+    block: int
+    reloads: Count
+    spills: Count
+
+
 class Tallied(EventRecord, tag="llvm_tally"):
     """what LLVM's allocator added: for each block `[reloads, spills, copies, cheap remats, costly
-    remats]`, and the registers that it must save"""
+    remats]`; the registers that it must save; `[register, block, reloads, spills]` for each spilled
+    value; and a hash of the code"""
 
     blocks: list[Annotated[list[Count], Meta(min_length=5)]]
     callee_saved: Physicals
-    says = "LLVM's own allocator runs; the log keeps only what it added"
+    traffic: Annotated[list[Traffic], f.ListOf(f.TrafficField(_VIRTUAL))] = []
+    code: str = ""
+    says = "LLVM's greedy is done"
 
 
 KINDS: Final[dict[str, type[EventRecord]]] = {
@@ -515,6 +527,12 @@ def columns_of(kind: type[EventRecord]) -> tuple[Column, ...]:
         field = next((each for each in marks if isinstance(each, f.Field)), f.Field())
         columns.append(Column(name, field, next((m for m in marks if isinstance(m, str)), "")))
     return tuple(columns)
+
+
+def tally_in(journal: list[EventRecord]) -> Tallied | None:
+    """There is one if LLVM has allocated."""
+    last = journal[-1] if journal else None
+    return last if isinstance(last, Tallied) else None
 
 
 def usage_in(journal: list[EventRecord]) -> dict[str, Any]:

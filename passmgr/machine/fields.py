@@ -134,3 +134,16 @@ class OfferField(Field):
             "evicts": self._evicts.shown(function, evicts),
             "weight": value.weight,
         }
+
+
+class TrafficField(Field):
+    def __init__(self, register: Field) -> None:
+        self._register = register
+
+    def exists(self, function: MachineFunction, value: Any) -> bool:
+        is_known = self._register.exists(function, value.register)
+        return is_known and BlockField().exists(function, value.block)
+
+    def shown(self, function: MachineFunction, value: Any) -> Any:
+        register = self._register.shown(function, value.register)
+        return [register, value.block, value.reloads, value.spills]

@@ -13,6 +13,7 @@ from typing import Any, Final
 import msgpack
 
 from passmgr.machine.editor import EditError
+from passmgr.machine.events import tally_in
 from passmgr.machine.function import MachineFunction
 from passmgr.machine.instruction import COPY, DEBUG, REGISTER, SLOT, Instruction, Operand
 
@@ -23,6 +24,9 @@ _BUILD: Final = 3
 
 
 def encode_patch(function: MachineFunction) -> bytes:
+    tally = tally_in(function.journal)
+    if tally is not None and tally.code:  # LLVM has allocated, and this stands for it
+        return tally.code.encode()
     blocks: list[Any] = []
     for block in function.blocks:
         entries: list[Any] = []

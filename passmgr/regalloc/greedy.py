@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from typing import Any, Final
 
+from passmgr.advice.questions import STAGE_NAMES
 from passmgr.core.support.errors import PassmgrError
 from passmgr.machine import events
 from passmgr.machine.instruction import INLINE_ASM
@@ -37,7 +38,6 @@ from passmgr.regalloc.state.interval import (
     ISOLATE,
     MEMORY,
     SPLIT,
-    STAGE_NAMES,
     Interval,
 )
 

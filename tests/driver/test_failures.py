@@ -25,7 +25,7 @@ from tests.support.tools import require_llvm
         ("hello.c --mcpu quantum", 1, "knows no CPU 'quantum'"),
         ("hello.c --stop-after greedy", 2, "stops early cannot write 'x.o'"),
         ("hello.c -p empty.yaml", 1, "leaves virtual registers in function 'hash'"),
-        ("hello.c --allocator llvm --advisor default", 2, "runs no pipeline"),
+        ("hello.c --allocator gcc", 2, "there is no allocator 'gcc'"),
         ("hello.c -- -flto", 2, "the linker would allocate"),
         ("hello.c -- -mllvm -regalloc=greedy", 2, "LLVM's allocator in place"),
         ("hello.c -- -Xclang -mllvm -Xclang -stop-after=greedy", 2, "cut LLVM's pipeline short"),
@@ -51,10 +51,10 @@ def test_bad_input_gives_one_error_and_spares_the_output(shell, words, status, m
     assert set(shell.folder.iterdir()) == before
 
 
-def test_llvms_allocator_is_watched_only_where_it_can_be(shell):
-    watching = ("run", "hello.c", "--allocator", "llvm", "--llvm")
-    assert "-O0" in shell.error(*watching, require_llvm(22), "--", "-O0", status=2)
-    assert "needs LLVM 22" in shell.error(*watching, require_llvm(19), status=2)
+def test_llvms_greedy_is_steered_only_where_it_can_be(shell):
+    steering = ("run", "hello.c", "--allocator", "llvm", "--llvm")
+    assert "-O0" in shell.error(*steering, require_llvm(22), "--", "-O0", status=2)
+    assert "needs LLVM 22" in shell.error(*steering, require_llvm(19), status=2)
 
 
 def test_inline_assembly_that_needs_too_many_registers_names_its_function(shell):

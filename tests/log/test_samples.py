@@ -51,6 +51,14 @@ def test_a_log_of_format_2_is_proved_and_replays_to_the_same_bytes(tmp_path):
     assert "the same bytes" in replayed.stdout
 
 
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_log_of_llvms_allocator_is_scored_and_replays_to_the_same_bytes(tmp_path, version):
+    shell, log = Shell(tmp_path), SAMPLES / f"log-v{version}-in-llvm.pmlog"
+    assert "hash: cost" in shell.passmgr("explain", log, "-f", "hash").stdout
+    assert "the same bytes" in shell.passmgr("replay", log, "-o", "x.o").stdout
+    assert "3 functions" in shell.passmgr("eval", log, "--baseline", "llvm").stdout
+
+
 def test_the_bundled_log_needs_no_llvm(tmp_path):
     shell, log = Shell(tmp_path), EXAMPLES / "hello.pmlog"
     assert "replayed 3 functions" in shell.passmgr("replay", log, PATH="").stdout

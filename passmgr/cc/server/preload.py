@@ -77,7 +77,7 @@ def _read_bridge_source() -> list[str]:
 
     bridge_cache.source_text()
     files = bridge_cache.source_files()
-    return [*map(str, files), str(files[0].parent)]
+    return [str(each) for file in files for each in (file, file.parent)]
 
 
 def _package_files() -> set[str]:

@@ -8,7 +8,7 @@ from typing import Any
 from passmgr.core.manager.controls import RunControls
 from passmgr.core.manager.runner import Group, OnPass, Runner, Slot
 from passmgr.core.manager.schedule import Context, Schedule, render_structure, structure_data
-from passmgr.core.passes.kinds import Function, Module
+from passmgr.core.passes.kinds import Function, ImmutableT, Module
 from passmgr.core.passes.target import Target
 from passmgr.core.pipeline.resolved import Pipeline
 from passmgr.core.plugins.registry import Registry
@@ -63,6 +63,11 @@ class PassManager:
         names = {name for slot in self._schedule.slots for name in slot.cls.opcodes}
         target = self.context.target
         return tuple(sorted(names.union(target.opcodes if target else ())))
+
+    def immutable(self, cls: type[ImmutableT]) -> ImmutableT:
+        """The run's instance. Unless a pass requires it, ask before the run starts."""
+        instance: ImmutableT = self._schedule.require(cls).instance
+        return instance
 
     def __enter__(self) -> PassManager:
         if self._entered:

@@ -49,7 +49,9 @@ class Schedule:
         advisors = {
             each: context.provider_of(each.advisor_class) for each in context.pipeline.advisors
         }
-        self._for_passes = PassContext(context.target, advisors, context.pipeline.advisor_for)
+        self._for_passes = PassContext(
+            context.target, advisors, context.pipeline.advisor_for, context.pipeline.allocator
+        )
         self._runner = runner
         self._analyses: dict[type[Pass], Slot] = {}  # one instance of each serves the whole run
         self.slots: list[Slot] = []  # each comes after what it requires
@@ -67,6 +69,12 @@ class Schedule:
             printed = index in self.selection.print_before, index in self.selection.print_after
             steps[stage].append(Step(slot, *printed))
         self.stages = {stage: _grouped(steps[stage]) for stage in stages}
+
+    def require(self, cls: type[ImmutablePass]) -> Slot:
+        """For the driver, where no pass does."""
+        if cls not in self._analyses:
+            self._analyses[cls] = self._add(cls, self._options_of(cls), ())
+        return self._analyses[cls]
 
     def _add(self, cls: type[Pass], options: object, users: tuple[Slot, ...]) -> Slot:
         # An analysis that no hook offers is private to the plugin that requires it.

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Protocol, TypeVar, overload
 
+from passmgr.core.passes.names import OWN_ALLOCATOR
 from passmgr.core.passes.options import NoOptions, options_to_data
 from passmgr.core.passes.target import Target
 from passmgr.core.support.diagnostics import Logger
@@ -53,6 +54,7 @@ class PassContext:
     target: Target | None
     advisors: Mapping[AdvisorSpec, str | None]  # each with the name of its plugin
     advisor_for: Callable[[str], AdvisorSpec]  # by the name of a function
+    allocator: str = OWN_ALLOCATOR
 
 
 class AnalysisUsage:

@@ -8,6 +8,9 @@ from passmgr.core.support.errors import did_you_mean
 
 IR_STAGES = ("ir-before-vectorize", "ir")
 DEFAULT_STAGE = "regalloc"
+OWN_ALLOCATOR = "passmgr"
+LLVM = "llvm"  # as an allocator: its greedy, which asks the advisor
+ALLOCATORS = (OWN_ALLOCATOR, LLVM)
 
 
 def hyphenated(name: str) -> str:

@@ -12,12 +12,21 @@ from typing import Any, TypeVar
 
 from passmgr.core.passes.document import Node, Origin
 from passmgr.core.passes.kinds import AdvisorSpec, Analysis, FunctionPass, ImmutablePass, ModulePass
-from passmgr.core.passes.names import DEFAULT_STAGE, IR_STAGES, hyphenated, select
+from passmgr.core.passes.names import (
+    ALLOCATORS,
+    DEFAULT_STAGE,
+    IR_STAGES,
+    LLVM,
+    OWN_ALLOCATOR,
+    hyphenated,
+    select,
+)
 from passmgr.core.passes.options import describe_options
 from passmgr.core.passes.target import Target
 from passmgr.core.pipeline.resolved import PassSpec, Pipeline
 from passmgr.core.plugins.registry import Registry
 from passmgr.core.support.blame import describe_exception, source_of
+from passmgr.core.support.diagnostics import get_logger
 from passmgr.core.support.errors import PassmgrError, did_you_mean
 
 T = TypeVar("T")
@@ -75,6 +84,16 @@ class Draft:
     function_advisors: dict[str, Entry] = field(default_factory=dict)
     stages: dict[str, list[Entry]] = field(default_factory=dict)
     analyses: dict[str, Entry] = field(default_factory=dict)
+    allocator: str = OWN_ALLOCATOR
+
+    def set_allocator(self, node: Node) -> None:
+        name = hyphenated(node.as_text("an allocator"))
+        if name not in ALLOCATORS:
+            raise node.error(
+                f"there is no allocator {node.summary}.{did_you_mean(name, ALLOCATORS)}"
+                f" Choose {' or '.join(ALLOCATORS)}."
+            )
+        self.allocator = name
 
     def entries(self) -> list[tuple[str, Entry]]:
         """Every pass with its stage, in the order of running."""
@@ -97,7 +116,7 @@ class Draft:
             for pattern, entry in self.function_advisors.items()
         )
         advisor = _advisor_spec(self.advisor, registry)
-        return Pipeline(self.name, stages, advisor, function_advisors, analyses)
+        return Pipeline(self.name, stages, advisor, function_advisors, analyses, self.allocator)
 
     def _order(self) -> list[str]:
         machine_stages = [stage for stage in self.stages if stage not in IR_STAGES]
@@ -131,8 +150,22 @@ def _advisor_spec(entry: Entry, registry: Registry) -> AdvisorSpec:
 
 
 def apply_overrides(
-    draft: Draft, registry: Registry, advisor: str | None, settings: Iterable[str]
+    draft: Draft,
+    registry: Registry,
+    advisor: str | None,
+    settings: Iterable[str],
+    allocator: str | None = None,
 ) -> None:
+    if allocator is not None:
+        origin = Origin("--allocator or PASSMGR_ALLOCATOR", is_command_line=True)
+        before = draft.allocator
+        draft.set_allocator(Node(allocator, origin, quoted=True))
+        if draft.allocator != before and draft.allocator == LLVM:
+            get_logger().warning(f"LLVM allocates, so no pass of pipeline '{draft.name}' runs")
+        elif draft.allocator != before and not draft.stages:
+            raise origin.error(None, f"pipeline '{draft.name}' has no passes. Give it `extends:`.")
+    if draft.allocator == LLVM:
+        draft.stages = {}
     if advisor is not None:
         draft.function_advisors = {}
         if hyphenated(advisor) != hyphenated(draft.advisor.name):
@@ -179,6 +212,8 @@ def _entries_named(owner: Node, draft: Draft, registry: Registry) -> list[Entry]
         return [draft.analysis(owner)]
     known = [f"{stage}/{entry.name}" if "/" in name else entry.name for stage, entry in passes]
     hint = did_you_mean(name, [*known, "advisor", *analyses])
+    if draft.allocator == LLVM:
+        hint += " With LLVM's allocator it runs no passes."
     raise owner.error(
         f"the pipeline has no pass, advisor or analysis '{name}'.{hint}"
         " `passmgr pipeline show` lists what it has."

@@ -7,7 +7,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from passmgr.core.passes.document import Node, Origin
-from passmgr.core.passes.names import DEFAULT_STAGE, hyphenated, select, selection_problem
+from passmgr.core.passes.names import (
+    DEFAULT_STAGE,
+    LLVM,
+    OWN_ALLOCATOR,
+    hyphenated,
+    select,
+    selection_problem,
+)
 from passmgr.core.pipeline.draft import Draft, Entry, apply_overrides, known_stages
 from passmgr.core.pipeline.resolved import FORMAT_VERSION, Pipeline
 from passmgr.core.plugins.registry import Registry
@@ -16,9 +23,10 @@ from passmgr.core.support.errors import PassmgrError, did_you_mean
 MAX_EXTENDS = 16
 DEFAULT_ADVISOR = "default"
 
+_ABOUT_PASSES = ("stages", "passes", "insert", "remove", "configure")
 _KEYS = (
-    *("version", "name", "extends", "advisor", "stages", "passes", "analyses"),
-    *("insert", "remove", "configure"),
+    *("version", "name", "extends", "allocator", "advisor", "analyses"),
+    *_ABOUT_PASSES,
 )
 
 
@@ -28,11 +36,12 @@ def load_pipeline(
     *,
     advisor: str | None = None,
     overrides: Iterable[str] = (),
+    allocator: str | None = None,
 ) -> Pipeline:
     """Load a pipeline by name or path. `advisor` is `--advisor`; `overrides` are `--set`s."""
     path = _locate(source, Path(), registry) if isinstance(source, str) else Path(source)
     draft = _read(path, registry, ())
-    apply_overrides(draft, registry, advisor, overrides)
+    apply_overrides(draft, registry, advisor, overrides, allocator)
     return draft.resolve(registry)
 
 
@@ -42,6 +51,7 @@ def pipeline_from_data(
     *,
     advisor: str | None = None,
     overrides: Iterable[str] = (),
+    allocator: str | None = None,
     origin: str = "the recorded pipeline",
 ) -> Pipeline:
     """The reverse of `Pipeline.to_data`. It reads no file, since the data may be a stranger's."""
@@ -51,7 +61,7 @@ def pipeline_from_data(
         raise root.error("it must stand alone, but has `extends`.")
     draft = _blank(root)
     _apply(keys, draft, registry)
-    apply_overrides(draft, registry, advisor, overrides)
+    apply_overrides(draft, registry, advisor, overrides, allocator)
     return draft.resolve(registry)
 
 
@@ -106,7 +116,8 @@ def _top_level(root: Node) -> dict[str, Node]:
                 f" {version.summary}. Correct the version, or upgrade passmgr."
             )
     keys = root.as_record(_KEYS)
-    if not keys.keys() & {"extends", "stages", "passes"}:
+    needs_none = "allocator" in keys and keys["allocator"].value != OWN_ALLOCATOR
+    if not needs_none and not keys.keys() & {"extends", "stages", "passes"}:
         raise root.error(
             "the pipeline has no passes. Add `extends:` with the name of a pipeline to build on"
             " (`passmgr plugins` lists them), or list them under `passes:`."
@@ -121,6 +132,13 @@ def _blank(root: Node) -> Draft:
 def _apply(keys: dict[str, Node], draft: Draft, registry: Registry) -> None:
     if "name" in keys:
         draft.name = keys["name"].as_text("the pipeline's name")
+    if "allocator" in keys:
+        draft.set_allocator(keys["allocator"])
+    for key in _ABOUT_PASSES if draft.allocator == LLVM else ():
+        if key in keys:
+            raise keys[key].error(
+                f"with `allocator: llvm` no pass runs, so `{key}:` would do nothing. Remove one."
+            )
     if "advisor" in keys:
         _set_advisor(keys["advisor"], draft)
     _set_stages(keys, draft, registry)

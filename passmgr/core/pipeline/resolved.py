@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from passmgr.core.passes.kinds import AdvisorSpec, Pass
+from passmgr.core.passes.names import OWN_ALLOCATOR
 from passmgr.core.passes.options import options_to_data
 
 FORMAT_VERSION = 1
@@ -31,6 +32,7 @@ class Pipeline:
     advisor: AdvisorSpec
     function_advisors: tuple[tuple[str, AdvisorSpec], ...] = ()  # by glob; the first match wins
     analyses: Mapping[str, PassSpec] = field(default_factory=dict)  # those given options
+    allocator: str = OWN_ALLOCATOR  # with LLVM's, there are no stages
 
     @property
     def advisors(self) -> tuple[AdvisorSpec, ...]:
@@ -54,6 +56,9 @@ class Pipeline:
                 for stage, specs in self.stages.items()
             },
         }
+        if self.allocator != OWN_ALLOCATOR:
+            data["allocator"] = self.allocator
+            del data["stages"]
         if self.function_advisors:
             data["advisor"]["functions"] = {
                 pattern: spec.to_data(as_typed) for pattern, spec in self.function_advisors

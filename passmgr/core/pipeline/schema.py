@@ -6,7 +6,7 @@ import inspect
 from typing import Any
 
 from passmgr.core.passes.kinds import FunctionPass, ModulePass
-from passmgr.core.passes.names import IR_STAGES
+from passmgr.core.passes.names import ALLOCATORS, IR_STAGES
 from passmgr.core.passes.options import describe_options
 from passmgr.core.pipeline.draft import known_stages
 from passmgr.core.pipeline.resolved import FORMAT_VERSION
@@ -32,6 +32,7 @@ def pipeline_schema(registry: Registry) -> Schema:
         "version": {"const": FORMAT_VERSION},
         "name": _TEXT,
         "extends": {**_TEXT, "examples": registry.names("pipelines")},
+        "allocator": {"enum": list(ALLOCATORS)},
         "advisor": _advisor(advisors, {"functions": by_function}),
         "stages": _record(stages),
         "passes": _list_of(_ref("function-pass")),
@@ -48,7 +49,7 @@ def pipeline_schema(registry: Registry) -> Schema:
         "title": "passmgr pipeline",
         **_record(keys),
         "patternProperties": {"^x-": {}},
-        "anyOf": [{"required": [key]} for key in ("extends", "stages", "passes")],
+        "anyOf": [{"required": [key]} for key in ("extends", "stages", "passes", "allocator")],
         "$defs": {"pass": _pass(passes), "function-pass": _pass(function_passes)},
     }
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import msgpack
-
+from passmgr.core.passes.names import LLVM
 from passmgr.core.support.atomic import write_atomically
 from passmgr.core.support.diagnostics import get_logger
 from passmgr.core.support.errors import PassmgrError, UsageError
@@ -15,8 +15,7 @@ from passmgr.driver.files import FINISHED_SUFFIXES, check_files, temporary_folde
 from passmgr.driver.from_log.embedded import embedded_program, require_complete
 from passmgr.driver.from_log.first_contract import require_no_miscompile
 from passmgr.driver.from_log.same_code import takes_patch
-from passmgr.llvm.codegen import CodeGenerator
-from passmgr.llvm.process import ToolProcess
+from passmgr.llvm.codegen import CodeGenerator, Steering
 from passmgr.llvm.program import ir_text
 from passmgr.log.format import FunctionEntry, digest, function_count
 from passmgr.log.reader import LogReader
@@ -77,29 +76,34 @@ def _compile(
     require_complete(program, log.path, suffix, allow_mir)
     if suffix == ".ll":
         return ir_text(toolchain, program, log.path)
-    observe = log.header.allocator == "llvm"
+    recorded, is_steered = log.functions(), log.header.allocator == LLVM
     with temporary_folder() as workspace:
-        generator = CodeGenerator(toolchain, workspace, suffix, program.inserted, observe)
+        steering: Steering = "recorded" if is_steered else ""
+        generator = CodeGenerator(toolchain, workspace, suffix, program.inserted, steering)
         with generator.on_program(program) as tool:
-            _answer_from_log(tool, log, observe, must_finish=suffix in FINISHED_SUFFIXES)
+            conversation = Conversation(tool)
+            if is_steered:
+                _steer_from_log(conversation, log, recorded)
+            for handover in conversation.functions():
+                match = _matching(log, next(recorded, None), handover)
+                require_no_miscompile(match, handover)
+                tool.answer(_patch(match, must_finish=suffix in FINISHED_SUFFIXES))
+        if surplus := next(recorded, None):
+            raise PassmgrError(f"{surplus.place} is not in the program that the log embeds.")
         return generator.output.read_bytes()
 
 
-def _answer_from_log(tool: ToolProcess, log: LogReader, observe: bool, must_finish: bool) -> None:
-    recorded = log.functions()
-    conversation = Conversation(tool)
-    if observe:
-        for snapshot, function in conversation.watched_functions():
-            handover = Handover(snapshot, function.convention, msgpack.unpackb(snapshot))
-            _matching(log, next(recorded, None), handover)
-            function.release()
-    else:
-        for handover in conversation.functions():
-            match = _matching(log, next(recorded, None), handover)
-            require_no_miscompile(match, handover)
-            tool.answer(_patch(match, must_finish))
-    if surplus := next(recorded, None):
-        raise PassmgrError(f"{surplus.place} is not in the program that the log embeds.")
+def _steer_from_log(
+    conversation: Conversation, log: LogReader, recorded: Iterator[RecordedFunction]
+) -> None:
+    from passmgr.driver.steering.guide import decisions_in
+    from passmgr.driver.steering.session import Course, steer
+
+    def course_for(handover: Handover) -> Course:
+        return Course(given=decisions_in(_matching(log, next(recorded, None), handover).journal))
+
+    for _ in steer(conversation, course_for):
+        pass
 
 
 def _matching(

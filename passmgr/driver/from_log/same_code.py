@@ -32,6 +32,20 @@ def takes_patch(recorded: RecordedFunction, handover: Handover) -> bool:
     return is_rewritten and _is_same(recorded, handover, renumbered=True)
 
 
+def is_same_input(a: RecordedFunction, b: RecordedFunction) -> bool:
+    """But for debug values, which LLVM's allocator is handed in places of its own."""
+    if a.snapshot_hash == b.snapshot_hash:
+        return True
+    first, second = (
+        (
+            [(block.successors, block.frequency) for block in function.blocks],
+            _code(function, renumbered=True, without=mi.DEBUG),
+        )
+        for function in (a.load(), b.load())
+    )
+    return first == second
+
+
 def _is_same(recorded: RecordedFunction, handover: Handover, *, renumbered: bool) -> bool:
     if recorded.snapshot_hash == digest(handover.snapshot):
         return True
@@ -53,7 +67,9 @@ def _facts(function: MachineFunction) -> list[object]:
     return [function.masks, flags]
 
 
-def _code(function: MachineFunction, renumbered: bool, lengths: list[int] | None = None) -> object:
+def _code(
+    function: MachineFunction, renumbered: bool, lengths: list[int] | None = None, without: int = 0
+) -> object:
     """With `lengths`, further operands at the end of an instruction are left out."""
     numbers: dict[int, int] = {}
 
@@ -77,4 +93,5 @@ def _code(function: MachineFunction, renumbered: bool, lengths: list[int] | None
     return [
         (each.opcode, [*map(meaning, each.operands[: lengths[each.id] if lengths else None])])
         for each in function.instructions
+        if not each.flags & without
     ]

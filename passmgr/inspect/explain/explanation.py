@@ -16,6 +16,10 @@ from passmgr.log.format import LogError
 from passmgr.log.recorded import RecordedFunction
 
 _EVENTS_IN_OVERVIEW = 12
+_UNSEEN = (
+    "LLVM does not show when it takes a free register, where and why it splits, or whose its"
+    " copies and rematerialisations are."
+)
 
 
 class Explanation:
@@ -28,9 +32,10 @@ class Explanation:
             self._stories = stories = Stories(history)
         if value is None:
             self._values = stories.costliest()[: top or None]
-        elif history.tally:
+        elif history.tally and not history.tally.code:
             raise LogError(
-                f"{recorded.place} was allocated by LLVM, of whose decisions a log keeps none."
+                f"{recorded.place} was allocated by LLVM, and this log keeps only the cost."
+                " `passmgr run LOG --allocator llvm --record NEW` records its steps."
             )
         else:
             found = find_values(recorded, history.function, value)
@@ -46,6 +51,7 @@ class Explanation:
                 **vars(self._history.score),
                 "demangled": demangle(self._history.function.name),
                 "values": [self._value_data(value) for value in self._values],
+                **({"unseen": _UNSEEN} if self._history.tally else {}),
             }
 
     def _lines(self) -> Iterator[str]:
@@ -65,6 +71,8 @@ class Explanation:
                 yield f"{position:>7}  {stories.narrator.sentence(position)}"
             if len(shown) < len(positions):
                 yield f"Name %{~value} to see all of its {len(positions)} events."
+        if self._history.tally:
+            yield from ("", _UNSEEN)
 
     def _row(self, value: int) -> list[str]:
         stories = self._stories

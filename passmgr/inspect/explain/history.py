@@ -8,6 +8,7 @@ from functools import cached_property
 
 from passmgr.analysis.graph import FlowGraph
 from passmgr.check.score import score_function
+from passmgr.cost.prices import USUAL_PRICES
 from passmgr.inspect.query.scores import FunctionScore, score_replayed
 from passmgr.inspect.query.selection import source_line
 from passmgr.log.recorded import RecordedFunction
@@ -25,7 +26,7 @@ class Charge:
     kind: str  # "reload", "spill", "copy" or "remat"
     value: int  # an original register, or 0
     cost: float
-    instruction: int
+    instruction: int  # or -1, where LLVM has allocated
     block: int
     frequency: float
     source: tuple[str, int] | None
@@ -63,14 +64,22 @@ class History:
 
     @property
     def tally(self) -> events.Tallied | None:
-        """If LLVM allocated, only its counts by block are known."""
-        last = self.journal[-1] if self.journal else None
-        return last if isinstance(last, events.Tallied) else None
+        return events.tally_in(self.journal)
 
     @cached_property
     def charges(self) -> list[Charge]:
-        """With the callee saves, they add up to the score."""
+        """With the callee saves, they add up to the score. Of LLVM, they are its spill code."""
         found = []
+        for each in self.tally.traffic if self.tally else ():
+            frequency = self.function.blocks[each.block].frequency
+            for kind, count, price in (
+                ("reload", each.reloads, USUAL_PRICES.reload),
+                ("spill", each.spills, USUAL_PRICES.spill),
+            ):
+                value = self.function.original(each.register)
+                found += [
+                    Charge(kind, value, price * frequency, -1, each.block, frequency, None)
+                ] * count
         for instruction, index, kind, price in score_function(self.function, True).items or ():
             named = instruction.operands
             if instruction.id < len(self._virtual_operands):

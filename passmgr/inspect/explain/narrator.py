@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from passmgr.advice.questions import TOPICS
+from passmgr.advice.questions import TOPICS, UNSPILLABLE
 from passmgr.inspect.query.selection import source_line, value_label
 from passmgr.inspect.query.text import counted, listed, number, to_json
 from passmgr.log.journal import row_of
@@ -13,7 +13,6 @@ from passmgr.machine import events, fields
 from passmgr.machine.function import MachineFunction
 from passmgr.machine.listing import register_name
 
-_UNSPILLABLE = 1e30
 _ADVISED = ", as the advisor chose"
 
 # By event and reason. A reason that is not here, such as a plugin's, is quoted.
@@ -27,6 +26,7 @@ _REASONS = {
     ("assign", "forced"): ", since it cannot do without a register",
     ("assign", "last-chance"): " by last-chance recolouring",
     ("assign", "recolored"): " in the end, which removes copies",
+    ("assign", "llvm"): " in the end",
     ("evict", "weight"): _ADVISED,
     ("evict", "hint"): ", which saves a copy there",
     ("evict", "cheaper"): ", which wants its shorter encoding",
@@ -39,6 +39,8 @@ _REASONS = {
     ("split", "instruction"): ", around instructions that narrow its class",
     ("split", "hint"): ", to have, where that counts, its hinted register",
     ("split", "callee-saved"): ", which is cheaper than saving a callee-saved register",
+    ("split", "llvm"): ", or its spill has left these",
+    ("spill", "llvm"): " in the end",
     ("spill", "no-register"): ": no register is free for it, and it wins none by eviction",
     ("spill", "callee-saved"): ", which is cheaper than saving a callee-saved register",
 }
@@ -177,7 +179,7 @@ class Narrator:
 
 
 def describe_weight(weight: float) -> str:
-    return "unspillable" if weight >= _UNSPILLABLE else f"weight {number(weight)}"
+    return "unspillable" if weight >= UNSPILLABLE else f"weight {number(weight)}"
 
 
 def describe_place(block: int, source: tuple[str, int] | None) -> str:

@@ -79,7 +79,8 @@ class Stories:
         sentences = list(self._introduction(value))
         if rivals := self.rivals(value):
             sentences.append(f"It competes with {listed([self.label(each) for each in rivals])}.")
-        return sentences if self._history.tally else [*sentences, *self._outcome(value)]
+        tally = self._history.tally
+        return sentences if tally and not tally.code else [*sentences, *self._outcome(value)]
 
     def _introduction(self, value: int) -> Iterator[str]:
         function, class_id = self._function, self.class_of(value)
@@ -117,7 +118,8 @@ class Stories:
             own = (reg for reg in assigned if function.original(reg) == value)
             homes = dict.fromkeys(filter(None, (function.assignment[~reg] for reg in own)))
             names = listed([register_name(function, physical) for physical in homes])
-            yield f"It ends in {names}, and costs nothing." if names else "It costs nothing."
+            cost = "has no spill code" if self._history.tally else "costs nothing"
+            yield f"It ends in {names}, and {cost}." if names else f"It {cost}."
             return
         yield f"It costs {number(self.cost(value))}: {describe_charges(charges)}."
         for charge in charges[:3]:
@@ -175,7 +177,7 @@ def describe_cost(history: History) -> str:
     score = history.score
     parts = [describe_charges(history.charges)] if history.charges else []
     if history.tally:
-        parts = ["by LLVM's own allocator"]
+        parts = ["by LLVM's own allocator", *parts]
     if score.callee_saves:
         parts.append(counted(int(score.callee_saves), "callee-saved register"))
     failed = "the run failed here; " if history.recorded.failed else ""

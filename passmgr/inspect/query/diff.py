@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
+from math import isclose
 from typing import Any
 
+from passmgr.driver.from_log.same_code import is_same_input
 from passmgr.inspect.query.events import Event, named_events
 from passmgr.inspect.query.scores import score_recorded
 from passmgr.log.folder import Logs
 from passmgr.log.format import FunctionEntry
 from passmgr.log.recorded import RecordedFunction
-from passmgr.machine.events import Tallied
+from passmgr.machine.events import tally_in
 
 # What leads up to a decision, or only tells of it, may differ without making a difference.
 _NOT_DECISIONS = ("pass", "note", "enqueue", "attempt", "checked", "begin_allocation")
@@ -29,6 +31,7 @@ class Difference:
     same_result: bool = False
     event_a: Event | None = None  # the first decisions that differ
     event_b: Event | None = None
+    by_cost_only: bool = False
 
     @property
     def change(self) -> float:
@@ -55,40 +58,72 @@ def paired_entries(
     return [*pairs, *((None, entry) for entry in b if entry in unpaired)]
 
 
+def paired_functions(a: Logs, b: Logs) -> list[tuple[list[FunctionEntry], list[FunctionEntry]]]:
+    """Stage by stage; or whole, where the stages differ, as ours do from LLVM's on a GPU."""
+    pairs = paired_entries(a.entries, b.entries)
+    paired = {first.name for first, second in pairs if first and second}
+    whole = ({each.name for each in a.entries} & {each.name for each in b.entries}) - paired
+    groups: dict[object, tuple[list[FunctionEntry], list[FunctionEntry]]] = {}
+    for at, pair in enumerate(pairs):
+        name = next(filter(None, pair)).name
+        sides = groups.setdefault(name if name in whole else at, ([], []))
+        for side, entry in zip(sides, pair, strict=True):
+            side += [entry] if entry else []
+    return list(groups.values())
+
+
 def diff_logs(a: Logs, b: Logs) -> list[Difference]:
     """The functions with different decisions or results, the largest change in cost first."""
     found = [
-        compare(a.read(first) if first else None, b.read(second) if second else None)
-        for first, second in paired_entries(a.entries, b.entries)
+        _compare_stages([*map(a.read, first)], [*map(b.read, second)])
+        for first, second in paired_functions(a, b)
     ]
     return sorted(filter(None, found), key=lambda each: -abs(each.change))
 
 
-def compare(a: RecordedFunction | None, b: RecordedFunction | None) -> Difference | None:
-    if a is None or b is None:
-        only = a or b
-        return Difference(only.name, only.stage, _score(a), _score(b)) if only else None
-    same_input = a.snapshot_hash == b.snapshot_hash
+def _compare_stages(a: list[RecordedFunction], b: list[RecordedFunction]) -> Difference | None:
+    if len(a) == len(b) == 1 and a[0].stage == b[0].stage:
+        return compare(a[0], b[0])
+    last = (b or a)[-1]
+    return _by_cost(last, _total(a), _total(b), same_input=bool(a and b))
+
+
+def compare(a: RecordedFunction, b: RecordedFunction) -> Difference | None:
     same_result = a.result_hash == b.result_hash
-    if same_input and same_result and a.event_bytes == b.event_bytes:
+    if a.snapshot_hash == b.snapshot_hash and same_result and a.event_bytes == b.event_bytes:
         return None
-    scores = _score(a), _score(b)
-    same_result = same_result and scores[0] == scores[1]  # a tally leaves the function as it is
+    same_input, scores = is_same_input(a, b), (_score(a), _score(b))
+    tallies = [each for one in (a, b) if (each := tally_in(one.journal))]
+    if tallies and not (len(tallies) == 2 and all(each.code for each in tallies)):
+        return _by_cost(a, *scores, same_input)
     parting = _parting(a, b)
-    if same_result and not any(parting):
+    if same_result and scores[0] == scores[1] and not any(parting):
         return None
     return Difference(a.name, a.stage, *scores, same_input, same_input and same_result, *parting)
 
 
-def _score(recorded: RecordedFunction | None) -> float | None:
-    return None if recorded is None or recorded.failed else score_recorded(recorded).score
+def _by_cost(
+    recorded: RecordedFunction, before: float | None, after: float | None, same_input: bool
+) -> Difference | None:
+    """The steps of the two allocators are not alike, and neither is what a log keeps of them."""
+    if before is not None and after is not None and isclose(before, after) and same_input:
+        return None
+    return Difference(recorded.name, recorded.stage, before, after, same_input, by_cost_only=True)
+
+
+def _total(stages: list[RecordedFunction]) -> float | None:
+    scores = list(map(_score, stages))
+    return None if not scores or None in scores else sum(filter(None, scores), 0.0)
+
+
+def _score(recorded: RecordedFunction) -> float | None:
+    return None if recorded.failed else score_recorded(recorded).score
 
 
 def _parting(a: RecordedFunction, b: RecordedFunction) -> tuple[Event | None, Event | None]:
-    if not any(isinstance(event, Tallied) for event in a.journal[-1:] + b.journal[-1:]):
-        for first, second in zip_longest(_decisions(a), _decisions(b)):
-            if first is None or second is None or _essence(first) != _essence(second):
-                return first, second
+    for first, second in zip_longest(_decisions(a), _decisions(b)):
+        if first is None or second is None or _essence(first) != _essence(second):
+            return first, second
     return None, None
 
 

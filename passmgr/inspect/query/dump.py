@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from passmgr.core.passes.names import LLVM
 from passmgr.core.support.errors import UsageError, did_you_mean
 from passmgr.inspect.query.demangle import demangle_all
 from passmgr.inspect.query.events import Event, named_events
@@ -71,7 +72,7 @@ class Dump:
 
 def describe_run(header: Header) -> str:
     by = "LLVM's allocator"
-    if header.allocator != "llvm":
+    if header.allocator != LLVM:
         by = f"pipeline {header.pipeline.get('name', 'without a name')}"
     if header.left_to_llvm:
         by += f", with {' and '.join(header.left_to_llvm)} left to LLVM"

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Final
 
 from passmgr.check.checker import check_stage
+from passmgr.core.passes.names import LLVM
 from passmgr.core.passes.target import Target
 from passmgr.core.plugins.registry import Registry
 from passmgr.log.format import LogError
@@ -23,10 +24,10 @@ _ALLOCATORS_OWN: Final = ("COPY", "IMPLICIT_DEF")  # opcodes whose meaning the c
 class Prover:
     def __init__(self, log: LogReader, plugin_files: Sequence[Path] = ()) -> None:
         header = self._header = log.header
-        if header.allocator == "llvm":
+        if header.allocator == LLVM:
             raise LogError(
                 f"{log.path} cannot be proved: LLVM's own allocator made it, and of that a log"
-                f" keeps only the cost. `passmgr run {log.path} --record NEW` allocates it with"
+                f" keeps no edits. `passmgr run {log.path} --record NEW` allocates it with"
                 " passmgr's."
             )
         if header.stopped_early and not log.entries:

@@ -65,7 +65,8 @@ def write_report(
 def _function(sides: list[RecordedFunction | None]) -> dict[str, Any]:
     named = next(filter(None, sides))
     packed, scores = zip(*map(_side, sides), strict=True)
-    difference = compare(*sides) if len(sides) > 1 else None
+    present = list(filter(None, sides))
+    difference = compare(*present) if len(present) > 1 else None
     events = (difference.event_a, difference.event_b) if difference else ()
     return {
         "name": named.name,

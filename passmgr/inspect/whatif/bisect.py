@@ -17,12 +17,13 @@ from typing import Any
 from passmgr.core.support.atomic import write_atomically
 from passmgr.core.support.errors import PassmgrError
 from passmgr.driver.request import PipelineChoice
+from passmgr.driver.stage_runner import Allocated
 from passmgr.inspect.query.diff import Difference, compare
 from passmgr.inspect.query.events import Event, named_events
 from passmgr.inspect.query.text import listed
-from passmgr.inspect.whatif.mixing import Mixer, Pair
-from passmgr.inspect.whatif.reallocate import Reallocator
-from passmgr.inspect.whatif.script import questions_of
+from passmgr.inspect.whatif.mixing import Mixer, Pair, Special
+from passmgr.inspect.whatif.reallocate import Reallocator, answers_in, reallocator_for
+from passmgr.inspect.whatif.resteer import Resteerer
 from passmgr.log.folder import OBJECTS_VARIABLE, RECORD_VARIABLE
 from passmgr.log.format import digest
 from passmgr.log.reader import LogReader
@@ -72,7 +73,8 @@ class Bisection:
     ) -> None:
         self._good, self._bad, self._test, self._suffix = good, bad, test, suffix
         self._choice, self._trusted = choice or PipelineChoice(), trusted
-        self._reallocators: dict[tuple[LogReader, str, LogReader | None], Reallocator] = {}
+        self._llvm = llvm
+        self._reallocators: dict[object, Reallocator | Resteerer] = {}
         self._mixer = Mixer(good, bad, self._reallocator, llvm, trusted, allow_mir)
         self._builds = 0
 
@@ -97,21 +99,21 @@ class Bisection:
     def _find_answer(self, from_bad: list[Pair]) -> Event:
         pair = from_bad[-1]
         good, bad = self._good.read(pair.good), self._bad.read(pair.bad)
-        questions = questions_of(bad.journal)
+        questions = answers_in(bad)
         verdicts: dict[str | None, bool | None] = {good.result_hash: True, bad.result_hash: False}
 
-        def patch_with(count: int) -> bytes:
+        def allocated_with(count: int) -> Allocated:
             try:
                 reallocator = self._reallocator(self._bad, bad.stage, self._good)
-                return reallocator.allocate_again(bad, questions[:count]).patch
+                return reallocator.allocate_again(bad, questions[:count])
             except PassmgrError as error:
                 raise _NoSingleAnswer(f"the function cannot be allocated again: {error}") from None
 
         def passes(count: int) -> bool | None:
-            patch = patch_with(count)
-            if digest(patch) not in verdicts:
-                verdicts[digest(patch)] = self._passes(from_bad, {pair: patch})
-            return verdicts[digest(patch)]
+            result = allocated_with(count)
+            if (key := digest(result.patch)) not in verdicts:
+                verdicts[key] = self._passes(from_bad, {pair: result})
+            return verdicts[key]
 
         if passes(len(questions)) is not False:
             raise _NoSingleAnswer("with all the bad log's answers, today's passes do not fail.")
@@ -120,21 +122,20 @@ class Bisection:
         low, high = narrow(0, len(questions), passes)
         if high - low > 1:
             raise _NoSingleAnswer(f"of questions {low} to {high - 1}, the test skipped too many.")
-        return [event for event in named_events(bad, bad.load()) if event.kind == "question"][low]
+        events = zip(named_events(bad, bad.load()), bad.journal, strict=True)
+        return next(named for named, event in events if event is questions[low])
 
-    def _passes(
-        self, from_bad: list[Pair], special: dict[Pair, bytes] | None = None
-    ) -> bool | None:
+    def _passes(self, from_bad: list[Pair], special: Special | None = None) -> bool | None:
         self._builds += 1
         return self._test(self._mixer.build(self._suffix, set(from_bad), special or {}))
 
     def _reallocator(
         self, log: LogReader, stage: str, advisor_from: LogReader | None = None
-    ) -> Reallocator:
+    ) -> Reallocator | Resteerer:
         key = log, stage, advisor_from
         if key not in self._reallocators:
-            self._reallocators[key] = Reallocator.of_log(
-                log, stage, self._choice, self._trusted, advisor_from
+            self._reallocators[key] = reallocator_for(
+                log, stage, self._choice, self._trusted, self._llvm, advisor_from
             )
         return self._reallocators[key]
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 from dataclasses import dataclass
+from itertools import takewhile
 
 import msgspec
 
@@ -12,7 +13,7 @@ from passmgr.advice.questions import TOPICS
 from passmgr.driver.request import PipelineChoice
 from passmgr.inspect.query.scores import score_recorded
 from passmgr.inspect.query.text import listed
-from passmgr.inspect.whatif.reallocate import Reallocator
+from passmgr.inspect.whatif.reallocate import answers_in, reallocator_for
 from passmgr.inspect.whatif.script import questions_of
 from passmgr.log.format import LogError
 from passmgr.log.reader import LogReader
@@ -49,6 +50,7 @@ def fork_log(
     path: str | os.PathLike[str],
     choice: PipelineChoice,
     trusted: bool = False,
+    llvm: str | None = None,
 ) -> Fork:
     """Write a log in which question `at` of the function is answered with `choose`."""
     log.require_whole()
@@ -66,10 +68,10 @@ def fork_log(
     with recorded.making_sense():
         answer = _answer(function, asked, at, choose)
         old, new = _named(function, asked.answer), _named(function, answer)
-    given = [*questions[:at], msgspec.structs.replace(asked, answer=answer, advisor=_FORKED_BY)]
-    result = Reallocator.of_log(log, recorded.stage, choice, trusted).allocate_again(
-        recorded, given
-    )
+    given = list(takewhile(lambda each: each is not asked, answers_in(recorded)))
+    given.append(msgspec.structs.replace(asked, answer=answer, advisor=_FORKED_BY))
+    reallocator = reallocator_for(log, recorded.stage, choice, trusted, llvm)
+    result = reallocator.allocate_again(recorded, given)
 
     origin = {"log": os.path.basename(log.path), "function": recorded.name, "question": at}
     header = dataclasses.replace(log.header, derived={"command": "fork", **origin})

@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from typing import cast
 
+from passmgr.core.passes.names import LLVM
 from passmgr.core.support.diagnostics import get_logger
 from passmgr.driver.conversation import Conversation, Handover
 from passmgr.driver.files import temporary_folder
 from passmgr.driver.from_log.embedded import embedded_program, require_complete
-from passmgr.driver.from_log.same_code import takes_patch
+from passmgr.driver.from_log.same_code import takes_events, takes_patch
+from passmgr.driver.stage_runner import Allocated
+from passmgr.driver.steering.guide import decisions_in
+from passmgr.driver.steering.program import steering_program
+from passmgr.driver.steering.session import Course
 from passmgr.inspect.query.diff import paired_entries
 from passmgr.inspect.whatif.reallocate import Reallocator
+from passmgr.inspect.whatif.resteer import Resteerer
 from passmgr.llvm.codegen import CodeGenerator
 from passmgr.log.format import FunctionEntry, LogError
 from passmgr.log.reader import LogReader
@@ -24,12 +31,15 @@ class Pair:
     bad: FunctionEntry
 
 
+Special = Mapping[Pair, Allocated]  # allocations that are in neither log
+
+
 class Mixer:
     def __init__(
         self,
         good: LogReader,
         bad: LogReader,
-        reallocator: Callable[[LogReader, str], Reallocator],
+        reallocator: Callable[[LogReader, str], Reallocator | Resteerer],
         llvm: str | None,
         trusted: bool,
         allow_mir: bool,
@@ -49,22 +59,45 @@ class Mixer:
             if self._good.read(pair.good).result_hash != self._bad.read(pair.bad).result_hash
         ]
 
-    def build(self, suffix: str, from_bad: Collection[Pair], special: dict[Pair, bytes]) -> bytes:
-        """`special` holds patches that are in neither log."""
+    def build(self, suffix: str, from_bad: Collection[Pair], special: Special) -> bytes:
         waiting: dict[tuple[str, str], list[Pair]] = {}
         for pair in reversed(self._pairs):
             waiting.setdefault((pair.good.name, pair.good.stage), []).append(pair)
+
+        def pair_of(handover: Handover) -> Pair | None:
+            pairs = waiting.get((handover.name, handover.stage))
+            return pairs.pop() if pairs else None
+
+        def course_for(handover: Handover) -> Course:
+            pair = pair_of(handover)
+            return self._course(handover, pair, pair in from_bad, special)
+
+        if self._good.header.allocator == LLVM:
+            with steering_program(self._toolchain, self._program, course_for, suffix) as steered:
+                for _ in steered.functions:
+                    pass
+                return steered.output.read_bytes()
         with temporary_folder() as workspace:
             generator = CodeGenerator(self._toolchain, workspace, suffix, self._program.inserted)
             with generator.on_program(self._program) as tool:
                 for handover in Conversation(tool).functions():
-                    pairs = waiting.get((handover.name, handover.stage))
-                    match = pairs.pop() if pairs else None
+                    match = pair_of(handover)
                     tool.answer(self._patch(handover, match, match in from_bad, special))
             return generator.output.read_bytes()
 
+    def _course(
+        self, handover: Handover, pair: Pair | None, is_bad: bool, special: Special
+    ) -> Course:
+        if pair is not None:
+            recorded = self._bad.read(pair.bad) if is_bad else self._good.read(pair.good)
+            if takes_events(recorded, handover):
+                journal = special[pair].function.journal if pair in special else recorded.journal
+                return Course(given=decisions_in(journal))
+        _warn_of(handover, "LLVM allocates it with no advisor")
+        return Course()
+
     def _patch(
-        self, handover: Handover, pair: Pair | None, is_bad: bool, special: dict[Pair, bytes]
+        self, handover: Handover, pair: Pair | None, is_bad: bool, special: Special
     ) -> bytes:
         log = self._bad if is_bad else self._good
         if pair is not None:
@@ -73,13 +106,17 @@ class Mixer:
                 self._patches[is_bad, pair] = recorded, recorded.patch()
             recorded, patch = self._patches[is_bad, pair]
             if takes_patch(recorded, handover):
-                return special.get(pair, patch)
-        get_logger().warning(
-            f"the logs do not both hold '{handover.name}' as LLVM hands it over;"
-            " it is allocated afresh"
-        )
+                return special[pair].patch if pair in special else patch
+        _warn_of(handover, "it is allocated afresh")
         function = handover.load()
-        return self._reallocator(log, function.stage).allocate_afresh(handover.snapshot, function)
+        reallocator = cast(Reallocator, self._reallocator(log, function.stage))
+        return reallocator.allocate_afresh(handover.snapshot, function)
+
+
+def _warn_of(handover: Handover, remedy: str) -> None:
+    get_logger().warning(
+        f"the logs do not both hold '{handover.name}' as LLVM hands it over; {remedy}"
+    )
 
 
 def _require_mixable(good: LogReader, bad: LogReader) -> None:
@@ -87,8 +124,11 @@ def _require_mixable(good: LogReader, bad: LogReader) -> None:
     for log in (good, bad):
         log.require_whole()
         module = log.module()
-        if log.header.allocator == "llvm":
-            raise LogError(f"{log.path} is of LLVM's own allocator, and has no decisions to mix.")
+        if log.header.allocator == LLVM and good.header.allocator != bad.header.allocator:
+            raise LogError(
+                f"only {log.path} is of LLVM's allocator, and one object cannot have both. Record"
+                " the two logs with one allocator, and with different advisors."
+            )
         if log.header.stopped_early:
             raise LogError(f"{log.path} is of a run that stopped early, and makes no object.")
         if module is None:

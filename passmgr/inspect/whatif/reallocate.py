@@ -11,42 +11,42 @@ from typing import Any
 
 from passmgr.advice.questions import TOPICS
 from passmgr.core.manager.manager import PassManager
+from passmgr.core.manager.schedule import Context
+from passmgr.core.passes.names import LLVM
 from passmgr.core.pipeline.loader import load_pipeline, pipeline_from_data
 from passmgr.core.pipeline.resolved import Pipeline
 from passmgr.core.plugins.registry import Registry
 from passmgr.driver.request import PipelineChoice
 from passmgr.driver.stage_runner import Allocated, StageRunner
-from passmgr.inspect.whatif.script import Script
+from passmgr.driver.steering.guide import Decision, decisions_in
+from passmgr.driver.steering.program import program_for_greedy
+from passmgr.inspect.whatif.resteer import Resteerer
+from passmgr.inspect.whatif.script import Script, questions_of
 from passmgr.log.format import LogError
 from passmgr.log.reader import LogReader
 from passmgr.log.recorded import RecordedFunction
-from passmgr.machine.events import Asked, AttemptChosen, Limited
+from passmgr.machine.events import AttemptChosen, Limited, tally_in
 from passmgr.machine.function import MachineFunction
 
 
-@dataclass(frozen=True)
-class Reallocator:
-    pipeline: Pipeline
-    registry: Registry
-    triple: str
-
-    @classmethod
-    def of_log(
-        cls,
-        log: LogReader,
-        stage: str,
-        choice: PipelineChoice,
-        trusted: bool,
-        advisor_from: LogReader | None = None,
-    ) -> Reallocator:
-        """By the recorded pipeline, unless `choice` names one. Only installed passes can run."""
-        registry = Registry.discover(choice.plugin_files)
-        changes: dict[str, Any] = {"advisor": choice.advisor, "overrides": choice.settings}
-        if choice.source is not None:
-            return cls(
-                load_pipeline(choice.source, registry, **changes), registry, log.header.triple
-            )
+def reallocator_for(
+    log: LogReader,
+    stage: str,
+    choice: PipelineChoice,
+    trusted: bool,
+    llvm: str | None = None,
+    advisor_from: LogReader | None = None,
+) -> Reallocator | Resteerer:
+    """By the recorded pipeline, unless `choice` names one. Only installed passes can run."""
+    registry = Registry.discover(choice.plugin_files)
+    changes: dict[str, Any] = {"advisor": choice.advisor, "overrides": choice.settings}
+    allocator = log.header.allocator
+    if choice.source is not None:
+        pipeline = load_pipeline(choice.source, registry, **changes)
+    else:
         data = dict(log.header.pipeline)
+        if allocator == LLVM:
+            data["allocator"] = LLVM
         if isinstance(data.get("stages"), dict):
             data["stages"] = {stage: data["stages"].get(stage)}
         if advisor_from is not None:
@@ -57,13 +57,35 @@ class Reallocator:
                 f"{log.path}'s pipeline has an option that names the file '{path}'. If you"
                 " trust whoever made the log, add --trust-log; or give a pipeline with -p."
             )
-        return cls(pipeline, registry, log.header.triple)
+    if pipeline.allocator != allocator:
+        raise LogError(
+            f"{log.path} is of the allocator '{allocator}', and pipeline '{pipeline.name}' is for"
+            f" '{pipeline.allocator}'. Give one with `allocator: {allocator}`, or leave out -p."
+        )
+    if allocator == LLVM:
+        program = program_for_greedy(log, llvm, trusted)
+        return Resteerer(Context(pipeline, registry, None), log, *program)
+    return Reallocator(pipeline, registry, log.header.triple)
+
+
+def answers_in(recorded: RecordedFunction) -> Sequence[Decision]:
+    """Those that can be given again. In LLVM's greedy, priorities are among them."""
+    journal = recorded.journal
+    return decisions_in(journal) if tally_in(journal) else questions_of(journal)
+
+
+@dataclass(frozen=True)
+class Reallocator:
+    pipeline: Pipeline
+    registry: Registry
+    triple: str
 
     def allocate_afresh(self, snapshot: bytes, function: MachineFunction) -> bytes:
         return self._run(self.pipeline, snapshot, function).patch
 
-    def allocate_again(self, recorded: RecordedFunction, given: Sequence[Asked]) -> Allocated:
+    def allocate_again(self, recorded: RecordedFunction, answers: Sequence[Decision]) -> Allocated:
         """This repeats the attempt that won, in its budget, whether or not it still would win."""
+        given = questions_of(answers)
         if not all(each.topic in TOPICS for each in given):
             raise LogError(f"{recorded.place} has a question that this passmgr does not ask.")
         function = recorded.load()

@@ -6,11 +6,13 @@ import json
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import groupby
 from typing import Any, Final, NamedTuple
 
+from passmgr.advice.provider import AdvisorAnalysis
 from passmgr.core.manager.controls import RunControls
 from passmgr.core.manager.manager import PassManager
 from passmgr.core.manager.schedule import Context
@@ -18,12 +20,18 @@ from passmgr.core.pipeline.loader import pipeline_from_data
 from passmgr.core.pipeline.resolved import Pipeline
 from passmgr.core.plugins.registry import Registry
 from passmgr.core.support.errors import PassmgrError
+from passmgr.driver.conversation import Handover
+from passmgr.driver.scheduling import manager_of
 from passmgr.driver.stage_runner import StageRunner
-from passmgr.learn.jobs.contender import Contender, Recipe
+from passmgr.driver.steering.program import program_for_greedy, steering_program
+from passmgr.driver.steering.session import Course
+from passmgr.learn.jobs.contender import Compiler, Contender, Recipe
 from passmgr.learn.jobs.corpus import LogFile, Subject, digest_of
 from passmgr.learn.learned import LearnedAdvisor
 from passmgr.learn.training.trial import Trial
 from passmgr.learn.training_log import diverted_episodes
+from passmgr.llvm.program import Program
+from passmgr.llvm.toolchain import Toolchain
 from passmgr.log.format import FunctionEntry, LogError
 from passmgr.log.reader import LogReader
 from passmgr.machine.function import MachineFunction
@@ -36,7 +44,8 @@ _reading = threading.Lock()  # a Dask worker's threads share the open logs
 class Outcome(NamedTuple):
     score: float
     spills: bool
-    seconds: float  # of the processor
+    seconds: float
+    surcharge: float = 0.0  # the part of the score that a target's own prices add
     episodes: Sequence[Sequence[str]] = ()  # each the path of a training log, and a line for it
 
 
@@ -54,9 +63,11 @@ def jobs_for(
     """Their outcomes, one after another, are in the order of `subjects`."""
     start = 0
     for log, group in groupby(subjects, key=lambda subject: subject.log):
-        for batch in _batches(group):
+        recipe = contender.recipes[log.triple]
+        # LLVM reads the whole module, however few of its functions are wanted.
+        for batch in [tuple(each.entry for each in group)] if recipe.compiler else _batches(group):
             trials = tuple(models[start : start + len(batch)])
-            yield Batch(contender.recipes[log.triple], log, batch, trials)
+            yield Batch(recipe, log, batch, trials)
             start += len(batch)
 
 
@@ -76,16 +87,63 @@ def run_job(job: Batch, learned: type = LearnedAdvisor) -> list[Outcome]:
     """`learned` is the class that follows the job's models, if it has any."""
     with _reading:
         context = _context(job.recipe, job.log.triple)
+    if job.recipe.compiler:
+        return _steer(job, context, job.recipe.compiler)
     if job.models:
         return _roll_out(job, context, learned)
     outcomes = []
-    manager = PassManager(context.pipeline, context.registry, target=context.target)
-    with diverted_episodes() as episodes, manager:
+    with diverted_episodes() as episodes, manager_of(context) as manager:
         for entry in job.entries:
             outcome = _measure(StageRunner(manager), *_load(job.log, entry), job.log)
             outcomes.append(outcome._replace(episodes=episodes.copy()))
             episodes.clear()
     return outcomes
+
+
+def combined(outcomes: Sequence[Outcome]) -> Outcome:
+    """Of the parts of one function."""
+    return Outcome(
+        sum(each.score for each in outcomes),
+        any(each.spills for each in outcomes),
+        sum(each.seconds for each in outcomes),
+        sum(each.surcharge for each in outcomes),
+        [episode for each in outcomes for episode in each.episodes],
+    )
+
+
+def _steer(job: Batch, context: Context, compiler: Compiler) -> list[Outcome]:
+    """LLVM allocates. A function that is listed again gets another rollout."""
+    with _reading:
+        toolchain, program = _program(job.log, compiler)
+    rollouts: dict[str, list[Sequence[float]]] = {entry.name: [] for entry in job.entries}
+    for entry, trial in zip(job.entries, job.models, strict=False):
+        rollouts[entry.name].append(trial.for_bridge())
+    found: dict[str, list[list[Outcome]]] = {}  # by name, function of that name, and rollout
+    manager = manager_of(context)
+    advisors = None if job.models else manager.immutable(AdvisorAnalysis)
+
+    def course_for(handover: Handover) -> Course:
+        return Course(advisors, rollouts=rollouts.get(handover.name, ()))
+
+    program = program.narrowed_to(rollouts) if job.models else program
+    with (
+        _failing_in(job.log),
+        diverted_episodes() as episodes,
+        manager,
+        steering_program(toolchain, program, course_for, steering="scored") as steered,
+    ):
+        start = time.perf_counter()
+        for handover, _, scores in steered.functions:
+            seconds = (time.perf_counter() - start) / len(scores)
+            found.setdefault(handover.name, []).append(
+                [Outcome(one.total, one.spilled, seconds, 0.0, episodes.copy()) for one in scores]
+            )
+            episodes.clear()
+            start = time.perf_counter()
+    if lost := rollouts.keys() - found.keys():
+        raise LogError(f"{job.log.path}: LLVM's greedy is not given function '{min(lost)}'.")
+    in_turn = {name: map(combined, zip(*found[name], strict=True)) for name in rollouts}
+    return [next(in_turn[entry.name]) for entry in job.entries]
 
 
 def _roll_out(job: Batch, context: Context, learned: type) -> list[Outcome]:
@@ -112,11 +170,22 @@ def _measure(
     runner: StageRunner, snapshot: bytes, function: MachineFunction, log: LogFile
 ) -> Outcome:
     start = time.thread_time()
-    try:
+    with _failing_in(log):
         score = runner.run(snapshot, function).score
+    return Outcome(score.total, score.spilled, time.thread_time() - start, score.surcharge)
+
+
+@contextmanager
+def _failing_in(log: LogFile) -> Iterator[None]:
+    try:
+        yield
     except PassmgrError as error:
         raise PassmgrError(f"{log.path}: {error}") from error
-    return Outcome(score.total, score.spilled, time.thread_time() - start)
+
+
+@lru_cache(maxsize=32)
+def _program(log: LogFile, compiler: Compiler) -> tuple[Toolchain, Program]:
+    return program_for_greedy(_reader(log), compiler.llvm, compiler.trusts_logs)
 
 
 @lru_cache(maxsize=16)

@@ -10,10 +10,19 @@ from pathlib import Path
 from typing import Any
 
 from passmgr.core.manager.controls import RunControls
+from passmgr.core.passes.names import LLVM
 from passmgr.core.pipeline.resolved import Pipeline
 from passmgr.driver.request import PipelineChoice
 from passmgr.driver.scheduling import make_manager
 from passmgr.log.format import digest
+
+
+@dataclass(frozen=True)
+class Compiler:
+    """How the programs of logs are compiled, where LLVM allocates."""
+
+    llvm: str | None = None
+    trusts_logs: bool = False
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,7 @@ class Recipe:
     pipeline: str  # as JSON
     plugin_files: tuple[Path, ...]
     stamp: str  # changes with the code and the files that the pipeline uses
+    compiler: Compiler | None  # if LLVM allocates
 
 
 @dataclass(frozen=True)
@@ -31,14 +41,23 @@ class Contender:
     pipelines: Mapping[str, Pipeline]  # by triple
     recipes: Mapping[str, Recipe]
 
+    @property
+    def steers_llvm(self) -> bool:
+        return any(recipe.compiler for recipe in self.recipes.values())
 
-def contender_for(name: str, choice: PipelineChoice, triples: Sequence[str]) -> Contender:
+
+def contender_for(
+    name: str, choice: PipelineChoice, triples: Sequence[str], compiler: Compiler | None = None
+) -> Contender:
     pipelines = {
         triple: make_manager(choice, triple, RunControls()).context.pipeline for triple in triples
     }
     files = tuple(path.absolute() for path in choice.plugin_files)
     recipes = {
-        triple: Recipe(json.dumps(pipeline.to_data()), files, _stamp(pipeline, files))
+        triple: Recipe(
+            *(json.dumps(pipeline.to_data()), files, _stamp(pipeline, files)),
+            (compiler or Compiler()) if pipeline.allocator == LLVM else None,
+        )
         for triple, pipeline in pipelines.items()
     }
     return Contender(name, pipelines, recipes)

@@ -30,6 +30,10 @@ class Subject:
     entry: FunctionEntry
     size: int  # of its snapshot, as a guess at the work
 
+    @property
+    def function(self) -> tuple[LogFile, str]:
+        return self.log, self.entry.name
+
 
 @dataclass(frozen=True)
 class Corpus:
@@ -43,6 +47,11 @@ class Corpus:
     @property
     def triples(self) -> list[str]:
         return sorted({log.triple for log in self.logs})
+
+    def by_function(self) -> Corpus:
+        """With one stage to stand for each function, since LLVM's greedy has no stages."""
+        last = {subject.function: subject for subject in self.subjects}
+        return Corpus(tuple(last.values()), self.training_logs)
 
 
 _CHUNK: Final = 1 << 20

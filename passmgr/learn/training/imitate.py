@@ -18,12 +18,18 @@ _DECISIONS_PER_FUNCTION: Final = 64  # or one huge function would decide all
 _ITERATIONS: Final = 300
 _STEP: Final = 0.2
 _PULL_TO_DEFAULT: Final = 0.05
+# LLVM serves the longest first, and evicts by weight alone. Rules nearer to ours do better.
+_IN_LLVM: Final = {
+    "evict": {"spill_cost": -1.0, "use_def_density": -0.5, IS_DEFAULT: 0.25},
+    # The size is cancelled, and a constant keeps the ranks from rounding to 0.
+    "priority": {"use_def_density": 2.0, "liverange_size": -2.0, "evicts_nothing": 4.0},
+}
 
 
 def starting_weights(
-    training_logs: Sequence[Path], questions: Sequence[str] = FIRST_QUESTIONS
+    training_logs: Sequence[Path], questions: Sequence[str] = FIRST_QUESTIONS, in_llvm: bool = False
 ) -> Vector:
-    """With no logs, they evict and order as the default does. For a save, the cheapest wins."""
+    """With no logs, ours evict and order as the default does. For a save, the cheapest wins."""
     decisions = _best_decisions(training_logs)
     parts = []
     for scorer in scorers_of(questions):
@@ -31,9 +37,10 @@ def starting_weights(
         if scorer in SCORERS["save"]:
             parts.append(np.array([-float(name == "net_cost") for name in inputs]))
             continue
-        weights = np.array([float(name == IS_DEFAULT) for name in inputs])
+        start = _IN_LLVM[scorer] if in_llvm else {IS_DEFAULT: 1.0}
+        weights = np.array([start.get(name, 0.0) for name in inputs])
         examples = [each for each in decisions if each["question"] == scorer]
-        parts.append(_fit(examples, weights) if examples and weights.any() else weights)
+        parts.append(_fit(examples, weights) if examples else weights)
     return np.concatenate(parts)
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from math import log
+from math import ceil, log
 from typing import Final
 
 import numpy as np
@@ -33,6 +33,7 @@ _SMALL_SCORE: Final = 0.1  # added to each, so that 0 has a logarithm
 _CHANCE_WITH_COPIES_ONLY: Final = 0.1  # of being drawn, against a function that uses the stack
 _ORDINARY_BYTES: Final = 4 << 10  # larger functions are drawn less often, as they take longer
 _SAMPLE: Final = 256
+_DIRECTIONS_IN_LLVM: Final = 4  # for each function drawn, as LLVM must first select its code
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,9 @@ def train(
     corpus: Corpus, base: Contender, schedule: TrainingPlan, placement: WorkerChoice
 ) -> tuple[Model, Comparison]:
     """Return the model, and how it compares with `base` on the corpus that it was trained on."""
-    subjects = corpus.subjects
-    space = Space(schedule.questions, starting_weights(corpus.training_logs, schedule.questions))
+    subjects = (corpus.by_function() if base.steers_llvm else corpus).subjects
+    start = starting_weights(corpus.training_logs, schedule.questions, base.steers_llvm)
+    space = Space(schedule.questions, start)
     total = 2 * len(subjects) + 2 * schedule.steps * schedule.batch
     with (
         workers_for(("train", corpus.logs, base.recipes, schedule.seed), placement) as workers,
@@ -79,7 +81,8 @@ class _Search:
         self._space = space
         self._workers = workers
         self._advance = advance
-        chances = np.array([_chance(*pair) for pair in zip(subjects, baseline, strict=True)])
+        chance = _chance_in_llvm if base.steers_llvm else _chance
+        chances = np.array([chance(*pair) for pair in zip(subjects, baseline, strict=True)])
         if not chances.any():
             raise PassmgrError("every function in these logs scores 0: there is nothing to learn.")
         self._chances = chances / chances.sum()
@@ -105,7 +108,9 @@ class _Search:
 
     def _slope(self, point: Vector, part: slice, random: np.random.Generator, batch: int) -> Vector:
         """For each coordinate, how surely raising it raises the score, in standard errors."""
-        twins = [subject for subject in self._draw(random, batch) for _ in range(2)]
+        times = _DIRECTIONS_IN_LLVM if self._base.steers_llvm else 1
+        drawn = self._draw(random, ceil(batch / times))
+        twins = [subject for subject in drawn for _ in range(2 * times)][: 2 * batch]
         directions = np.zeros((batch, len(point)))
         directions[:, part] = random.standard_normal(directions[:, part].shape)
         trials = [
@@ -127,3 +132,9 @@ def _chance(subject: Subject, outcome: Outcome) -> float:
     has_traffic = outcome.spills or outcome.score >= USUAL_PRICES.save  # perhaps a save
     interest = 1.0 if has_traffic else _CHANCE_WITH_COPIES_ONLY if outcome.score else 0.0
     return interest * min(1.0, _ORDINARY_BYTES / subject.size)
+
+
+def _chance_in_llvm(subject: Subject, outcome: Outcome) -> float:
+    """It asks about no save, and is quick enough for larger functions."""
+    interest = 1.0 if outcome.spills else _CHANCE_WITH_COPIES_ONLY**2 if outcome.score else 0.0
+    return interest * min(1.0, 8 * _ORDINARY_BYTES / subject.size)

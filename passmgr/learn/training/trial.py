@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from typing import NamedTuple
 
 from passmgr.learn.learned import Row
-from passmgr.learn.model import INPUTS, scorers_of
+from passmgr.learn.model import INPUTS, LLVM_QUESTIONS, scorers_of
 
 
 class Trial(NamedTuple):
@@ -23,6 +23,13 @@ class Trial(NamedTuple):
             scorers[name] = _scorer(self.weights[start : start + len(INPUTS[name])])
             start += len(INPUTS[name])
         return SimpleNamespace(QUESTIONS=self.questions, **scorers)
+
+    def for_bridge(self) -> list[float]:
+        """Whether it answers each question of LLVM's, and then their weights."""
+        numbers, row = iter(self.weights), [float(q in self.questions) for q in LLVM_QUESTIONS]
+        for question in LLVM_QUESTIONS:
+            row += [next(numbers) if question in self.questions else 0.0 for _ in INPUTS[question]]
+        return row
 
 
 def _scorer(weights: tuple[float, ...]) -> Callable[..., float]:

@@ -18,6 +18,7 @@
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/IR/Function.h"
+#include "llvm/IR/LegacyPassManager.h"
 #include "llvm/Target/TargetMachine.h"
 
 namespace passmgr {
@@ -75,7 +76,13 @@ public:
   void integer(int64_t Value) { Writer.write(Value); }
   void lanes(LaneBitmask Mask) { Writer.write(uint64_t(Mask.getAsInteger())); }
   void real(double Value) { Writer.write(Value); }
+  /// `real` keeps only the digits of a float.
+  void exactReal(double Value) {
+    Stream << char(0xcb);
+    support::endian::write(Stream, Value, endianness::big);
+  }
   void boolean(bool Value) { Writer.write(Value); }
+  void nil() { Writer.writeNil(); }
   void text(StringRef Value);
   void binary(StringRef Value) { Writer.write(MemoryBufferRef(Value, "")); }
   void array(size_t Size) { Writer.writeArraySize(Size); }
@@ -143,6 +150,8 @@ inline bool isFirstContract() { return StringRef(getenv("PASSMGR_BRIDGE_CONTRACT
 // module.cpp
 /// Makes the pass wait until Python has seen the module, and perhaps replaced it.
 void requireLentModule(AnalysisUsage &Usage);
+/// The same for a whole code generator.
+void addLentModule(legacy::PassManagerBase &Passes);
 std::unique_ptr<Module> readModule(StringRef Bitcode, StringRef Name, LLVMContext &Context);
 
 // settings.cpp
@@ -256,10 +265,11 @@ SmallVector<MachineOperand> lostInLongJump(const MachineInstr &MI);
 void keepResumedValues(MachineFunction &MF, LiveIntervals &Intervals);
 
 // snapshot.cpp
-/// Sends the function. Returns its instructions in the order that numbers them.
+/// Sends the function, or as an outline only its blocks. Returns its instructions in the order that
+/// numbers them.
 std::vector<MachineInstr *> sendSnapshot(MachineFunction &MF, const Stage &Where,
                                          const MachineBlockFrequencyInfo &Frequencies,
-                                         RegisterClassInfo &Orders);
+                                         RegisterClassInfo &Orders, bool AsOutline = false);
 
 // frame.cpp
 int createSpillObject(MachineFunction &MF, const TargetRegisterClass &RC, bool MayRealign);

@@ -167,6 +167,11 @@ void requireLentModule(AnalysisUsage &Usage) {
     Usage.addRequired<LendBeforeCodeGen>();
 }
 
+void addLentModule(legacy::PassManagerBase &Passes) {
+  if (getenv("PASSMGR_BRIDGE_LEND"))
+    Passes.add(new LendBeforeCodeGen());
+}
+
 } // namespace passmgr
 
 extern "C" LLVM_ATTRIBUTE_VISIBILITY_DEFAULT llvm::PassPluginLibraryInfo llvmGetPassPluginInfo() {

@@ -3,12 +3,14 @@
 
 #include "bridge.h"
 
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/DiagnosticInfo.h"
-#include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Support/JSON.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Transforms/ObjCARC.h"
 #if LLVM_VERSION_MAJOR >= 22
 #include "llvm/Analysis/RuntimeLibcallInfo.h"
@@ -44,6 +46,24 @@ void addClangsPasses(legacy::PassManager &Passes, const TargetMachine &TM) {
 #endif
 }
 
+/// Makes declarations of all functions but those that the setting `Only` names, if it is there.
+void dropUnwanted(Module &M, msgpack::MapDocNode &Settings) {
+  auto Only = Settings.find("Only");
+  if (Only == Settings.end())
+    return;
+  StringSet<> Wanted;
+  for (msgpack::DocNode Name : Only->second.getArray())
+    Wanted.insert(Name.getString());
+  for (GlobalAlias &Alias : M.aliases())
+    if (const GlobalObject *Object = Alias.getAliaseeObject())
+      Wanted.insert(Object->getName());
+  for (Function &F : M)
+    if (!F.isDeclaration() && json::isUTF8(F.getName()) && !Wanted.contains(F.getName())) {
+      F.deleteBody();
+      F.setComdat(nullptr);
+    }
+}
+
 } // namespace
 
 void generateRecordedCode() {
@@ -56,14 +76,17 @@ void generateRecordedCode() {
   Document.readFromBlob(Packed, /*Multi=*/false);
   msgpack::MapDocNode &Settings = Document.getRoot().getMap(/*Convert=*/true);
   std::unique_ptr<TargetMachine> TM = restoreSettings(Settings, *M);
+  dropUnwanted(*M, Settings);
 
   std::error_code Failure;
   raw_fd_ostream Output(Path, Failure);
   if (!Failure) {
     raw_null_ostream SplitDwarf;
     bool IsSplit = Settings.find("WritesDwo") != Settings.end();
-    auto Kind = StringRef(Path).ends_with(".o") ? CodeGenFileType::ObjectFile
-                                                : CodeGenFileType::AssemblyFile;
+    StringRef Suffix = sys::path::extension(Path);
+    auto Kind = Suffix.empty()   ? CodeGenFileType::Null
+                : Suffix == ".o" ? CodeGenFileType::ObjectFile
+                                 : CodeGenFileType::AssemblyFile;
     legacy::PassManager Passes;
     addClangsPasses(Passes, *TM);
     if (TM->addPassesToEmitFile(Passes, Output, IsSplit ? &SplitDwarf : nullptr, Kind))

@@ -40,10 +40,10 @@ struct LongJump {
 
 class SnapshotWriter {
 public:
-  SnapshotWriter(MachineFunction &MF, const Stage &Where)
-      : MF(MF), Where(Where), MRI(MF.getRegInfo()), TII(*MF.getSubtarget().getInstrInfo()),
-        TRI(*MF.getSubtarget().getRegisterInfo()), Probe(MF, Where),
-        Hidden(Where.hiddenClasses(TRI)) {
+  SnapshotWriter(MachineFunction &MF, const Stage &Where, bool IsOutline)
+      : MF(MF), Where(Where), IsOutline(IsOutline), MRI(MF.getRegInfo()),
+        TII(*MF.getSubtarget().getInstrInfo()), TRI(*MF.getSubtarget().getRegisterInfo()),
+        Probe(MF, Where), Hidden(Where.hiddenClasses(TRI)) {
     for (MachineBasicBlock &MBB : MF)
       BlockNumbers.try_emplace(&MBB, BlockNumbers.size());
   }
@@ -70,6 +70,7 @@ private:
 
   MachineFunction &MF;
   const Stage &Where;
+  bool IsOutline;
   MachineRegisterInfo &MRI;
   const TargetInstrInfo &TII;
   const TargetRegisterInfo &TRI;
@@ -278,6 +279,8 @@ void SnapshotWriter::writeBlock(Packer &Out, MachineBasicBlock &MBB, double Freq
     Out.integer(MCRegister(LiveIn.PhysReg).id());
     Out.lanes(LiveIn.LaneMask.all() ? LaneBitmask::getNone() : LiveIn.LaneMask);
   }
+  if (IsOutline)
+    return Out.array(0);
   Out.array(std::distance(MBB.begin(), MBB.end()));
   LongJump Exit(MBB);
   for (MachineInstr &MI : MBB)
@@ -329,8 +332,10 @@ void SnapshotWriter::write(Packer &Out, unsigned Convention,
         for (const MachineOperand &MO : MI.all_defs())
           NumberedDefs[{Number, MO.getOperandNo()}] = MO.getReg();
     }
+  for (auto &[Number, Phi] : MF.DebugPHIPositions)
+    NumberedDefs[{Number, 0}] = Phi.Reg;
 
-  SmallVector<unsigned> Spills = unusualSpills();
+  SmallVector<unsigned> Spills = IsOutline ? SmallVector<unsigned>() : unusualSpills();
   Out.map((Where.isInserted() ? 18 : 16) + !Spills.empty());
   Out.key("name").text(MF.getName());
   Out.key("stage").text(Where.Name);
@@ -361,9 +366,9 @@ void SnapshotWriter::write(Packer &Out, unsigned Convention,
 
 std::vector<MachineInstr *> sendSnapshot(MachineFunction &MF, const Stage &Where,
                                          const MachineBlockFrequencyInfo &Frequencies,
-                                         RegisterClassInfo &Orders) {
+                                         RegisterClassInfo &Orders, bool AsOutline) {
   unsigned Convention = sendConvention(MF, Orders, /*InRuns=*/Where.isInserted());
-  SnapshotWriter Writer(MF, Where);
+  SnapshotWriter Writer(MF, Where, AsOutline);
   Packer Out;
   Writer.write(Out, Convention, Frequencies);
   send("snapshot", Out);

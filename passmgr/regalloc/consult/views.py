@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from passmgr.advice.questions import STAGE_NAMES
 from passmgr.check.score import score_function
 from passmgr.regalloc.consult.cost_features import CostRows
 from passmgr.regalloc.consult.estimates import Estimates
 from passmgr.regalloc.consult.features import Features
 from passmgr.regalloc.state.allocation import Allocation
-from passmgr.regalloc.state.interval import DONE, ISOLATE, SPLIT, STAGE_NAMES, Interval
+from passmgr.regalloc.state.interval import DONE, ISOLATE, SPLIT, Interval
 
 
 class GreedyInterval:
@@ -113,6 +114,13 @@ class GreedyCandidate:
     @property
     def interferences(self) -> tuple[GreedyInterval, ...]:
         return self._interferences
+
+    @property
+    def broken_hints(self) -> float:
+        count = 0
+        for victim in self._interferences:
+            count += int(victim.has_preferred_register)
+        return float(count)
 
 
 class GreedyFunction:

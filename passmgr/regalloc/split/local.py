@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Final
 
+from passmgr.advice.questions import UNSPILLABLE
 from passmgr.analysis.indexes import DEAD, STEP, USE
 from passmgr.analysis.segments import first_within, rank
 from passmgr.regalloc.split.cut import Split, widest_class
 from passmgr.regalloc.split.spans import Span, spans_of
 from passmgr.regalloc.state.allocation import Allocation
-from passmgr.regalloc.state.interval import DONE, SPILL, UNSPILLABLE, Interval
+from passmgr.regalloc.state.interval import DONE, SPILL, Interval
 
 _LOOK_AHEAD: Final = 12  # uses past a run's end that might still make it heavy enough
 _MARGIN: Final = 0.98

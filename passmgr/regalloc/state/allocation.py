@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from passmgr.advice.questions import UNSPILLABLE
 from passmgr.analysis.graph import EdgeBundles
 from passmgr.analysis.indexes import DEAD, STEP
 from passmgr.analysis.intervals import LiveIntervals, LiveRange
@@ -22,7 +23,6 @@ from passmgr.regalloc.options import GreedyOptions
 from passmgr.regalloc.state.interval import (
     DONE,
     SPILL,
-    UNSPILLABLE,
     Hint,
     Interval,
     Siblings,

@@ -17,9 +17,6 @@ ISOLATE: Final = 2  # a split did not shrink it: only its blocks or instructions
 SPILL: Final = 3  # what a split left over: spilled unless it finds a register
 MEMORY: Final = 4  # its spill was deferred
 DONE: Final = 5  # made by spilling: must have a register
-STAGE_NAMES: Final = ("assign", "split", "isolate", "spill", "memory", "done")
-
-UNSPILLABLE: Final = 1e30  # as a weight
 
 
 class Hint:

@@ -4,16 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from math import inf
+from typing import ClassVar
 
 from passmgr import Advisor, Candidate, IntervalView
 
 Cost = tuple[float, float]  # hints broken, then the heaviest interval evicted
+_WEIGHING = ("should_evict", "can_reassign", "_cost")
 
 
 class DefaultAdvisor(Advisor):
     """Evicts the lightest intervals, as LLVM's default advisor does."""
 
     name = "default"
+    as_llvm: ClassVar = {
+        "try_find_eviction_candidate": (*_WEIGHING, "is_unused_callee_saved_reg"),
+        "can_evict_hint_interference": _WEIGHING,
+    }
 
     def try_find_eviction_candidate(
         self,
@@ -27,7 +33,7 @@ class DefaultAdvisor(Advisor):
         limit: Cost = (0, interval.weight) if is_luxury else (inf, inf)
         best = None
         for candidate in order:
-            if is_luxury and self.is_unused_callee_saved_reg(candidate):
+            if cost_per_use_limit == 1 and self.is_unused_callee_saved_reg(candidate):
                 continue
             cost = self._cost(interval, candidate, False, limit)
             if cost is not None:
@@ -61,16 +67,14 @@ class DefaultAdvisor(Advisor):
         self, interval: IntervalView, candidate: Candidate, is_hint: bool, limit: Cost
     ) -> Cost | None:
         """What evicting for the candidate costs, or None if that is unwise or not below `limit`."""
-        broken_hints, heaviest = 0, 0.0
+        broken_hints, heaviest = candidate.broken_hints, 0.0
         for victim in candidate.interferences:
-            breaks_hint = victim.has_preferred_register
-            broken_hints += breaks_hint
             heaviest = max(heaviest, victim.weight)
             if (broken_hints, heaviest) >= limit:
                 return None
             if not interval.is_spillable:
                 continue
-            if not self.should_evict(interval, is_hint, victim, breaks_hint):
+            if not self.should_evict(interval, is_hint, victim, victim.has_preferred_register):
                 return None
             # Two local intervals would only chase each other, unless the victim has a way out.
             is_chase = limit[0] != inf and interval.is_local and victim.is_local

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -37,9 +38,12 @@ class DevelopmentAdvisor(passmgr.LearnedAdvisor, DefaultAdvisor):
     options: DevelopmentOptions
     shared: _Exploration
 
+    @cached_property
+    def policy(self) -> Any:
+        return self.shared.policy
+
     def __init__(self, function: passmgr.FunctionView, options: DevelopmentOptions) -> None:
         super().__init__(function, options)
-        self.policy = self.shared.policy
         self._decisions: list[dict[str, Any]] = []
         self._priorities = self._random_for("priority")
 

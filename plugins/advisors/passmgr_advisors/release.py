@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import passmgr
 from passmgr_advisors import release_model
 from passmgr_advisors.default import DefaultAdvisor
+
+LLVM_MODEL = Path(__file__).parent / "llvm_model.json"
 
 
 @dataclass(frozen=True)
@@ -17,16 +20,25 @@ class ReleaseOptions:
 
 
 class ReleaseAdvisor(passmgr.LearnedAdvisor, DefaultAdvisor):
-    """Follows the trained model that comes with passmgr."""
+    """Follows the trained model that comes with passmgr for the allocator."""
 
     name = "release"
     Options = ReleaseOptions
     feature_version = release_model.FEATURE_VERSION
 
-    def __init__(self, function: passmgr.FunctionView, options: ReleaseOptions) -> None:
-        super().__init__(function, options)
-        self.policy = self.shared
+    @cached_property
+    def policy(self) -> Any:
+        return self.shared or (_llvm_policy() if self.allocator == "llvm" else release_model)
 
     @classmethod
     def do_initialization(cls, options: ReleaseOptions) -> Any:
-        return passmgr.Model.load(options.model).compile() if options.model else release_model
+        return passmgr.Model.load(options.model).compile() if options.model else None
+
+    @classmethod
+    def model_to_export(cls, options: ReleaseOptions) -> passmgr.Model:
+        return passmgr.Model.load(options.model or LLVM_MODEL)
+
+
+@cache
+def _llvm_policy() -> Any:
+    return passmgr.Model.load(LLVM_MODEL).compile()

@@ -75,6 +75,8 @@ def test_the_search_goes_downhill():
     class Bowl:
         """Stands for the allocator: the best weights are 0.5, -0.5."""
 
+        steers_llvm = False
+
         def __init__(self):
             self.recipes = {"toy": None}
 

@@ -1,0 +1,73 @@
+"""Goes through a module with LLVM's greedy, function by function."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from passmgr.advice.provider import AdvisorAnalysis
+from passmgr.check.score import Score, score_function
+from passmgr.core.support.errors import PassmgrError
+from passmgr.driver.conversation import Conversation, Handover
+from passmgr.driver.steering.guide import Decision, Guide
+from passmgr.driver.steering.messages import frame, read_inquiry, read_tally
+from passmgr.driver.steering.views import GreedyState
+from passmgr.log.writer import LogWriter
+from passmgr.machine.function import MachineFunction
+from passmgr.machine.patch import encode_patch
+
+
+class Course(NamedTuple):
+    """How one function is to be steered."""
+
+    advisors: AdvisorAnalysis | None = None
+    given: Sequence[Decision] = ()
+    # In their place, models that the bridge follows by itself. It allocates once with each.
+    rollouts: Sequence[Sequence[float]] = ()
+
+
+class Steered(NamedTuple):
+    handover: Handover
+    function: MachineFunction  # as it was handed over, but for its journal
+    scores: list[Score]  # one, or one for each rollout
+
+
+def steer(
+    conversation: Conversation,
+    course_for: Callable[[Handover], Course],
+    log: LogWriter | None = None,
+) -> Iterator[Steered]:
+    while handover := conversation.next_function():
+        function, patch = handover.load(), None
+        try:
+            scores = _steer_function(conversation, function, course_for(handover))
+            patch = encode_patch(function)
+        finally:
+            if log:
+                log.function(handover.snapshot, function, patch)
+        yield Steered(handover, function, scores)
+        function.release()
+
+
+def _steer_function(
+    conversation: Conversation, function: MachineFunction, course: Course
+) -> list[Score]:
+    guide = Guide(GreedyState(function, conversation), course.advisors, course.given)
+    conversation.answer(frame([guide.topics, *(each for row in course.rollouts for each in row)]))
+    scores: list[Score] = []
+    while len(scores) < max(1, len(course.rollouts)):
+        kind, body = conversation.receive()
+        if kind == "question":
+            inquiry = read_inquiry(body)
+            guide.record(inquiry.steps)
+            conversation.answer(frame(guide.reply(inquiry)))
+        elif kind == "tally":
+            steps, tally = read_tally(body)
+            guide.record([*steps, tally])
+            scores.append(score_function(function))
+        else:
+            raise PassmgrError(
+                f"LLVM allocated '{function.name}' in a way that passmgr cannot follow."
+            )
+    guide.finish()
+    return scores

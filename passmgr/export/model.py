@@ -1,0 +1,78 @@
+"""Compiles an advisor's model ahead of time, into a plugin that steers LLVM's greedy."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Final
+
+from passmgr.core.manager.controls import RunControls
+from passmgr.core.passes.names import LLVM
+from passmgr.core.support.errors import UsageError
+from passmgr.driver.request import PipelineChoice
+from passmgr.driver.scheduling import make_manager
+from passmgr.export.folder import write_export
+from passmgr.learn.model import IS_DEFAULT, Model
+from passmgr.llvm.codegen import require_steerable
+from passmgr.llvm.native import sources_in
+from passmgr.llvm.toolchain import Toolchain
+
+_SIGNATURES: Final = {
+    "evict": "(const Row &Features, bool IsDefault)",
+    "priority": "(const Row &Features)",
+}
+_MODEL_SOURCE: Final = """\
+// A model, compiled by `passmgr export`. policy.cpp turns its scores into answers.
+
+#include "advisor.h"
+
+#include "llvm/CodeGen/TargetPassConfig.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/Target/RegisterTargetPassConfigCallback.h"
+
+namespace passmgr {{
+{scorers}
+static RegisterTargetPassConfigCallback Steer([](TargetMachine &, PassManagerBase &Passes,
+                                                 TargetPassConfig *) {{
+  auto Model = std::make_shared<ModelPolicy>();
+{choices}\
+  for (ImmutablePass *Advisor : createAdvisors(Model))
+    Passes.add(Advisor);
+}});
+
+}} // namespace passmgr
+"""
+
+
+def export_advisor(choice: PipelineChoice, folder: Path, toolchain: Toolchain) -> None:
+    require_steerable(toolchain)
+    sources = {file.name: file.read_bytes() for file in sources_in("advisor")}
+    write_export(folder, toolchain, {**sources, "model.cpp": to_cpp(_model_of(choice)).encode()})
+
+
+def _model_of(choice: PipelineChoice) -> Model:
+    manager = make_manager(replace(choice, allocator=LLVM), None, RunControls())
+    spec = manager.context.pipeline.advisor
+    # A subclass may have answers of its own, which the model does not hold.
+    if "model_to_export" not in vars(spec.advisor_class):
+        raise UsageError(
+            f"advisor '{spec.name}' is Python code, and only a model can be exported. Train one"
+            " with `passmgr train --allocator llvm`, and use --advisor release --set model=FILE."
+        )
+    with manager:  # which refuses a model that LLVM cannot serve
+        model: Model = spec.advisor_class.model_to_export(spec.options)
+        return model
+
+
+def to_cpp(model: Model) -> str:
+    """It adds up as `to_python` does, so that both round alike. Only numbers reach the code."""
+    scorers, choices = [], []
+    for scorer in model.questions:
+        name = scorer.capitalize()
+        scorers += ["", f"static double score{name}{_SIGNATURES[scorer]} {{", "  double Score = 0;"]
+        for index, feature, weight in model.terms(scorer):
+            term = "IsDefault;" if feature == IS_DEFAULT else f"Features[{index}]; // {feature}"
+            scorers.append(f"  Score += {weight!r} * {term}")
+        scorers += ["  return Score;", "}"]
+        choices.append(f"  Model->{name} = score{name};\n")
+    return _MODEL_SOURCE.format(scorers="\n".join([*scorers, ""]), choices="".join(choices))

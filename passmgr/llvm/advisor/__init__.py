@@ -1,0 +1,1 @@
+"""The C++ that puts a policy into LLVM's greedy. The bridge and every export have it."""

@@ -1,0 +1,40 @@
+// How a model's scores become answers. It must agree with passmgr.LearnedAdvisor to the last bit.
+
+#include "advisor.h"
+
+#include <cmath>
+
+namespace passmgr {
+
+/// The score does not count bytes, so training cannot judge evictions for a shorter encoding.
+bool ModelPolicy::answers(Topic About) const {
+  return (About == Topic::Evict && Evict) || (About == Topic::Priority && Priority);
+}
+
+/// The move with the highest score. LLVM's own wins a tie.
+int ModelPolicy::choose(Greedy &State, const Question &Asked) {
+  auto Score = [&](int Place) {
+    const Move *Taken = Place < 0 ? nullptr : &Asked.Moves[Place];
+    return Evict(State.features(Asked.Interval, Taken), Place == Asked.Usual);
+  };
+  int Best = Asked.Usual, Count = Asked.Moves.size();
+  double Highest = Score(Best);
+  for (int Index = 0; Index <= Count; ++Index) {
+    int Place = Index < Count ? Index : -1;
+    if (double Value = Place == Asked.Usual ? Highest : Score(Place); Value > Highest)
+      std::tie(Best, Highest) = std::pair(Place, Value);
+  }
+  return Best;
+}
+
+/// Within its tier of the queue, LLVM ranks an interval by its size. A score of 1 makes that 4
+/// times as large. Those within one block keep its order, which colours them best.
+double ModelPolicy::priority(Greedy &State, const LiveInterval &Interval, unsigned Usual) {
+  if (State.isLocal(Interval))
+    return Usual;
+  constexpr unsigned Tier = 1 << 24;
+  double Doublings = std::clamp(2 * Priority(State.features(Interval, nullptr)), -64.0, 64.0);
+  return Usual / Tier * Tier + std::min(Usual % Tier * std::pow(2.0, Doublings), Tier - 1.0);
+}
+
+} // namespace passmgr

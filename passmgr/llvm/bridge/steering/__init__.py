@@ -1,0 +1,1 @@
+"""The part of the bridge for LLVM's own greedy, from LLVM 22 on."""

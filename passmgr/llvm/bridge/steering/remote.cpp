@@ -1,0 +1,205 @@
+// Puts greedy's questions to Python, and serves the views that the advisor reads meanwhile.
+
+#include "steering.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/Support/Errno.h"
+
+#include <numeric>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace passmgr {
+namespace {
+
+/// The first number of each of Python's frames during a question.
+enum Reply { Answer, LeaveToLLVM, Describe, CanReassign, IsUnusedCalleeSaved, Features };
+
+std::vector<double> receiveNumbers() {
+  std::string Frame = receive();
+  std::vector<double> Numbers(Frame.size() / sizeof(double));
+  memcpy(Numbers.data(), Frame.data(), Frame.size());
+  return Numbers;
+}
+
+void packInterval(Packer &Out, Greedy &State, const LiveInterval &Interval) {
+  Register Reg = Interval.reg();
+  const Usage &Use = State.usage(Interval);
+  Out.array(13);
+  Out.integer(encodeRegister(Reg));
+  Out.integer(State.MRI->getRegClass(Reg)->getID());
+  Out.integer(State.VRM->getPhys(Reg).id());
+  Out.integer(Use.Stage);
+  for (double Figure : {State.weight(Interval), Use.Reads + Use.Writes + 2 * Use.ReadWrites,
+                        Use.Size, Use.spillCost()})
+    Out.exactReal(Figure);
+  for (bool Holds : {State.canSplit(Interval), State.isLocal(Interval), Use.IsRematerializable,
+                     Use.CrossesCall, State.VRM->hasPhys(Reg) && State.VRM->hasPreferredPhys(Reg)})
+    Out.boolean(Holds);
+}
+
+void packMoves(Packer &Out, Greedy &State, const Question &Asked) {
+  SmallSetVector<const LiveInterval *, 32> Shown;
+  Shown.insert(&Asked.Interval);
+  Out.array(Asked.Moves.size());
+  for (const Move &Each : Asked.Moves) {
+    Out.array(5);
+    Out.integer(Each.Reg.id());
+    Out.boolean(Each.IsHint);
+    Out.boolean(State.isUnusedCalleeSavedReg(Each.Reg));
+    Out.exactReal(Each.BrokenHints);
+    Out.integers(
+        map_range(Each.Victims, [](auto *Victim) { return encodeRegister(Victim->reg()); }));
+    Shown.insert_range(Each.Victims);
+  }
+  Out.array(Shown.size());
+  for (const LiveInterval *Interval : Shown)
+    packInterval(Out, State, *Interval);
+
+  SmallVector<int64_t> Fixed;
+  for (MCRegister Reg : Asked.Refused)
+    if (State.Matrix->checkInterference(Asked.Interval, Reg) == LiveRegMatrix::IK_VirtReg)
+      for (const LiveInterval *Holder : State.holdersOf(Reg, Asked.Interval))
+        if (Shown.insert(Holder))
+          Fixed.push_back(encodeRegister(Holder->reg()));
+  Out.integers(Fixed);
+}
+
+/// Each move is its register, whether that is a hint, and the number and registers of its victims.
+bool packFeatures(Packer &Out, Greedy &State, const LiveInterval &Interval,
+                  ArrayRef<double> Moves) {
+  std::vector<Row> Rows;
+  for (; !Moves.empty(); Moves = Moves.drop_front(3 + size_t(Moves[2]))) {
+    Move Taken{unsigned(Moves[0]), bool(Moves[1])};
+    for (double Victim : Moves.slice(3, Moves[2])) {
+      if (!State.LIS->hasInterval(decodeRegister(Victim)))
+        return false;
+      Taken.Victims.push_back(&State.LIS->getInterval(decodeRegister(Victim)));
+    }
+    Rows.push_back(State.features(Interval, &Taken));
+  }
+  Rows.push_back(State.features(Interval, nullptr));
+  Out.array(Rows.size());
+  for (const Row &Each : Rows) {
+    Out.array(NumFeatures);
+    for (double Feature : Each)
+      Out.exactReal(Feature);
+  }
+  return true;
+}
+
+/// False if it concerns an interval that is no more.
+bool serve(Packer &Out, Greedy &State, ArrayRef<double> Request) {
+  Register Reg = decodeRegister(Request[1]);
+  if (Request[0] == IsUnusedCalleeSaved) {
+    Out.boolean(State.isUnusedCalleeSavedReg(Reg.asMCReg()));
+    return true;
+  }
+  if (!State.LIS->hasInterval(Reg))
+    return false;
+  const LiveInterval &Interval = State.LIS->getInterval(Reg);
+  if (Request[0] == Features)
+    return packFeatures(Out, State, Interval, Request.drop_front(2));
+  if (Request[0] == Describe)
+    packInterval(Out, State, Interval);
+  else
+    Out.boolean(State.canReassign(Interval, unsigned(Request[2])));
+  return true;
+}
+
+} // namespace
+
+/// The plan is a mask of the topics that Python answers, and then a model for each rollout.
+void RemotePolicy::begin(const MachineFunction &MF) {
+  constexpr size_t TrialSize = 2 + 2 * NumFeatures + 1;
+  Steps.begin(MF);
+  std::vector<double> Plan = receiveNumbers();
+  Remote = Plan[0];
+  Evict = nullptr;
+  Priority = nullptr;
+  // All but the last get a process of their own, so instructions are selected once for all.
+  for (auto Trials = ArrayRef(Plan).drop_front(); !Trials.empty();) {
+    follow(Trials.take_front(TrialSize));
+    if ((Trials = Trials.drop_front(TrialSize)).empty())
+      break;
+    pid_t Child = fork();
+    if ((IsForked = Child == 0))
+      break;
+    int Status = 0;
+    if (Child < 0 || sys::RetryAfterSignal(-1, waitpid, Child, &Status, 0) < 0 || Status)
+      fail("LLVM failed in a rollout of function '" + MF.getName() + "'");
+  }
+}
+
+void RemotePolicy::end() {
+  if (IsForked)
+    _exit(0);
+}
+
+/// Whether it has each of the two scorers, and then their weights.
+void RemotePolicy::follow(ArrayRef<double> Trial) {
+  auto Scorer = [](std::vector<double> Weights) {
+    return [=](const Row &Features, bool IsDefault = false) {
+      double Score = std::inner_product(Features.begin(), Features.end(), Weights.begin(), 0.0);
+      return IsDefault ? Score + Weights.back() : Score;
+    };
+  };
+  if (Trial[0])
+    Evict = Scorer(Trial.slice(2, NumFeatures + 1).vec());
+  if (Trial[1])
+    Priority = Scorer(Trial.take_back(NumFeatures).vec());
+}
+
+bool RemotePolicy::answers(Topic About) const {
+  return Steps.IsKept || isRemote(About) || ModelPolicy::answers(About);
+}
+
+int RemotePolicy::choose(Greedy &State, const Question &Asked) {
+  int Place = isRemote(Asked.About)               ? int(ask(State, Asked, Asked.Usual))
+              : ModelPolicy::answers(Asked.About) ? ModelPolicy::choose(State, Asked)
+                                                  : Asked.Usual;
+  if (Steps.IsKept)
+    Steps.asked(State, Asked, Place);
+  return Place;
+}
+
+double RemotePolicy::priority(Greedy &State, const LiveInterval &Interval, unsigned Usual) {
+  double Answer = isRemote(Topic::Priority) ? ask(State, {Topic::Priority, Interval}, Usual)
+                  : Priority                ? ModelPolicy::priority(State, Interval, Usual)
+                                            : Usual;
+  if (Steps.IsKept)
+    Steps.enqueued(State, Interval, Answer);
+  return Answer;
+}
+
+void RemotePolicy::willEvict(Greedy &, const Question &Asked, const Move &Taken, bool IsForced) {
+  if (Steps.IsKept)
+    Steps.evicts(Asked, Taken, IsForced);
+}
+
+void RemotePolicy::finish(Greedy &State) {
+  if (Steps.IsKept)
+    Steps.finished(State);
+}
+
+double RemotePolicy::ask(Greedy &State, const Question &Asked, double Usual) {
+  Packer Out;
+  Out.array(7);
+  Steps.flushTo(Out);
+  Out.integer(unsigned(Asked.About));
+  Out.integer(Asked.About == Topic::Cheaper ? Asked.CostLimit : 0);
+  Out.integer(Usual);
+  packMoves(Out, State, Asked);
+  send("question", Out);
+  for (;;) {
+    std::vector<double> Request = receiveNumbers();
+    if (Request[0] == Answer || Request[0] == LeaveToLLVM)
+      return Request[0] == Answer ? Request[1] : Usual;
+    Packer Served;
+    if (!serve(Served, State, Request))
+      Served.nil();
+    send("served", Served);
+  }
+}
+
+} // namespace passmgr

@@ -1,0 +1,66 @@
+// The part of the bridge by which Python steers LLVM's own greedy. PASSMGR_BRIDGE_STEER enables it.
+//
+// Python's frames are arrays of doubles here. passmgr/driver/steering/messages.py mirrors them.
+
+#ifndef PASSMGR_STEERING_H
+#define PASSMGR_STEERING_H
+
+#include "../../advisor/advisor.h"
+#include "../bridge.h"
+
+namespace passmgr {
+
+/// What LLVM shows of its steps, as events of the log.
+class Journal {
+public:
+  /// The snapshot holds the virtual registers that there are now.
+  void begin(const MachineFunction &MF);
+  void enqueued(Greedy &State, const LiveInterval &Interval, double Priority);
+  void asked(Greedy &State, const Question &Asked, int Place);
+  void evicts(const Question &Asked, const Move &Taken, bool IsForced);
+  /// Where each value has ended up, which is all that can be seen of assignments and spills.
+  void finished(Greedy &State);
+  /// Writes the events since the last time.
+  void flushTo(Packer &Out);
+
+  bool IsKept = false;
+  DenseMap<int, Register> SlotOwners; // by frame index
+
+private:
+  Packer &event(StringRef Kind, unsigned Fields);
+  void catchUp(Greedy &State);
+
+  std::optional<Packer> Events;
+  unsigned Count = 0, KnownRegisters = 0;
+  DenseMap<Register, double> Weights; // as they were last queued
+  DenseSet<Register> Evicted, Placed;
+};
+
+/// Asks Python what it has planned to answer, or in a rollout follows the model that it has sent.
+class RemotePolicy final : public ModelPolicy {
+public:
+  /// Takes Python's plan for a function that has just been sent.
+  void begin(const MachineFunction &MF);
+  /// Ends the process, if it was forked for a rollout.
+  void end();
+
+  bool answers(Topic About) const override;
+  int choose(Greedy &State, const Question &Asked) override;
+  double priority(Greedy &State, const LiveInterval &Interval, unsigned Usual) override;
+  void willEvict(Greedy &, const Question &Asked, const Move &Taken, bool IsForced) override;
+  void finish(Greedy &State) override;
+
+  Journal Steps;
+
+private:
+  bool isRemote(Topic About) const { return Remote >> unsigned(About) & 1; }
+  void follow(ArrayRef<double> Trial);
+  double ask(Greedy &State, const Question &Asked, double Usual);
+
+  unsigned Remote = 0;
+  bool IsForked = false;
+};
+
+} // namespace passmgr
+
+#endif

@@ -1,0 +1,120 @@
+"""The reading commands, on logs of LLVM's own greedy."""
+
+import json
+import re
+
+import pytest
+
+from tests.support.command import EXAMPLES, X86, shell_with_hello
+from tests.support.steering import ECHO, GPU, KERNEL, advisor_of, steer, unruly
+from tests.support.tools import require_llvm
+
+
+@pytest.fixture(scope="module")
+def recorded(tmp_path_factory):
+    require_llvm(22)
+    shell = shell_with_hello(tmp_path_factory.mktemp("llvm"))
+    steer(shell, "stock", flags=["-g"])
+    steer(shell, "random", *unruly("llvm-random"), flags=["-g"])
+    return shell
+
+
+def data(shell, *words):
+    return json.loads(shell.passmgr(*words, "--json").stdout)
+
+
+def first_eviction(shell, log):
+    """Its number, and a register that was on offer and not taken."""
+    [function] = data(shell, "log", "dump", log, "-f", "hash", "--kind", "question")["functions"]
+    events = function["events"]
+    return next(
+        (number, offer["physical"])
+        for number, event in enumerate(events)
+        for offer in event["candidates"]
+        if event["topic"] == "evict" and offer["physical"] != event["answer"]
+    )
+
+
+def test_explain_tells_a_values_steps_and_what_llvm_does_not_show(recorded):
+    told = " ".join(recorded.passmgr("explain", "stock.pmlog", "-f", "hash", "text").stdout.split())
+    for words in (
+        "(text",
+        "joins the queue",
+        "finds no free register",
+        "is spilled",
+        "LLVM does not show",
+    ):
+        assert words in told
+    overview = recorded.passmgr("explain", "stock.pmlog", "-f", "hash").stdout
+    assert re.search(r"%\d+ \(text\).*: \d+ reloads? and \d+ spills?", overview)
+
+
+def test_diff_finds_the_first_other_answer_and_no_difference_where_there_is_none(recorded):
+    steer(recorded, "echo", *ECHO, flags=["-g"])
+    assert "no difference in 3" in recorded.passmgr("diff", "stock.pmlog", "echo.pmlog").stdout
+    text = recorded.passmgr("diff", "stock.pmlog", "random.pmlog").stdout
+    assert re.search(r"hash: [\d.]+ -> [\d.]+\n +A event", text)
+
+
+def test_diff_between_the_allocators_names_only_the_functions_whose_cost_differs(recorded):
+    recorded.passmgr("run", "hello.c", *X86, "--record", "ours.pmlog", "--", "-g")
+    text = recorded.passmgr("diff", "stock.pmlog", "ours.pmlog").stdout
+    assert "hash:" in text
+    assert "scramble" not in text
+    assert "only costs are compared" in text
+    assert "other code" not in text
+    assert all(
+        each["same_input"]
+        for each in data(recorded, "diff", "stock.pmlog", "ours.pmlog")["functions"]
+    )
+
+
+def test_diff_sets_a_kernels_stages_against_llvms_one(shell):
+    shell.write("k.cl", KERNEL)
+    steer(shell, "stock", source="k.cl", target=GPU, flags=["-nogpulib"])
+    shell.passmgr("run", "k.cl", *GPU, "--record", "ours.pmlog", "--", "-nogpulib")
+    assert "only in" not in shell.passmgr("diff", "stock.pmlog", "ours.pmlog").stdout
+
+
+def test_a_fork_keeps_the_earlier_answers_and_makes_right_code(recorded):
+    at, register = first_eviction(recorded, "random.pmlog")
+    fork = ("fork", "random.pmlog", "-f", "hash", "--at", at, "--choose", register)
+    recorded.passmgr(*fork, "--advisor", "default", "-o", "fork.pmlog")
+    parting = recorded.passmgr("diff", "random.pmlog", "fork.pmlog").stdout
+    assert re.search(rf"B event \d+: question {at} .* 'fork' answers", parting)
+    recorded.passmgr("replay", "fork.pmlog", "-o", "fork.o")
+    assert not recorded.same("fork.o", "random.o")
+    assert recorded.output_of("fork.o") == recorded.output_of("stock.o")
+
+
+def test_bisect_finds_a_planted_answer(recorded):
+    planted = """
+        asked = 0
+
+        def try_find_eviction_candidate(self, interval, order, limit, fixed):
+            usual = super().try_find_eviction_candidate(interval, order, limit, fixed)
+            self.asked += 1
+            if self.asked != 6:
+                return usual
+            print("planted for", interval.name)
+            return next(each for each in reversed(order) if each is not usual)
+    """
+    said = steer(recorded, "bad", *advisor_of(recorded, planted), flags=["-g"]).stderr
+    [value] = re.findall(r"planted for (%\d+)", said)
+    (recorded / "mine.py").unlink()
+    found = recorded.passmgr("bisect", "stock.pmlog", "bad.pmlog", "--", "cmp", "{}", "stock.o")
+    assert re.search(rf"(?s)hash.*\(evict\) for {value}\b.*'mine'", found.stdout)
+
+
+def test_what_needs_passmgrs_edits_says_so(recorded):
+    assert "cannot be proved" in recorded.error("check", "stock.pmlog")
+    mixed = recorded.error("bisect", "stock.pmlog", EXAMPLES / "hello.pmlog", "--", "true")
+    assert "one object cannot have both" in mixed
+
+
+def test_the_other_commands_read_it(recorded):
+    recorded.passmgr("report", "stock.pmlog", "random.pmlog", "-o", "page.html")
+    assert "hash" in recorded.passmgr("log", "show", "random.pmlog", "-f", "hash").stdout
+    assert "question" in recorded.passmgr("log", "stats", "random.pmlog").stdout
+    recorded.passmgr("log", "extract", "random.pmlog", "-f", "hash", "-o", "part.pmlog")
+    assert "replayed 1 function" in recorded.passmgr("replay", "part.pmlog", PATH="").stdout
