@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.bench import Settings
-from benchmarks.corpus import PROGRAMS
+from benchmarks.corpus import PROGRAMS, USUAL
 from benchmarks.experiments import EXPERIMENTS, run_experiments
 from benchmarks.figures.measures import summarize
 from benchmarks.figures.report import Report
@@ -31,9 +31,12 @@ from benchmarks.support.toolchain import X86_64
 
 def parse_arguments() -> argparse.Namespace:
     parser = common_parser("benchmarks", __doc__)
-    for option, known in (("--programs", list(PROGRAMS)), ("--measures", list(EXPERIMENTS))):
+    for option, known, usual in (
+        ("--programs", list(PROGRAMS), [program.name for program in USUAL]),
+        ("--measures", list(EXPERIMENTS), list(EXPERIMENTS)),
+    ):
         parser.add_argument(
-            option, type=names_among(known), default=known, help=f"some of {','.join(known)}"
+            option, type=names_among(known), default=usual, help=f"some of {','.join(known)}"
         )
     parser.add_argument("--repeat", type=positive, default=1, help="time compiles this often")
     parser.add_argument("--json", type=Path, help="also write every number to this file")

@@ -47,10 +47,14 @@ class Bench:
         self.folder.mkdir(parents=True, exist_ok=True)
         self._builds: dict[str, Build] = {}
 
-    def build(self, name: str, compiler: Compiler, flags: Sequence[str] = ()) -> Build:
+    def build(
+        self, name: str, compiler: Compiler, flags: Sequence[str] = (), *, counted: bool = True
+    ) -> Build:
+        """If it is to be `counted`, its lines are those of its assembly."""
         if name not in self._builds:
             all_flags = [*self.program.flags, *flags]
-            objects = compiler.compile(self.program.units, all_flags, self.folder / name)
+            compile = compiler.compile_by_way_of_assembly if counted else compiler.compile
+            objects = compile(self.program.units, all_flags, self.folder / name)
             self._builds[name] = Build(objects, compiler.link(objects, flags))
         return self._builds[name]
 

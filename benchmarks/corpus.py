@@ -24,6 +24,7 @@ class Program:
     flags: tuple[str, ...] = ()
     arguments: tuple[str, ...] = ()
     archive: SourceArchive | None = None  # none for the header libraries that come from apt
+    main_units: tuple[Path, ...] = ()  # if only some are worth training on
 
     def fetch(self) -> None:
         if self.archive:
@@ -71,8 +72,54 @@ CHIPMUNK = Program(
 )
 EIGEN = Program("eigen", (DRIVERS / "eigen_solvers.cpp",), ("-I/usr/include/eigen3", "-DNDEBUG"))
 
+
+def _library(
+    name: str, driver: str, archive: SourceArchive, root: str, units: str, *flags: str
+) -> Program:
+    """The units are below `root`, which `{}` in a flag stands for. The main ones precede a `+`."""
+    folder = archive.folder / root
+    main, rest = ([folder / unit for unit in part.split()] for part in units.split("+"))
+    all_flags = ("-w", "-DNDEBUG", *(flag.format(folder) for flag in flags))
+    return Program(name, (*main, *rest, DRIVERS / driver), all_flags, (), archive, tuple(main))
+
+
+QUICKJS = _library(
+    *("quickjs", "quickjs_scripts.c", sources.QUICKJS, "upstream-quickjs"),
+    "quickjs.c libbf.c libregexp.c libunicode.c + cutils.c",
+    *('-DCONFIG_VERSION="1"', "-DCONFIG_BIGNUM", "-I{}"),
+)
+ZOPFLI = _library(
+    *("zopfli", "zopfli_text.cpp", sources.ZOPFLI, "zopfli/src/zopfli"),
+    "deflate.c lz77.c squeeze.c ../zopflipng/lodepng/lodepng.cpp"
+    " ../zopflipng/lodepng/lodepng_util.cpp + blocksplitter.c cache.c gzip_container.c hash.c"
+    " katajainen.c tree.c util.c zlib_container.c zopfli_lib.c",
+    "-I{}/..",
+)
+CMARK = _library(
+    *("cmark", "cmark_documents.c", sources.CMARKGFM, "third_party/cmark/src"),
+    "blocks.c buffer.c commonmark.c html.c inlines.c node.c render.c utf8.c + arena.c cmark.c"
+    " cmark_ctype.c footnotes.c houdini_href_e.c houdini_html_e.c houdini_html_u.c iterator.c"
+    " linked_list.c map.c references.c scanners.c syntax_extension.c",
+    *("-I{}", "-I{}/../extensions", "-I{}/../../../generated/unix"),
+)
+MARISA = _library(
+    *("marisa", "marisa_dictionary.cpp", sources.MARISA_TRIE, "marisa-trie/lib/marisa/grimoire"),
+    "trie/louds-trie.cc trie/tail.cc vector/bit-vector.cc + io/mapper.cc io/reader.cc io/writer.cc"
+    " ../agent.cc ../keyset.cc ../trie.cc",
+    *("-I{}/../..", "-I{}/../../../include"),
+)
+LIBYAML = _library(
+    *("libyaml", "libyaml_documents.c", sources.RUAMEL_YAML, "."),
+    "api.c emitter.c parser.c scanner.c + reader.c writer.c",
+    *("-I{}", "-DHAVE_CONFIG_H"),
+)
+TINYOBJ = _library(
+    "tinyobj", "tinyobj_meshes.cpp", sources.TINYOBJLOADER, ".", "tiny_obj_loader.cc +", "-I{}"
+)
+
+USUAL = (LUA, ZSTD, JSON, PICOSAT, CLIPPER, CHIPMUNK, EIGEN)
 PROGRAMS = {
-    program.name: program for program in (LUA, ZSTD, JSON, PICOSAT, CLIPPER, CHIPMUNK, EIGEN)
+    program.name: program for program in (*USUAL, QUICKJS, ZOPFLI, CMARK, MARISA, LIBYAML, TINYOBJ)
 }
 
 

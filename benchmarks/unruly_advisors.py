@@ -11,8 +11,10 @@ import passmgr
 from passmgr import Candidate, FunctionView, IntervalView
 
 
-class RandomAdvisor(passmgr.Advisor):
-    name = "random"
+class RandomInLlvm(passmgr.Advisor):
+    """Those "in LLVM" answer only what LLVM's greedy asks."""
+
+    name = "llvm-random"
 
     @dataclass(frozen=True)
     class Options:
@@ -39,22 +41,11 @@ class RandomAdvisor(passmgr.Advisor):
     def priority(self, interval: IntervalView, default: float) -> float:
         return self.random.uniform(-1, 1)
 
-    def choose_free_register(self, interval: IntervalView, order: Sequence[Candidate]) -> Candidate:
-        return self.random.choice(order)
 
-    def choose_save(
-        self, interval: IntervalView, order: Sequence[Candidate], can_split: bool
-    ) -> Candidate | None:
-        return self.random.choice([*order, None])
-
-    def should_split(self, interval: IntervalView) -> bool:
-        return self.random.random() < 0.7
-
-
-class WorstAdvisor(RandomAdvisor):
+class WorstInLlvm(RandomInLlvm):
     """Always evicts, and the most valuable; reverses the queue. The seed only breaks ties."""
 
-    name = "worst"
+    name = "llvm-worst"
 
     def try_find_eviction_candidate(
         self,
@@ -76,22 +67,11 @@ class WorstAdvisor(RandomAdvisor):
     def priority(self, interval: IntervalView, default: float) -> float:
         return self.random.random() - default
 
-    def choose_free_register(self, interval: IntervalView, order: Sequence[Candidate]) -> Candidate:
-        return order[-1]
 
-    def choose_save(
-        self, interval: IntervalView, order: Sequence[Candidate], can_split: bool
-    ) -> Candidate | None:
-        return order[-1] if len(order) > 1 else None
+class SpillAllInLlvm(WorstInLlvm):
+    """Serves the longest first, and evicts nothing."""
 
-    def should_split(self, interval: IntervalView) -> bool:
-        return True
-
-
-class SpillAllAdvisor(WorstAdvisor):
-    """Serves the longest first, and spills whatever finds no free register."""
-
-    name = "spill-all"
+    name = "llvm-spill-all"
 
     def try_find_eviction_candidate(
         self,
@@ -105,6 +85,42 @@ class SpillAllAdvisor(WorstAdvisor):
     def priority(self, interval: IntervalView, default: float) -> float:
         return float(interval.size)
 
+
+class RandomAdvisor(RandomInLlvm):
+    name = "random"
+
+    def choose_free_register(self, interval: IntervalView, order: Sequence[Candidate]) -> Candidate:
+        return self.random.choice(order)
+
+    def choose_save(
+        self, interval: IntervalView, order: Sequence[Candidate], can_split: bool
+    ) -> Candidate | None:
+        return self.random.choice([*order, None])
+
+    def should_split(self, interval: IntervalView) -> bool:
+        return self.random.random() < 0.7
+
+
+class WorstAdvisor(WorstInLlvm):
+    name = "worst"
+
+    def choose_free_register(self, interval: IntervalView, order: Sequence[Candidate]) -> Candidate:
+        return order[-1]
+
+    def choose_save(
+        self, interval: IntervalView, order: Sequence[Candidate], can_split: bool
+    ) -> Candidate | None:
+        return order[-1] if len(order) > 1 else None
+
+    def should_split(self, interval: IntervalView) -> bool:
+        return True
+
+
+class SpillAllAdvisor(SpillAllInLlvm, WorstAdvisor):
+    """Spills whatever finds no free register."""
+
+    name = "spill-all"
+
     def choose_save(
         self, interval: IntervalView, order: Sequence[Candidate], can_split: bool
     ) -> Candidate | None:
@@ -116,4 +132,4 @@ class SpillAllAdvisor(WorstAdvisor):
 
 @passmgr.hookimpl
 def passmgr_advisors() -> list[type[passmgr.Advisor]]:
-    return [RandomAdvisor, WorstAdvisor, SpillAllAdvisor]
+    return [RandomAdvisor, WorstAdvisor, SpillAllAdvisor, RandomInLlvm, WorstInLlvm, SpillAllInLlvm]

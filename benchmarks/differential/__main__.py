@@ -22,6 +22,7 @@ def main() -> int:
     parser = common_parser("benchmarks.differential", __doc__)
     parser.add_argument("--targets", type=names_among(MACHINES), default=list(MACHINES))
     parser.add_argument("--count", type=positive, help="programs for each target")
+    parser.add_argument("--allocator", choices=("passmgr", "llvm"), default="passmgr")
     parser.add_argument("--seed", type=int, default=2, help="the first seed")
     parser.add_argument(
         "--keep", type=Path, default=Path("build/differential"), help="where failing cases go"
@@ -34,7 +35,7 @@ def main() -> int:
         usual = _COUNTS.get(name, _RUNNING if MACHINES[name].runs else _VERIFIED)
         count, outcomes = arguments.count or usual, []
         with work_folder(None) as folder:
-            harness = Harness(name, arguments.llvm, arguments.passmgr, folder)
+            harness = Harness(name, arguments.llvm, arguments.passmgr, folder, arguments.allocator)
             for each in harness.compare_many(arguments.seed, count, arguments.keep, arguments.jobs):
                 outcomes.append(each)
                 if each.failure:

@@ -50,7 +50,10 @@ class _Endless(Exception):
 class Harness:
     """Even seeds are Csmith's, and odd ones generated for pressure."""
 
-    def __init__(self, name: str, llvm: int, passmgr: str, folder: Path) -> None:
+    def __init__(
+        self, name: str, llvm: int, passmgr: str, folder: Path, allocator: str = "passmgr"
+    ) -> None:
+        self._allocator = allocator
         self._name, self._machine = name, MACHINES[name]
         self._llvm, self._passmgr, self._folder = llvm, passmgr, folder
         self._target = [
@@ -99,6 +102,7 @@ class Harness:
             f"-I{CSMITH_HEADERS}",
         ]
         flags += ["-ffreestanding"] if source.suffix == ".c" else []
+        flags += ["-DWITHOUT_JUMPS"] if self._allocator == "llvm" else []
         stock = [f"clang-{self._llvm}", *flags]
         wants_verifier = not self._machine.runs or seed // 2 % _VERIFY_EVERY == 0
         wants_verifier &= self._machine.verifies
@@ -112,7 +116,8 @@ class Harness:
             expected = self._output_of(folder / "stock.o", source, _STOCK_RUN_LIMIT)
         except BenchmarkError:
             return None
-        advisors = ("default", UNRULY[seed // 2 % len(UNRULY)])
+        unruly = UNRULY[seed // 2 % len(UNRULY)]
+        advisors = [f"llvm-{unruly}"] if self._allocator == "llvm" else ["default", unruly]
         try:
             agree = [self._try(each, seed, source, flags, expected) for each in advisors]
         except _BothWrong:
@@ -130,6 +135,7 @@ class Harness:
         ours, logs = source.with_name(f"{advisor}.o"), source.with_name(advisor)
         settings = {
             "PASSMGR_ADVISOR": advisor,
+            "PASSMGR_ALLOCATOR": self._allocator,
             "PASSMGR_LLVM": str(self._llvm),
             "PASSMGR_RECORD_DIR": str(logs),
             "PYTHONPATH": str(self._folder / "plugins"),
@@ -145,7 +151,7 @@ class Harness:
                 if expected != plain and self._reference is not self:
                     raise _BothWrong
                 require_same_output(printed, expected)
-            if advisor == "default" and seed % _REPLAY_EVERY == 0:
+            if self._allocator == "llvm" or (advisor == "default" and seed % _REPLAY_EVERY == 0):
                 again = logs / written.name
                 run([self._passmgr, "replay", *logs.glob("*.pmlog"), "-o", again])
                 if again.read_bytes() != written.read_bytes():

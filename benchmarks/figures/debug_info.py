@@ -27,7 +27,7 @@ def measure_debug_info(bench: Bench) -> list[Result]:
 
 
 def _count(bench: Bench, name: str, compiler: Compiler) -> Counts:
-    build = bench.build(name, compiler, ["-g"])
+    build = bench.build(name, compiler, ["-g"], counted=False)
     dump = run([f"llvm-dwarfdump-{compiler.llvm}", "--statistics", build.executable])
     statistics = json.loads(dump.stdout)
     numbers = {measure.key: statistics[label] for measure, label in STATISTICS.items()}

@@ -10,19 +10,23 @@ from benchmarks.bench import Bench, Build, Counts, require_same_output
 from benchmarks.corpus import TRAINING_SEED
 from benchmarks.figures import measures
 from benchmarks.figures.measures import Result
+from benchmarks.figures.traffic import executed_traffic
 from benchmarks.support.commands import run
 
 RUN_TIME_SAMPLES = 5
+_COUNTED = (measures.TRAFFIC, measures.ACCESSES, measures.INSTRUCTIONS, measures.CODE_SIZE)
 
 
 def measure_counts(bench: Bench) -> list[Result]:
     settings, name = bench.settings, bench.program.name
-    stock = bench.stock_counts("plain", lambda: _count(bench, bench.build("stock", settings.stock)))
-    ours = _count(bench, bench.build("passmgr", settings.passmgr))
+    stock = bench.stock_counts(
+        "counts", lambda: count_executed(bench, bench.build("stock", settings.stock))
+    )
+    ours = count_executed(bench, bench.build("passmgr", settings.passmgr))
     require_same_output(ours.output, stock.output)
     return [
         Result(measure, name, ours.numbers[measure.key], stock.numbers[measure.key])
-        for measure in (measures.ACCESSES, measures.INSTRUCTIONS, measures.CODE_SIZE)
+        for measure in _COUNTED
     ]
 
 
@@ -30,10 +34,11 @@ def measure_with_profile(bench: Bench) -> list[Result]:
     settings, name = bench.settings, bench.program.name
     flags = [f"-fprofile-use={_train(bench)}"]
     stock = bench.stock_counts(
-        "profile", lambda: _count(bench, bench.build("stock-profile", settings.stock, flags))
+        "profile-counts",
+        lambda: count_executed(bench, bench.build("stock-profile", settings.stock, flags)),
     )
     searching = settings.passmgr.with_options("--effort", measures.SEARCH_EFFORT)
-    ours = _count(bench, bench.build("passmgr-profile", searching, flags))
+    ours = count_executed(bench, bench.build("passmgr-profile", searching, flags))
     require_same_output(ours.output, stock.output)
     return [
         Result(measure, name, ours.numbers[key], stock.numbers[key])
@@ -68,7 +73,7 @@ def _train(bench: Bench) -> Path:
     return profile
 
 
-def _count(bench: Bench, build: Build) -> Counts:
+def count_executed(bench: Bench, build: Build) -> Counts:
     report = build.executable.with_name("cachegrind.out")
     valgrind = shutil.which("valgrind") or "valgrind"
     cachegrind = [valgrind, "--tool=cachegrind", "--cache-sim=yes"]
@@ -82,6 +87,7 @@ def _count(bench: Bench, build: Build) -> Counts:
     )
     events = read_cachegrind_totals(report.read_text())
     numbers = {
+        measures.TRAFFIC.key: executed_traffic(report.read_text()),
         measures.INSTRUCTIONS.key: events["Ir"],
         measures.ACCESSES.key: events["Dr"] + events["Dw"],
         measures.CODE_SIZE.key: _code_size(bench.settings.stock.llvm, build.objects),

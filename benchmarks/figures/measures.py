@@ -20,6 +20,7 @@ class Measure:
 
 
 ACCESSES = Measure("accesses", "executed data accesses", 1.00, 1.05)
+TRAFFIC = Measure("traffic", "executed spill traffic")
 INSTRUCTIONS = Measure("instructions", "executed instructions", 1.005)
 CODE_SIZE = Measure("code-size", "code size", 1.02)
 RUN_TIME = Measure("run-time", "run time")

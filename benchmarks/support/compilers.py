@@ -30,7 +30,7 @@ class Compiler(ABC):
 
     @abstractmethod
     def command(self, source: Path, output: Path, flags: Sequence[str]) -> list[str]:
-        """The command that compiles one translation unit to an object file."""
+        """The command that compiles one translation unit to an object file, or to assembly."""
 
     def compile(
         self,
@@ -45,15 +45,30 @@ class Compiler(ABC):
             run(self.command(unit, output, flags), time_limit=time_limit)
         return objects
 
+    def compile_by_way_of_assembly(
+        self, units: Sequence[Path], flags: Sequence[str], folder: Path
+    ) -> list[Path]:
+        """The objects' line tables point into the assembly, which stays beside them."""
+        folder.mkdir(parents=True, exist_ok=True)
+        objects = [folder.absolute() / f"{unit.stem}.o" for unit in units]
+        for unit, output in zip(units, objects, strict=True):
+            assembly = output.with_suffix(".s")
+            run(self.command(unit, assembly, flags))
+            run([f"clang-{self.llvm}", "-gdwarf-4", "-c", assembly, "-o", output])
+        return objects
+
     def link(self, objects: Sequence[Path], flags: Sequence[str] = ()) -> Path:
         return self.target.link(self.llvm, objects, objects[0].with_name("program"), flags)
 
 
 @dataclass(frozen=True)
 class Stock(Compiler):
+    clang_flags: tuple[str, ...] = ()
+
     def command(self, source: Path, output: Path, flags: Sequence[str]) -> list[str]:
         clang = [f"clang-{self.llvm}", f"--target={self.target.triple}", *COMMON_FLAGS]
-        return [*clang, *flags, "-c", str(source), "-o", str(output)]
+        action = "-S" if output.suffix == ".s" else "-c"
+        return [*clang, *flags, *self.clang_flags, action, str(source), "-o", str(output)]
 
 
 @dataclass(frozen=True)

@@ -20,10 +20,11 @@ def newest_llvm() -> int | None:
 @dataclass(frozen=True)
 class Target:
     name: str
+    system: str = "linux-gnu"
 
     @property
     def triple(self) -> str:
-        return f"{self.name}-linux-gnu"
+        return f"{self.name}-{self.system}"
 
     @property
     def is_host(self) -> bool:
