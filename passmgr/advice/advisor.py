@@ -84,6 +84,13 @@ class Advisor(ABC):
         """
         return order[0] if self.function.is_worth_a_save(interval, can_split) else None
 
+    def llvm_save_cost(self) -> float:
+        """In LLVM's greedy: as how many accesses a callee-saved register's first use counts.
+
+        An interval is split or spilled instead where that costs less. 0 leaves it to the target.
+        """
+        return 0.0
+
     def finish(self) -> None:  # noqa: B027
         """Called when the function is allocated."""
 

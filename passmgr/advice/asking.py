@@ -56,6 +56,13 @@ class Asker:
             )
         return number
 
+    def amount(self, question: Question, most: float) -> float:
+        """Of the whole function."""
+        number = self.number(question, None, 0.0)
+        if not 0 <= number <= most:
+            raise self._error(question.method, None, f"answered {number:g}, not 0 to {most:g}")
+        return number
+
     def finish(self) -> None:
         """The function, or one attempt at it, is allocated."""
         if self._advisor._overriders("finish", None):

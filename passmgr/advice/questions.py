@@ -17,7 +17,7 @@ UNSPILLABLE: Final = 1e30  # as a weight
 
 @dataclass(frozen=True)
 class Question:
-    method: str  # of `Advisor`, which takes the interval first
+    method: str  # of `Advisor`, which takes the interval first, if it is about one
     topic: str  # in a `question` event
     offers: Literal["several", "one", "none"]  # candidates, as the method's next argument
     situation: str = ""
@@ -86,7 +86,13 @@ PRIORITY: Final = Question(
     "priority", "", "none", is_optional=True, scorer="priority", llvm_asks=True
 )
 
-QUESTIONS: Final = (EVICT, CHEAPER, HINT, FREE, SAVE, SPLIT, PRIORITY)
+# In place of `SAVE`, which LLVM answers by this number. The `save_cost` event records it.
+SAVE_COST: Final = Question(
+    "llvm_save_cost", "", "none", is_optional=True, scorer="save_cost", llvm_asks=True
+)
+MAX_SAVE_COST: Final = 1000.0  # llvm/advisor/saves.cpp must agree
+
+QUESTIONS: Final = (EVICT, CHEAPER, HINT, FREE, SAVE, SPLIT, PRIORITY, SAVE_COST)
 TOPICS: Final = {each.topic: each for each in QUESTIONS if each.topic}
 
 

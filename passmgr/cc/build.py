@@ -3,26 +3,25 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import os
 import sys
 from functools import partial
 from pathlib import Path
 
-from passmgr.core.support.atomic import is_special, require_writable, write_atomically, writing
+from passmgr.cc.settings import chosen_pipeline, log_path, tag_of
+from passmgr.core.support.atomic import is_special, require_writable, write_atomically
 from passmgr.core.support.diagnostics import plugin_output_diverted
 from passmgr.core.support.failures import end_cleanly
 from passmgr.core.support.file_kinds import require_no_source
 from passmgr.core.support.memory import collect_garbage_seldom
-from passmgr.driver.files import LOG_SUFFIX
 from passmgr.driver.plans import run_as_it_is, run_jobs
-from passmgr.driver.request import PipelineChoice, RunRequest
+from passmgr.driver.request import RunRequest
 from passmgr.driver.run import run_job
 from passmgr.llvm.bridge_cache import ensure_bridge
 from passmgr.llvm.jobs import Job, Plan
 from passmgr.llvm.process import ToolFailed
 from passmgr.llvm.toolchain import Toolchain
-from passmgr.log.folder import OBJECTS_VARIABLE, RECORD_VARIABLE
+from passmgr.log.folder import OBJECTS_VARIABLE
 
 _STANDARD_OUTPUT = ("-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
 
@@ -37,6 +36,10 @@ def carry_out(plan: Plan, toolchain: Toolchain) -> int:
 
 
 def _generate_code(plan: Plan, toolchain: Toolchain, job: Job) -> int:
+    if job.may_link_bitcode:
+        from passmgr.cc.link import link
+
+        return link(job, plan, toolchain)
     if job.output in _STANDARD_OUTPUT:
         output = Path(plan.folder, "passmgr-output")
     else:
@@ -68,17 +71,12 @@ def _compile(job: Job, plan: Plan, toolchain: Toolchain, output: Path) -> int:
         write_atomically(output, written.read_bytes())
         return run_as_it_is(job.with_action("-fsyntax-only"), plan)
     ensure_bridge(toolchain, quietly=not os.isatty(2))  # configure takes a message for a failure
-    choice = PipelineChoice(
-        source=os.environ.get("PASSMGR_PIPELINE") or None,
-        advisor=os.environ.get("PASSMGR_ADVISOR") or None,
-        allocator=os.environ.get("PASSMGR_ALLOCATOR") or None,
-    )
     request = RunRequest(
         input=job.source,
         output=output,
         kind=kind,
         record=log_path(name),
-        pipeline=choice,
+        pipeline=chosen_pipeline(),
         in_build=True,
     )
     try:
@@ -100,15 +98,6 @@ def log_name(job: Job, plan: Plan) -> str:
     source, output = job.source, job.output
     if output.startswith(plan.folder):
         output = plan.jobs[-1].output  # the program that it is linked into
-    paths = b"\0".join(os.fsencode(os.path.abspath(job.located(path))) for path in (source, output))
+    paths = (os.path.abspath(job.located(path)) for path in (source, output))
     stem = "stdin" if source == "-" else Path(source).stem[:48]
-    return f"{stem}-{hashlib.sha256(paths).hexdigest()[:12]}"
-
-
-def log_path(name: str) -> Path | None:
-    folder = os.environ.get(RECORD_VARIABLE)
-    if not folder:
-        return None
-    with writing(f"logs into {RECORD_VARIABLE}={folder}"):
-        os.makedirs(folder, exist_ok=True)
-    return Path(folder, name + LOG_SUFFIX)
+    return f"{stem}-{tag_of(*paths)}"

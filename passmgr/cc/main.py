@@ -39,7 +39,7 @@ def _stand_in(name: str) -> None:
         plan = ask_driver(driver, words)
         if plan is None:
             _become(driver, words)
-        elif cache == "ccache":
+        elif cache == "ccache" and any(job.action for job in plan.jobs):
             remove_folder(plan.folder)
             caches.decline(plan.jobs[-1].located(plan.jobs[-1].output))
         else:

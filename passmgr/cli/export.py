@@ -2,33 +2,83 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Argument, Option
 
-from passmgr.cli import shared
+from passmgr.cli import learning, reading, shared
+from passmgr.core.support.errors import UsageError
+
+if TYPE_CHECKING:
+    from passmgr.export.pack import PackSummary
 
 
 def command(
-    advisor: Annotated[str, Option(metavar="NAME", help="The advisor whose model it is.")],
     output: Annotated[
         Path, Option("-o", "--output", metavar="DIR", readable=False, help="The folder to write.")
     ],
+    logs: Annotated[
+        list[Path] | None,
+        Argument(metavar="[LOGS]...", help="Logs, or folders of them.", show_default=False),
+    ] = None,
+    advisor: Annotated[
+        str | None, Option(metavar="NAME", help="In place of logs, export this advisor's model.")
+    ] = None,
+    only_wins: Annotated[
+        bool, Option("--only-wins", help="Leave to LLVM the functions that it does better.")
+    ] = False,
     settings: shared.Settings = None,
     plugin_files: shared.PluginFiles = None,
     llvm: shared.Llvm = None,
+    trust_log: shared.TrustLog = False,
+    jobs: learning.Jobs = 1,
+    as_json: shared.AsJson = False,
 ) -> None:
-    """Compile a model into a plugin for stock clang.
+    """Make a plugin for stock clang, of recorded allocations or of a model.
 
-    With `clang @DIR/flags` it steers LLVM's greedy, and needs neither Python nor passmgr.
+    With `clang @DIR/flags` it needs neither Python nor passmgr.
     """
-    from passmgr.driver.request import PipelineChoice
-    from passmgr.export.model import export_advisor
     from passmgr.llvm.toolchain import find_toolchain
 
+    if bool(logs) == bool(advisor):
+        raise UsageError("give either logs, to ship their allocations, or --advisor, for a model.")
+    if (settings and logs) or (only_wins and advisor):
+        raise UsageError("--set is for a model, and --only-wins for logs. Leave out the other's.")
     toolchain = find_toolchain(llvm)
-    choice = PipelineChoice(None, advisor, settings or (), plugin_files or ())
+    result: dict[str, object] = {"folder": str(output), "llvm": toolchain.version}
+    lines: list[str] = []
     with shared.plugin_output_diverted():
-        export_advisor(choice, output, toolchain)
-    shared.print_text(f"wrote {output}; compile with: clang-{toolchain.major} @{output / 'flags'}")
+        if logs:
+            from passmgr.export.pack import export_logs
+            from passmgr.export.shipping import ShippingRules
+
+            rules = ShippingRules(toolchain, only_wins, trust_log, plugin_files or ())
+            summary = export_logs(logs, output, rules, jobs)
+            unshipped = [each._asdict() for each in summary.unshipped]
+            result |= {**vars(summary), "pack": str(summary.pack), "unshipped": unshipped}
+            lines += _described(summary)
+        else:
+            from passmgr.driver.request import PipelineChoice
+            from passmgr.export.model import export_advisor
+
+            choice = PipelineChoice(None, advisor, settings or (), plugin_files or ())
+            export_advisor(choice, output, toolchain)
+    if as_json:
+        reading.print_json(result)
+    else:
+        usage = f"clang-{toolchain.major} @{output / 'flags'}"
+        reading.print_lines([*lines, f"wrote {output}; compile with: {usage}"])
+
+
+def _described(summary: PackSummary) -> Iterator[str]:
+    for (log, reason), group in groupby(summary.unshipped, lambda each: (each.log, each.reason)):
+        yield f"not shipped from {log}: {', '.join(each.function for each in group)}: {reason}"
+    facts = [f"{shared.counted(summary.shipped, 'function')} packed"]
+    facts += [f"{summary.left_to_llvm} left to LLVM, which does better"] * bool(
+        summary.left_to_llvm
+    )
+    facts += [f"{len(summary.unshipped)} not shipped"] * bool(summary.unshipped)
+    yield f"{shared.counted(summary.logs, 'log')}: {', '.join(facts)}"

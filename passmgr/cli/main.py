@@ -29,6 +29,7 @@ COMMANDS: Final = [
     "tune",
     "train",
     "export",
+    "compare",
     "reg-usage",
     "pipeline",
     "plugins",

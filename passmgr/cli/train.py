@@ -52,7 +52,7 @@ def command(
     from passmgr.learn.jobs.contender import Compiler, contender_for
     from passmgr.learn.jobs.corpus import read_corpus
     from passmgr.learn.jobs.executors import import_extra
-    from passmgr.learn.model import LLVM_QUESTIONS, SCORERS, to_json, to_python
+    from passmgr.learn.model import LLVM_QUESTIONS, OWN_QUESTIONS, SCORERS, to_json, to_python
 
     import_extra("numpy", "learn")
     from passmgr.learn.training.train import TrainingPlan, train
@@ -74,11 +74,10 @@ def command(
         for path, kind in zip(outputs, (kinds.MODEL, kinds.COMPILED_MODEL), strict=False):
             learning.require_output(path, kind, corpus)
         base = contender_for("default", choice, corpus.triples, Compiler(llvm, trust_log))
-        possible = LLVM_QUESTIONS if base.steers_llvm else tuple(SCORERS)
+        possible = LLVM_QUESTIONS if base.steers_llvm else OWN_QUESTIONS
         if never := set(questions or ()) - set(possible):
-            raise UsageError(
-                f"LLVM's greedy never asks '{min(never)}'. Choose {' or '.join(possible)}."
-            )
+            who = "LLVM's greedy" if base.steers_llvm else "passmgr's allocator"
+            raise UsageError(f"{who} never asks '{min(never)}'. Choose {' or '.join(possible)}.")
         asked = tuple(name for name in possible if not questions or name in questions)
         model, comparison = train(corpus, base, TrainingPlan(steps, batch, seed, asked), placement)
     write_atomically(output, to_json(model).encode())

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgpack
 
-from passmgr.llvm.process import ToolProcess
+from passmgr.llvm.process import Channel
 from passmgr.log.writer import LogWriter
 from passmgr.machine.function import MachineFunction
 from passmgr.machine.snapshot import function_from_snapshot
@@ -36,7 +36,7 @@ class Handover:
 class Conversation:
     def __init__(
         self,
-        tool: ToolProcess,
+        tool: Channel,
         log: LogWriter | None = None,
         loans: Mapping[str, Callable[[Any], bytes]] | None = None,
     ) -> None:
@@ -47,6 +47,7 @@ class Conversation:
         self._targets: list[RegisterFile] = []
         self._conventions: list[Convention] = []
         self.remarks: dict[str, dict[str, str]] = {}  # by function and key
+        self.key = b""  # of the latest function, if the bridge was asked for keys
         self._incoming = self._messages()
 
     def answer(self, patch: bytes) -> None:
@@ -85,6 +86,8 @@ class Conversation:
                 self._conventions.append(Convention(self._targets[fields["target"]], fields))
                 if self._log:
                     self._log.convention(body)
+            elif kind == "key":
+                self.key = msgpack.unpackb(body)
             elif kind == "remark":
                 function, key, value = msgpack.unpackb(body)
                 self.remarks.setdefault(function, {})[key] = value

@@ -110,6 +110,8 @@ class Source:
         if done.returncode:
             message = f"clang failed on '{self.request.input}'; its messages are above."
             return ToolFailed(message, done.returncode)
+        if any(flag.startswith("-flto") for flag in self.flags):
+            return UsageError("with -flto the linker would allocate. Build with passmgr-cc.")
         return UsageError(f"with these flags clang generates no code; {_OWN_CHOICE}")
 
 

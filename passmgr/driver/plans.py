@@ -26,7 +26,8 @@ def run_jobs(plan: Plan, generate_code: Callable[[Job], int]) -> int:
         result = 0
         if is_possible:
             say(_shown(job) if plan.is_verbose else "")
-            result = generate_code(job) if job.action else run_as_it_is(job, plan)
+            is_ours = job.action or job.may_link_bitcode
+            result = generate_code(job) if is_ours else run_as_it_is(job, plan)
         if (result or not is_possible) and job.output != "-":
             missing.add(job.output)
         status = status or result
@@ -34,7 +35,13 @@ def run_jobs(plan: Plan, generate_code: Callable[[Job], int]) -> int:
 
 
 def run_as_it_is(job: Job, plan: Plan) -> int:
-    status = subprocess.run(job.words, close_fds=False).returncode
+    return reported(
+        job, plan, subprocess.run(job.startable(plan.folder), close_fds=False).returncode
+    )
+
+
+def reported(job: Job, plan: Plan, status: int) -> int:
+    """The exit status, once the driver's own words about a failure are said."""
     if status == -signal.SIGINT:
         raise KeyboardInterrupt
     if status < 0 or (status and not job.words[1].startswith("-cc1")):

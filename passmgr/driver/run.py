@@ -23,12 +23,12 @@ from passmgr.driver.loans import Loans, always_runs
 from passmgr.driver.plans import run_jobs
 from passmgr.driver.recording import header_for, recording
 from passmgr.driver.request import RunRequest
-from passmgr.driver.scheduling import inserted_stages, make_manager, stops_early
+from passmgr.driver.scheduling import generator_for, make_manager, stops_early
 from passmgr.driver.stage_runner import StageRunner
 from passmgr.driver.summary import RunSummary
-from passmgr.llvm.codegen import CodeGenerator, Steering, require_steerable, require_usable_options
+from passmgr.llvm.codegen import CodeGenerator, require_steerable, require_usable_options
 from passmgr.llvm.jobs import Job
-from passmgr.llvm.process import ToolFailed
+from passmgr.llvm.process import Channel, ToolFailed
 from passmgr.llvm.program import CONTRACT, Program, ir_text
 from passmgr.llvm.toolchain import Toolchain
 from passmgr.log.format import digest
@@ -47,10 +47,19 @@ def run(request: RunRequest) -> RunSummary:
     return _run_plan(request, source)
 
 
-def run_job(request: RunRequest, toolchain: Toolchain, job: Job, workspace: Path) -> RunSummary:
-    """A run on one of the driver's jobs. The caller has checked the files."""
+def run_job(
+    request: RunRequest,
+    toolchain: Toolchain,
+    job: Job,
+    workspace: Path,
+    linker: Channel | None = None,
+) -> RunSummary:
+    """A run on one of the driver's jobs, or on a module of a `linker` that is running.
+
+    The caller has checked the files.
+    """
     with ExitStack() as cleanup:
-        return _Run(request, cleanup).on_job(toolchain, job, workspace)
+        return _Run(request, cleanup).on_job(toolchain, job, workspace, linker)
 
 
 def _run_plan(request: RunRequest, source: Source) -> RunSummary:
@@ -77,9 +86,11 @@ class _Run:
         self._log: LogWriter | None = None
         self._summary = RunSummary("")
 
-    def on_job(self, toolchain: Toolchain, job: Job, workspace: Path) -> RunSummary:
+    def on_job(
+        self, toolchain: Toolchain, job: Job, workspace: Path, linker: Channel | None
+    ) -> RunSummary:
         request = self._request
-        require_usable_options(job.llvm_options)
+        require_usable_options(job)
         triple = job.value_of("-triple") or toolchain.default_triple
         self._schedule(triple, has_ir=True)
         self._require_greedy(toolchain, job.optimises)
@@ -87,14 +98,14 @@ class _Run:
         self._open_log(toolchain.version, triple, Path(request.input).name)
         keepers = (self._log.note, self._log.module) if self._log else (None, None)
         loans = Loans(generator, job, self._manager, *keepers)
-        with self._manager, loans.start() as clang:
-            self._generate(Conversation(clang, self._log, loans.answers), None)
+        with self._manager, linker or loans.start() as tool:
+            self._generate(Conversation(tool, self._log, loans.answers), None)
         if loans.program is None:
             raise PassmgrError(
                 f"LLVM handed over no function of {request.input}: for '{triple}' it has no"
                 " allocator that passmgr can replace."
             )
-        return self._finish(self._output_of(generator, loans.program))
+        return self._finish(None if linker else self._output_of(generator, loans.program))
 
     def on_mir(self, toolchain: Toolchain, program: Program) -> RunSummary:
         self._schedule(program.triple, has_ir=False)
@@ -167,15 +178,9 @@ class _Run:
             get_logger().warning("at -O0 LLVM runs no greedy, so no advisor is asked")
 
     def _generator(self, toolchain: Toolchain, workspace: Path) -> CodeGenerator:
-        manager, target = self._manager, self._manager.context.target
-        steering: Steering = "recorded" if self._request.record else "scored"
-        return CodeGenerator(
-            *(toolchain, workspace, self._request.suffix, inserted_stages(manager, toolchain)),
-            steering=steering if self._llvm_allocates else "",
-            opcodes=manager.opcodes,
-            remarks=target.usage_remarks if target else "",
-            follows_llvm=bool(target and target.left_to_llvm and not target.inserted_stages),
-        )
+        request = self._request
+        is_recorded = request.record is not None
+        return generator_for(self._manager, toolchain, workspace, request.suffix, is_recorded)
 
     def _generate(self, conversation: Conversation, records: Records | None) -> None:
         generation = Generation(conversation, self._log, self._summary)

@@ -1,7 +1,8 @@
-"""Chooses the pipeline for a triple, and makes its pass manager."""
+"""Chooses the pipeline for a triple, and makes its pass manager and its code generator."""
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 from passmgr.advice.provider import AdvisorAnalysis
@@ -15,6 +16,7 @@ from passmgr.core.plugins.registry import Registry
 from passmgr.core.support.diagnostics import get_logger
 from passmgr.core.support.errors import UsageError
 from passmgr.driver.request import PipelineChoice
+from passmgr.llvm.codegen import CodeGenerator, Steering
 from passmgr.llvm.stages import FIRST_LLVM, InsertedStages
 from passmgr.llvm.toolchain import Toolchain
 
@@ -58,7 +60,21 @@ def stops_early(manager: PassManager) -> bool:
     return manager.stops_early or bool(lacks_last)
 
 
-def inserted_stages(manager: PassManager, toolchain: Toolchain) -> InsertedStages:
+def generator_for(
+    manager: PassManager, toolchain: Toolchain, workspace: Path, suffix: str | None, recorded: bool
+) -> CodeGenerator:
+    target = manager.context.target
+    steering: Steering = "recorded" if recorded else "scored"
+    return CodeGenerator(
+        *(toolchain, workspace, suffix, _inserted_stages(manager, toolchain)),
+        steering=steering if manager.context.pipeline.allocator == LLVM else "",
+        opcodes=manager.opcodes,
+        remarks=target.usage_remarks if target else "",
+        follows_llvm=bool(target and target.left_to_llvm and not target.inserted_stages),
+    )
+
+
+def _inserted_stages(manager: PassManager, toolchain: Toolchain) -> InsertedStages:
     """The target's, up to the last in which a pass runs."""
     target = manager.context.target
     if target is None or not target.inserted_stages:

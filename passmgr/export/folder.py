@@ -1,11 +1,9 @@
-"""An export's folder: a plugin, its source, and the flags with which clang and lld load it."""
+"""An export's folder: a plugin, what it needs, and the flags with which clang and lld load it."""
 
 from __future__ import annotations
 
 import json
 import os
-import re
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Final
@@ -15,7 +13,8 @@ import msgspec
 from passmgr.core.support.atomic import require_writable, write_atomically, writing
 from passmgr.core.support.errors import UsageError
 from passmgr.driver.files import temporary_folder
-from passmgr.llvm.native import compile_library
+from passmgr.llvm.jobs import response_file
+from passmgr.llvm.native import FIRST_STEERABLE, PLUGIN_FLAGS, compile_library
 from passmgr.llvm.toolchain import Toolchain
 from passmgr.log.format import digest
 
@@ -30,15 +29,28 @@ class _Manifest(msgspec.Struct):
     files: list[str]
 
 
-def write_export(folder: Path, toolchain: Toolchain, sources: Mapping[str, bytes]) -> None:
-    """Of an earlier export there, only its own files are replaced."""
+def require_exportable(folder: Path, toolchain: Toolchain) -> None:
+    """Fail now, not after the work."""
+    if toolchain.major < FIRST_STEERABLE:
+        raise UsageError(
+            f"an export needs LLVM {FIRST_STEERABLE}: in LLVM {toolchain.major} a plugin cannot"
+            " reach the allocator. Install that, or choose it with --llvm."
+        )
+    if "flags" not in _files_of_export(folder) and os.path.lexists(folder / "flags"):
+        raise _not_replaced(folder / "flags")
+
+
+def write_export(
+    folder: Path, toolchain: Toolchain, plugin: bytes, others: Mapping[str, bytes], pack: str = ""
+) -> None:
+    """Of an earlier export there, only its own files are replaced. `pack` is among the others."""
     earlier = _files_of_export(folder)
     # Compiler caches know a plugin by its name or by the loader's bytes.
-    stamp = digest(repr((toolchain.version, sources)).encode())[:12]
-    plugin, loader = f"plugin-{stamp}.so", f"loader-{stamp}.so"
-    files = {**sources, _LOADER.name: _LOADER.read_bytes()}
-    files |= _libraries(toolchain, sources, plugin, loader)
-    files |= _flag_files(folder.resolve(), loader)
+    stamp = digest(plugin)[:12]
+    plugin_name, loader = f"plugin-{stamp}.so", f"loader-{stamp}.so"
+    files = {**others, plugin_name: plugin}
+    files[loader] = _loader(toolchain, plugin_name, "pack" if pack else "model")
+    files |= _flag_files(folder.resolve(), loader, pack)
     if foreign := [name for name in files.keys() - earlier if os.path.lexists(folder / name)]:
         raise _not_replaced(folder / min(foreign))
     with writing(folder):
@@ -81,39 +93,45 @@ def _write_manifest(folder: Path, toolchain: Toolchain, files: set[str]) -> None
     write_atomically(folder / _MANIFEST, json.dumps(manifest, indent=2).encode() + b"\n")
 
 
-def _libraries(
-    toolchain: Toolchain, sources: Mapping[str, bytes], plugin: str, loader: str
-) -> dict[str, bytes]:
-    major, minor = toolchain.version.split(".")[:2]
-    facts = [
-        f'-DPLUGIN_FILE="{plugin}"',
-        f"-DBUILT_FOR_MAJOR={major}",
-        f"-DBUILT_FOR_MINOR={minor}",
-    ]
+def library_of(toolchain: Toolchain, what: str, sources: Mapping[str, bytes], *flags: str) -> bytes:
+    """The same bytes wherever it is built."""
     with temporary_folder() as workspace, writing(workspace):
         for name, text in sources.items():
             (workspace / name).write_bytes(text)
-        units = [workspace / name for name in sources]
-        flags = ["-O2", "-fvisibility-inlines-hidden", f"-ffile-prefix-map={workspace}=.", "-s"]
-        compile_library(toolchain, "the plugin", units, workspace / plugin, flags)
-        shutil.copy(_LOADER, workspace)
-        units = [workspace / _LOADER.name]
-        compile_library(toolchain, "the loader", units, workspace / loader, [*flags, *facts])
-        return {name: (workspace / name).read_bytes() for name in (plugin, loader)}
+        units, output = [workspace / name for name in sources], workspace / "library.so"
+        flags = (*PLUGIN_FLAGS, f"-ffile-prefix-map={workspace}=.", *flags)
+        compile_library(toolchain, what, units, output, flags)
+        return output.read_bytes()
 
 
-def _flag_files(folder: Path, loader: str) -> dict[str, bytes]:
+def _loader(toolchain: Toolchain, plugin: str, kind: str) -> bytes:
+    major, minor = toolchain.version.split(".")[:2]
+    return library_of(
+        *(toolchain, "the loader", {_LOADER.name: _LOADER.read_bytes()}),
+        *(f'-DPLUGIN_FILE="{plugin}"', f"-DKIND_IS_LOADED=passmgr_{kind}_is_loaded"),
+        *(f"-DBUILT_FOR_MAJOR={major}", f"-DBUILT_FOR_MINOR={minor}"),
+    )
+
+
+def _flag_files(folder: Path, loader: str, pack: str) -> dict[str, bytes]:
     """Only a configuration file can name its own folder, and so be moved."""
+
+    def for_compiler(place: str | Path) -> bytes:
+        # A plain -mllvm would reach the assembler too. And configure's probes are in no pack, so
+        # -Werror must not make them fail.
+        applying = ["-Xclang", "-mllvm", "-Xclang", f"-passmgr-pack={place}/{pack}"]
+        applying.append("-Wno-error=backend-plugin")
+        return _quiet_flags(f"-fplugin={place}/{loader}", *(applying if pack else ()))
+
+    options = [f"-load={folder / loader}", *([f"-passmgr-pack={folder / pack}"] if pack else ())]
+    for_linker = [word for each in options for word in ("-Xlinker", f"-mllvm={each}")]
     return {
-        "clang.cfg": _response_file(f"-fplugin=<CFGDIR>/{loader}"),
-        "link-flags": _response_file("-fuse-ld=lld", "-Xlinker", f"-mllvm=-load={folder / loader}"),
-        "flags": _response_file(f"-fplugin={folder / loader}"),
+        "clang.cfg": for_compiler("<CFGDIR>"),
+        "link-flags": _quiet_flags("-fuse-ld=lld", *for_linker),
+        "flags": for_compiler(folder),
     }
 
 
-def _response_file(*flags: str) -> bytes:
+def _quiet_flags(*flags: str) -> bytes:
     """A build passes its flags to calls that generate no code too, perhaps with -Werror."""
-    words = ("--start-no-unused-arguments", *flags, "--end-no-unused-arguments")
-    return b"".join(
-        os.fsencode(re.sub(r"""[\s"'\\]""", r"\\\g<0>", each)) + b"\n" for each in words
-    )
+    return response_file(["--start-no-unused-arguments", *flags, "--end-no-unused-arguments"])

@@ -1,12 +1,16 @@
 // The library that clang or lld loads. It loads the plugin beside it only into the LLVM that the
 // plugin was built for: in another, that would fail over some symbol, or misread LLVM's objects.
 //
-// The build defines PLUGIN_FILE, BUILT_FOR_MAJOR and BUILT_FOR_MINOR.
+// The build defines PLUGIN_FILE, KIND_IS_LOADED, BUILT_FOR_MAJOR and BUILT_FOR_MINOR.
 
 #include <cstdio>
 #include <dlfcn.h>
 #include <string>
 #include <unistd.h>
+#include <utility>
+
+/// All loaders of one kind of export share the first one's.
+bool KIND_IS_LOADED;
 
 namespace {
 
@@ -34,6 +38,8 @@ __attribute__((constructor)) void loadPlugin() {
     refuse(Folder, "is for " + Wanted + ", and this is " +
                        (Major ? version(Major, Minor) : "another compiler") +
                        ". Compile with that LLVM, or leave out the export's flags.");
+  if (std::exchange(KIND_IS_LOADED, true))
+    refuse(Folder, "is the second of its kind in this command. Leave out the flags of one.");
   if (!dlopen((Folder + PLUGIN_FILE).c_str(), RTLD_NOW | RTLD_NODELETE))
     refuse(Folder, "cannot be loaded into this build of " + Wanted + ": " + dlerror() +
                        ". Export it again, with --llvm and this compiler's folder.");

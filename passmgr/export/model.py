@@ -11,9 +11,8 @@ from passmgr.core.passes.names import LLVM
 from passmgr.core.support.errors import UsageError
 from passmgr.driver.request import PipelineChoice
 from passmgr.driver.scheduling import make_manager
-from passmgr.export.folder import write_export
-from passmgr.learn.model import IS_DEFAULT, Model
-from passmgr.llvm.codegen import require_steerable
+from passmgr.export.folder import library_of, require_exportable, write_export
+from passmgr.learn.model import BIAS, IS_DEFAULT, Model
 from passmgr.llvm.native import sources_in
 from passmgr.llvm.toolchain import Toolchain
 
@@ -45,9 +44,10 @@ static RegisterTargetPassConfigCallback Steer([](TargetMachine &, PassManagerBas
 
 
 def export_advisor(choice: PipelineChoice, folder: Path, toolchain: Toolchain) -> None:
-    require_steerable(toolchain)
+    require_exportable(folder, toolchain)
     sources = {file.name: file.read_bytes() for file in sources_in("advisor")}
-    write_export(folder, toolchain, {**sources, "model.cpp": to_cpp(_model_of(choice)).encode()})
+    sources["model.cpp"] = to_cpp(_model_of(choice)).encode()
+    write_export(folder, toolchain, library_of(toolchain, "the plugin", sources), sources)
 
 
 def _model_of(choice: PipelineChoice) -> Model:
@@ -68,6 +68,10 @@ def to_cpp(model: Model) -> str:
     """It adds up as `to_python` does, so that both round alike. Only numbers reach the code."""
     scorers, choices = [], []
     for scorer in model.questions:
+        if scorer == "save_cost":
+            cost = float(model.weights[scorer].get(BIAS, 0.0))
+            choices.append(f"  static SaveCost ForAllFunctions({cost!r});\n")
+            continue
         name = scorer.capitalize()
         scorers += ["", f"static double score{name}{_SIGNATURES[scorer]} {{", "  double Score = 0;"]
         for index, feature, weight in model.terms(scorer):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Final, cast
 
 from passmgr.advice.advisor import Advisor
-from passmgr.advice.questions import Question, boosted
+from passmgr.advice.questions import MAX_SAVE_COST, Question, boosted
 from passmgr.advice.views import Candidate, IntervalView
 from passmgr.learn.model import FIRST_QUESTIONS, check_cost_features
 
@@ -29,7 +29,7 @@ class LearnedAdvisor(Advisor):
         return super().do_initialization(options)
 
     def answers(self, question: str) -> bool:
-        """Whether the model has a say in `evict`, `priority` or `save`."""
+        """Whether the model has a say in `evict`, `priority`, `save` or `save_cost`."""
         return question in getattr(getattr(self, "policy", None), "QUESTIONS", FIRST_QUESTIONS)
 
     def try_find_eviction_candidate(
@@ -67,6 +67,12 @@ class LearnedAdvisor(Advisor):
         rows = self.function.cost_features(interval, moves, can_split)
         choice = self.choose_save_row(interval, moves, rows)
         return moves[choice] if choice < len(moves) else None
+
+    def llvm_save_cost(self) -> float:
+        if not self.answers("save_cost"):
+            return super().llvm_save_cost()
+        cost: float = self.policy.save_cost(())
+        return min(max(cost, 0.0), MAX_SAVE_COST)
 
     def choose_row(
         self, interval: IntervalView, order: Sequence[Candidate], rows: Sequence[Row], default: int

@@ -22,20 +22,23 @@ from passmgr.advice.questions import QUESTIONS
 from passmgr.core.support.errors import PassmgrError, did_you_mean
 
 FORMAT_NAME: Final = "passmgr-model"
-FORMAT_VERSION: Final = 2
+FORMAT_VERSION: Final = 3
 IS_DEFAULT: Final = "is_default"
 BIAS: Final = "bias"
 SCORERS: Final[Mapping[str, tuple[str, ...]]] = {  # by question
     "evict": ("evict",),
     "priority": ("priority",),
     "save": ("save", "evict_instead", "do_without"),
+    "save_cost": ("save_cost",),
 }
 INPUTS: Final[Mapping[str, tuple[str, ...]]] = {  # by scorer
     "evict": (*FEATURE_NAMES, IS_DEFAULT),
     "priority": FEATURE_NAMES,
     **dict.fromkeys(SCORERS["save"], (*COST_FEATURE_NAMES, BIAS)),
+    "save_cost": (BIAS,),
 }
 FIRST_QUESTIONS: Final = ("evict", "priority")  # all that version 1 of the format has
+OWN_QUESTIONS: Final = (*FIRST_QUESTIONS, "save")  # and version 2
 LLVM_QUESTIONS: Final = tuple(each.scorer for each in QUESTIONS if each.scorer and each.llvm_asks)
 
 _MAX_BYTES: Final = 1 << 20
@@ -149,7 +152,7 @@ def scorers_of(questions: Sequence[str]) -> list[str]:
 def to_json(model: Model) -> str:
     data = {
         "format": FORMAT_NAME,
-        "version": FORMAT_VERSION,
+        "version": 2 if set(model.questions) <= set(OWN_QUESTIONS) else FORMAT_VERSION,
         "feature_version": FEATURE_VERSION,
         "cost_feature_version": COST_FEATURE_VERSION,
         "training": model.training,

@@ -1,17 +1,25 @@
-"""Builds the bridge on first use, once for each LLVM and each state of its source."""
+"""Builds the bridge, or the plugin of packs, once for each LLVM and each state of its source."""
 
 from __future__ import annotations
 
 import hashlib
 import os
 import struct
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Final
 
 from passmgr.core.support.diagnostics import get_logger
 from passmgr.core.support.errors import PassmgrError
-from passmgr.llvm.native import FIRST_STEERABLE, FLAGS, compile_library, sources_in
+from passmgr.llvm.native import (
+    FIRST_STEERABLE,
+    FLAGS,
+    PLUGIN_FLAGS,
+    SOURCE,
+    compile_library,
+    sources_in,
+)
 from passmgr.llvm.toolchain import Toolchain
 
 ENVIRONMENT_VARIABLE: Final = "PASSMGR_CACHE_DIR"
@@ -22,21 +30,46 @@ _FLAGS: Final = ("-O1", "-Wl,-z,nodelete")
 
 def ensure_bridge(toolchain: Toolchain, *, quietly: bool = False) -> Path:
     """The path of the bridge for this LLVM, built now if need be."""
-    path = _cache_folder() / f"bridge-{toolchain.version}-{_key(toolchain)}.so"
+    sources = source_files(toolchain.major)
+    key = _key(toolchain, _FLAGS, source_text())
+    return _ensure(toolchain, "bridge", key, sources, _FLAGS, quietly)
+
+
+def ensure_pack_plugin(toolchain: Toolchain) -> Path:
+    sources = sources_in("bridge/function", "pack")
+    flags = (*PLUGIN_FLAGS, f"-ffile-prefix-map={SOURCE}=.")
+    key = _key(toolchain, flags, b"".join(each.read_bytes() for each in sources))
+    return _ensure(toolchain, "plugin", key, sources, flags, quietly=False)
+
+
+def _ensure(
+    toolchain: Toolchain,
+    what: str,
+    key: str,
+    sources: Sequence[Path],
+    flags: Sequence[str],
+    quietly: bool,
+) -> Path:
+    path = _cache_folder() / f"{what}-{toolchain.version}-{key}.so"
     if _is_whole(path):
         return path
     from filelock import FileLock
 
+    unfinished = path.with_suffix(f".{os.getpid()}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
             if not _is_whole(path):  # whoever held the lock may have built it
                 report = get_logger().info if quietly else get_logger().warning
-                report(f"building the bridge for LLVM {toolchain.version}; this happens once")
-                _build(toolchain, path)
+                report(f"building the {what} for LLVM {toolchain.version}; this happens once")
+                try:
+                    compile_library(toolchain, f"the {what}", sources, unfinished, flags)
+                    unfinished.replace(path)
+                finally:
+                    unfinished.unlink(missing_ok=True)
     except OSError as error:
         raise PassmgrError(
-            f"cannot build the bridge in '{path.parent}': {error.strerror}."
+            f"cannot build the {what} in '{path.parent}': {error.strerror}."
             f" Set {ENVIRONMENT_VARIABLE} to a folder that you can write."
         ) from error
     return path
@@ -63,28 +96,20 @@ def _cache_folder() -> Path:
     return user_cache_path("passmgr")
 
 
-def _key(toolchain: Toolchain) -> str:
+def _key(toolchain: Toolchain, flags: Sequence[str], source: bytes) -> str:
     # Two builds of one version can differ in ABI, so the compiler's file counts too.
     clang = os.stat(toolchain.tool("clang"))
-    digest = hashlib.sha256(repr((toolchain.folder, clang.st_size, FLAGS, _FLAGS)).encode())
-    digest.update(source_text())
+    digest = hashlib.sha256(repr((toolchain.folder, clang.st_size, FLAGS, flags)).encode())
+    digest.update(source)
     return digest.hexdigest()[:16]
 
 
+@cache
 def source_files(major: int = FIRST_STEERABLE) -> list[Path]:
     steering = ("bridge/steering", "advisor") if major >= FIRST_STEERABLE else ()
-    return sources_in("bridge", *steering)
+    return sources_in("bridge", "bridge/function", *steering)
 
 
 @cache
 def source_text() -> bytes:
     return b"".join(source.read_bytes() for source in source_files())
-
-
-def _build(toolchain: Toolchain, path: Path) -> None:
-    unfinished = path.with_suffix(f".{os.getpid()}.tmp")
-    try:
-        compile_library(toolchain, "the bridge", source_files(toolchain.major), unfinished, _FLAGS)
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 import re
+import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -34,6 +35,8 @@ Steering = Literal["", "scored", "recorded"]
 _STEERED_PASSES: Final = (
     "passmgr-evictions,passmgr-priorities,passmgr-snapshot,greedy,virtregrewriter,passmgr-tally"
 )
+_EXPORT: Final = r"/loader-[0-9a-f]{12}\.so$"
+_IN_LINKER: Final = "-passmgr-in-linker"
 _REFUSED_OPTIONS: Final = {
     r"(?:\w+-)*regalloc(?:-npm)?|optimize-regalloc|enable-new-pm": (
         "it would put LLVM's allocator in place of passmgr's. Use --allocator llvm for that."
@@ -53,8 +56,13 @@ def require_steerable(toolchain: Toolchain) -> None:
         )
 
 
-def require_usable_options(options: Sequence[str]) -> None:
-    for option in options:
+def require_usable_options(job: Job) -> None:
+    if any(re.search(_EXPORT, word) for word in job.words):
+        raise UsageError(
+            "an export's flags are for stock clang: here both it and passmgr would allocate."
+            " Leave them out."
+        )
+    for option in job.llvm_options:
         for pattern, reason in _REFUSED_OPTIONS.items():
             if re.fullmatch(pattern, option.lstrip("-").partition("=")[0]):
                 raise UsageError(f"cannot pass '-mllvm {option}' to LLVM: {reason}")
@@ -70,6 +78,7 @@ class CodeGenerator:
     opcodes: Sequence[str] = ()
     remarks: str = ""  # the pass whose remarks the bridge sends
     follows_llvm: bool = False  # whether LLVM allocates some classes first
+    sends_keys: bool = False  # by which a pack knows each function
 
     @property
     def output(self) -> Path:
@@ -92,6 +101,18 @@ class CodeGenerator:
             stdin=job.stdin,
             settings=settings,
         )
+
+    def on_link(self, job: Job) -> ToolProcess:
+        """Start the linker. Over its socket comes a further one for each module."""
+        options = [*_into_linker(self.toolchain), *self._own_options(), *self._llvm_options()]
+        # ThinLTO's cache knows nothing of the policy, and a hit would write no log.
+        command = [
+            *job.startable(str(self.workspace)),
+            *_for_clang(options),
+            "--thinlto-cache-dir=",
+        ]
+        settings = {**self._settings(CONTRACT), "LEND": "1"}
+        return ToolProcess(command, "in the link", stdin="", may_print=True, settings=settings)
 
     def program_of(self, job: Job, lent: Mapping[str, Any]) -> Program:
         """All that the job's object depends on, from the bridge's `module` message."""
@@ -148,6 +169,7 @@ class CodeGenerator:
             "REMARKS": self.remarks,
             "STAGES": self.inserted.for_bridge(from_mir),
             **({"STEER": self.steering} if self.steering else {}),
+            **({"KEYS": "1"} if self.sends_keys else {}),
         }
 
     def _own_options(self) -> list[str]:
@@ -220,6 +242,19 @@ class CodeGenerator:
             *(self.toolchain.tool("llc"), f"-load={ensure_bridge(self.toolchain)}"),
             *(f"-mtriple={program.triple}", *llc_flags(program.flags), "-x", "mir"),
         ]
+
+
+def loads_bridge(toolchain: Toolchain, linker: str) -> bool:
+    """Only the lld of the same LLVM can, and only if that is built to take plugins."""
+    if os.path.realpath(linker) != os.path.realpath(toolchain.tool("ld.lld")):
+        return False
+    trial = [linker, *_for_clang(_into_linker(toolchain)), "--version"]
+    return not subprocess.run(trial, stdin=subprocess.DEVNULL, capture_output=True).returncode
+
+
+def _into_linker(toolchain: Toolchain) -> list[str]:
+    bridge = ensure_bridge(toolchain, quietly=not os.isatty(2))
+    return [f"-load={bridge}", _IN_LINKER]
 
 
 def _for_clang(options: Sequence[str]) -> list[str]:

@@ -13,6 +13,8 @@ from passmgr.core.support.errors import UsageError
 
 _WORD = r'(?s) "([^"\\]*(?:\\.[^"\\]*)*)"'
 _JOB = r'(?ms)^(?: "[^"\\]*(?:\\.[^"\\]*)*")+\n'
+_LONGEST_COMMAND = 100_000  # well below the system's limit
+_NOT_ELF = "-(?:apple|darwin|windows|uefi|aix|zos)|^wasm"
 _CODE_GENERATION = ("-emit-obj", "-S")
 # With -Xclang, a user can add one of these after the driver's own action. The last one counts.
 _OTHER_ACTIONS = ("-emit-llvm", "-emit-llvm-bc", "-emit-llvm-only", "-emit-pch", "-fsyntax-only")
@@ -57,9 +59,15 @@ class Job:
     def defers_code_generation(self) -> bool:
         """Whether it is a part of link-time optimisation."""
         if not self.is_compiler:
-            return any(word.startswith("-plugin-opt=mcpu") for word in self.words)
+            return any(re.match(r"-+plugin-opt=.*mcpu=|.*/LLVMgold\.so$", w) for w in self.words)
         writes_code = self.action or "-emit-llvm-bc" in self.words
         return bool(writes_code) and any(word.startswith("-flto=") for word in self.words)
+
+    @property
+    def may_link_bitcode(self) -> bool:
+        """lld compiles any that it finds, with or without -flto."""
+        is_lld = os.path.basename(self.words[0]).startswith("ld.lld")
+        return not self.is_compiler and (is_lld or self.defers_code_generation)
 
     @property
     def optimises(self) -> bool:
@@ -68,8 +76,15 @@ class Job:
 
     @property
     def llvm_options(self) -> list[str]:
-        joined = [word.partition("=")[2] for word in self.words if word.startswith("-mllvm=")]
-        return [*self.values_of("-mllvm"), *joined]
+        options = []
+        for word, following in zip(self.words, [*self.words[1:], ""], strict=True):
+            if not word.startswith(("-mllvm", "--mllvm", "-plugin-opt", "--plugin-opt")):
+                continue
+            flag, is_joined, value = word.partition("=")
+            value = value if is_joined else following
+            if flag.endswith("mllvm") or value.startswith("-"):
+                options.append(value)
+        return options
 
     @property
     def include_folders(self) -> list[str]:
@@ -85,6 +100,15 @@ class Job:
         after = ["", *self.words]
         words = [value if after[at] == flag else word for at, word in enumerate(self.words)]
         return Job(words, self.stdin)
+
+    def startable(self, folder: str) -> list[str]:
+        """Its words. Those of a large link go into a file, as the driver would have put them."""
+        if self.is_compiler or sum(map(len, self.words)) < _LONGEST_COMMAND:
+            return self.words
+        path = os.path.join(folder, "passmgr-words")
+        with open(path, "wb") as file:
+            file.write(response_file(self.words[1:]))
+        return [self.words[0], f"@{path}"]
 
     def located(self, path: str) -> str:
         """Where a path of its words is for this process."""
@@ -117,6 +141,11 @@ class Plan:
         if self.is_verbose:
             return "".join(lines)
         return "".join(line for line in lines if re.match(r'[^ "]+: \S*(?:warning|note): ', line))
+
+
+def response_file(words: list[str]) -> bytes:
+    escaped = (re.sub(r"""[\s"'\\]""", r"\\\g<0>", word) or '""' for word in words)
+    return os.fsencode("".join(f"{word}\n" for word in escaped))
 
 
 def ask_driver(driver: str, words: list[str]) -> Plan | None:
@@ -158,12 +187,14 @@ def _plan(command: list[str], folder: str) -> Plan | None:
     if answer is None:
         return None
     plan = Plan(command, answer, folder)
-    if any(job.defers_code_generation for job in plan.jobs):
-        raise UsageError(
-            "with link-time optimisation the linker would allocate registers, not passmgr."
-            " Build without -flto."
-        )
-    return plan if any(job.action for job in plan.jobs) else None
+    for job in plan.jobs:
+        triple = job.value_of("-triple") or ""
+        if job.defers_code_generation and re.search(_NOT_ELF, triple):
+            raise UsageError(
+                f"the linker for '{triple}' cannot load the bridge, so with link-time optimisation"
+                " LLVM would allocate registers. Build without -flto."
+            )
+    return plan if any(job.action or job.may_link_bitcode for job in plan.jobs) else None
 
 
 def _messages_of(command: list[str], temporary_folder: str) -> str | None:

@@ -23,6 +23,7 @@ FLAGS: Final = (
     "-ffp-contract=off",
     "-fno-builtin-pow",
 )
+PLUGIN_FLAGS: Final = ("-O2", "-fvisibility-inlines-hidden", "-Wl,-Bsymbolic-functions", "-s")
 
 
 def sources_in(*folders: str) -> list[Path]:

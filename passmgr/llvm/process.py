@@ -32,7 +32,53 @@ class ToolFailed(PassmgrError):
         self.status = status
 
 
-class ToolProcess:
+class Channel:
+    """The socket over which the bridge speaks of one module."""
+
+    def __init__(self, connection: socket.socket, doing: str) -> None:
+        self.doing = doing
+        self.socket = connection
+        self._incoming = connection.makefile("rb")
+
+    def __enter__(self) -> Channel:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self._incoming.close()
+        self.socket.close()
+
+    def messages(self) -> Iterator[tuple[str, bytes]]:
+        """The kind and packed body of each message. It ends only if the tool succeeds."""
+        while (kind := self._frame()) is not None and (body := self._frame()) is not None:
+            if kind == b"error":
+                raise PassmgrError(msgpack.unpackb(body))
+            if kind == b"end":
+                return
+            yield kind.decode(), body
+        self.wait()
+
+    def answer(self, patch: bytes) -> None:
+        try:
+            self.socket.sendall(len(patch).to_bytes(4, "little") + patch)
+        except ConnectionError:
+            self.wait()  # says how it ended
+            raise
+
+    def wait(self) -> None:
+        """The other side has hung up. Raises, unless that is how a success ends."""
+        raise ToolFailed(f"the linker ended {self.doing}.", 1)
+
+    def _frame(self) -> bytes | None:
+        try:
+            length = self._incoming.read(4)
+            size = int.from_bytes(length, "little")
+            frame = self._incoming.read(size)
+        except ConnectionError:
+            return None
+        return frame if len(length) == 4 and len(frame) == size else None
+
+
+class ToolProcess(Channel):
     """Runs while its `with` block does. `doing` follows "clang failed": "in code generation"."""
 
     def __init__(
@@ -41,21 +87,21 @@ class ToolProcess:
         doing: str,
         *,
         stdin: str | Path = os.devnull,  # if empty, ours
+        may_print: bool = False,  # to standard output, which is otherwise for our results
         settings: Mapping[str, str] | None = None,
     ) -> None:
-        self.doing = doing
+        ours, theirs = socket.socketpair()
+        super().__init__(ours, doing)
         self._tool = os.path.basename(command[0])
         get_logger().debug("starting " + " ".join(command))
         environment = {k: v for k, v in os.environ.items() if not k.startswith(_HIDDEN_SETTINGS)}
-        self._socket, theirs = socket.socketpair()
-        self._incoming = self._socket.makefile("rb")
         settings = {**(settings or {}), "FD": str(theirs.fileno())}
         environment.update({_SETTING + name: value for name, value in settings.items()})
         with theirs, open(stdin, "rb") if stdin else nullcontext() as source:
             self._process = subprocess.Popen(
                 command,
                 stdin=source,
-                stdout=sys.__stderr__,  # standard output is for results
+                stdout=None if may_print else sys.__stderr__,
                 env=environment,
                 pass_fds=[theirs.fileno(), *_named_descriptors(command)],
             )
@@ -66,26 +112,14 @@ class ToolProcess:
     def __exit__(self, *_exception: object) -> None:
         self._process.kill()  # before the socket closes, or the bridge would add a message
         self._process.wait()
-        self._incoming.close()
-        self._socket.close()
+        super().__exit__()
 
-    def messages(self) -> Iterator[tuple[str, bytes]]:
-        """The kind and packed body of each message. It ends only if the tool succeeds."""
-        while (kind := self._frame()) is not None and (body := self._frame()) is not None:
-            if kind == b"error":
-                raise PassmgrError(msgpack.unpackb(body))
-            yield kind.decode(), body
-        self.wait()
-
-    def answer(self, patch: bytes) -> None:
-        try:
-            self._socket.sendall(len(patch).to_bytes(4, "little") + patch)
-        except ConnectionError:
-            self.wait()  # says how it ended
-            raise
+    def status(self) -> int:
+        """Once it has ended."""
+        return self._process.wait()
 
     def wait(self) -> None:
-        status = self._process.wait()
+        status = self.status()
         if status == -signal.SIGINT:
             raise KeyboardInterrupt
         if status < 0:
@@ -93,15 +127,6 @@ class ToolProcess:
             raise PassmgrError(f"{self._tool} died of signal {-status} ({cause}) {self.doing}.")
         if status:
             raise ToolFailed(f"{self._tool} failed {self.doing}; its messages are above.", status)
-
-    def _frame(self) -> bytes | None:
-        try:
-            length = self._incoming.read(4)
-            size = int.from_bytes(length, "little")
-            frame = self._incoming.read(size)
-        except ConnectionError:
-            return None
-        return frame if len(length) == 4 and len(frame) == size else None
 
 
 def _named_descriptors(command: Sequence[str]) -> list[int]:

@@ -493,6 +493,13 @@ class Traffic(Struct, array_like=True):
     spills: Count
 
 
+class SaveCosted(EventRecord, tag="save_cost"):
+    """LLVM's greedy is to count a callee-saved register's first use as so many accesses"""
+
+    cost: Annotated[float, Meta(gt=0, le=1000)]
+    says = "A callee-saved register's first use counts as {cost} spills or reloads"
+
+
 class Tallied(EventRecord, tag="llvm_tally"):
     """what LLVM's allocator added: for each block `[reloads, spills, copies, cheap remats, costly
     remats]`; the registers that it must save; `[register, block, reloads, spills]` for each spilled

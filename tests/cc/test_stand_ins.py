@@ -232,7 +232,7 @@ def test_the_cxx_stand_in_links_the_cxx_library(cc):
 @pytest.mark.parametrize(
     ("words", "settings", "message"),
     [
-        (["-flto"], {}, "Build without -flto"),
+        (["-flto", "--target=x86_64-pc-windows-msvc"], {}, "Build without -flto"),
         ([], {"PASSMGR_ADVISOR": "defualt"}, "Did you mean 'default'?"),
         ([], {"PASSMGR_PIPELINE": "nowhere.yaml"}, "nowhere.yaml"),
         ([], {"PASSMGR_RECORD_DIR": "main.c"}, "PASSMGR_RECORD_DIR=main.c"),

@@ -20,8 +20,8 @@ def shell(tmp_path_factory):
     """With an export of a model that weighs every feature."""
     require_llvm(22)
     shell = shell_with_hello(tmp_path_factory.mktemp("export"))
-    model = json.loads((REPOSITORY / "tests/samples/model-v1.json").read_text())
-    model["weights"] = {
+    model = json.loads((REPOSITORY / "tests/samples/model-v3.json").read_text())
+    model["weights"] |= {
         scorer: {name: (at * 7 % 11 - 5.5) / 13 for at, name in enumerate(INPUTS[scorer])}
         for scorer in ("evict", "priority")
     }

@@ -7,6 +7,7 @@ from passmgr.learn.evaluate import compare
 from passmgr.learn.jobs.batch import Outcome
 from passmgr.learn.jobs.corpus import LogFile, Subject
 from passmgr.log.format import FunctionEntry
+from tests.support.cluster import local_cluster
 
 # It notes each function that it finishes. At the fifth, once only, it does what TROUBLE says.
 PLUGIN = """
@@ -85,19 +86,8 @@ def test_a_process_that_dies_is_reported_and_two_give_the_serial_result(shell):
 
 
 def test_a_cluster_that_loses_a_worker_midway_gives_the_serial_result(shell):
-    from distributed import LocalCluster
-
     serial = with_trouble(shell, "os._exit(9)")
-    loopback = "127.0.0.1:0"
-    with LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": loopback},
-        worker_dashboard_address=loopback,
-        local_directory=str(shell / "dask"),
-    ) as cluster:
+    with local_cluster(shell / "dask", workers=2, threads=1) as cluster:
         done = shell.passmgr(*EVAL, "--scheduler", cluster.scheduler_address)
     assert not (shell / "armed").exists()
     assert untimed(done) == serial

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support.cluster import local_cluster
 from tests.support.command import X86, shell_with_hello
 from tests.support.steering import CROWDED, ECHO, IN_LLVM, advisor_of, steer
 from tests.support.tools import require_llvm
@@ -57,20 +58,9 @@ def test_a_tuned_pipeline_keeps_the_allocator_and_is_no_worse(shell):
 
 
 def test_rollouts_in_the_bridge_score_as_the_python_advisor_does_on_any_workers(shell):
-    from distributed import LocalCluster
-
     trained = json.loads(shell.passmgr(*TRAIN, "-o", "one.json", "--json").stdout)
     shell.passmgr(*TRAIN, "-o", "two.json", "-j", "2")
-    loopback = "127.0.0.1:0"
-    with LocalCluster(
-        n_workers=1,
-        threads_per_worker=2,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": loopback},
-        worker_dashboard_address=loopback,
-        local_directory=str(shell / "dask"),
-    ) as cluster:
+    with local_cluster(shell / "dask", workers=1, threads=2) as cluster:
         shell.passmgr(*TRAIN, "-o", "dask.json", "--scheduler", cluster.scheduler_address)
     assert shell.same("one.json", "two.json")
     assert shell.same("one.json", "dask.json")

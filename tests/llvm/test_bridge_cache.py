@@ -25,6 +25,6 @@ def test_a_bridge_that_is_empty_or_cut_short_is_built_again(shell, monkeypatch, 
     whole = ensure_bridge(find_toolchain())
     content = whole.read_bytes()
     monkeypatch.setenv("PASSMGR_CACHE_DIR", str(shell.folder))
-    monkeypatch.setattr(bridge_cache, "_build", lambda _, path: path.write_bytes(content))
+    monkeypatch.setattr(bridge_cache, "compile_library", lambda *ask: ask[3].write_bytes(content))
     (shell / whole.name).write_bytes(content[: int(kept * len(content))])
     assert ensure_bridge(find_toolchain()).read_bytes() == content

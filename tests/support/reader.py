@@ -21,7 +21,11 @@ FILES = REPOSITORY / "tests" / "manual"
 NOT_RUN = re.compile(
     r"\./(setup|test)\b|scripts/|\S*python -m (benchmarks|tests\.fuzz)|opt-viewer|dask |source "
 )
-_SHORTENED = {"passmgr train ": "--steps 1 --batch 2 ", "passmgr tune ": "--trials 2 "}
+_SHORTENED = {
+    "passmgr train ": "--steps 1 --batch 2 ",
+    "passmgr tune ": "--trials 2 ",
+    "passmgr compare ": "--runs 6 ",
+}
 _BY_SUFFIX = {".c": EXAMPLES / "hello.c", ".pmlog": EXAMPLES / "hello.pmlog"}
 _WRITES = ("-o", "--record", "--remarks", "mkdir", "new-plugin", ">")
 _PASS = """\

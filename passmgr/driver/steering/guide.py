@@ -13,9 +13,9 @@ from passmgr.advice.provider import AdvisorAnalysis
 from passmgr.core.support.errors import PassmgrError
 from passmgr.driver.steering.messages import QUESTIONS, Inquiry, Reply
 from passmgr.driver.steering.views import GreedyState, LlvmFunction
-from passmgr.machine.events import Asked, Enqueued, EventRecord
+from passmgr.machine.events import Asked, Enqueued, EventRecord, SaveCosted
 
-Decision = Asked | Enqueued  # the latter holds a priority
+Decision = SaveCosted | Asked | Enqueued  # the last holds a priority
 
 
 def decisions_in(journal: Sequence[EventRecord]) -> list[Decision]:
@@ -41,10 +41,18 @@ class Guide:
         names = [each.advisor for each in given if isinstance(each, Asked)]
         self._names: Final = chain(names, repeat(asker.name if asker else "default"))
 
-    @property
-    def topics(self) -> int:
-        """A bit for each that is worth a round trip."""
-        return sum(1 << at for at, asks in enumerate(self._is_asked) if asks or self._pending)
+    def plan(self) -> tuple[int, float]:
+        """A bit for each topic that is worth a round trip, and the cost of a save."""
+        cost = 0.0
+        if self._pending and isinstance(first := self._pending[0], SaveCosted):
+            cost = first.cost
+            self._pending.popleft()
+        elif not self._pending and self._asker and self._asker.differs(questions.SAVE_COST):
+            cost = self._asker.amount(questions.SAVE_COST, questions.MAX_SAVE_COST)
+        if cost:
+            self.record([SaveCosted(cost)])
+        topics = (1 << at for at, asks in enumerate(self._is_asked) if asks or self._pending)
+        return sum(topics), cost
 
     def record(self, steps: Sequence[EventRecord]) -> None:
         for step in steps:
@@ -78,7 +86,7 @@ class Guide:
     def _recorded_answer(self, given: Decision, inquiry: Inquiry) -> float:
         reg, topic = inquiry.intervals[0].reg, QUESTIONS[inquiry.topic].topic
         offered = [move.physical for move in inquiry.moves]
-        if given.register == reg:
+        if not isinstance(given, SaveCosted) and given.register == reg:
             if isinstance(given, Enqueued):
                 if not topic:
                     return given.priority
@@ -87,8 +95,9 @@ class Guide:
         raise self._misfit(given, f"asks another, about %{~reg}")
 
     def _misfit(self, given: Decision, today: str) -> PassmgrError:
+        subject = "saves" if isinstance(given, SaveCosted) else f"%{~given.register}"
         return PassmgrError(
             f"the recorded answers for '{self._state.function.name}' do not fit this LLVM: one was"
-            f" about %{~given.register}, and it {today}. `passmgr run LOG --allocator llvm`"
+            f" about {subject}, and it {today}. `passmgr run LOG --allocator llvm`"
             " allocates it afresh."
         )

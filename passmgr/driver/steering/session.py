@@ -53,7 +53,7 @@ def _steer_function(
     conversation: Conversation, function: MachineFunction, course: Course
 ) -> list[Score]:
     guide = Guide(GreedyState(function, conversation), course.advisors, course.given)
-    conversation.answer(frame([guide.topics, *(each for row in course.rollouts for each in row)]))
+    conversation.answer(frame([*guide.plan(), *(each for row in course.rollouts for each in row)]))
     scores: list[Score] = []
     while len(scores) < max(1, len(course.rollouts)):
         kind, body = conversation.receive()

@@ -9,7 +9,7 @@ from typing import Any, Final
 import numpy as np
 from numpy.typing import NDArray
 
-from passmgr.learn.model import FIRST_QUESTIONS, INPUTS, IS_DEFAULT, SCORERS, scorers_of
+from passmgr.learn.model import BIAS, FIRST_QUESTIONS, INPUTS, IS_DEFAULT, SCORERS, scorers_of
 from passmgr.learn.training_log import read_episodes
 
 Vector = NDArray[np.float64]
@@ -23,6 +23,7 @@ _IN_LLVM: Final = {
     "evict": {"spill_cost": -1.0, "use_def_density": -0.5, IS_DEFAULT: 0.25},
     # The size is cancelled, and a constant keeps the ranks from rounding to 0.
     "priority": {"use_def_density": 2.0, "liverange_size": -2.0, "evicts_nothing": 4.0},
+    "save_cost": {BIAS: 2.0},  # a save and a restore
 }
 
 

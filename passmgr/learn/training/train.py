@@ -81,8 +81,8 @@ class _Search:
         self._space = space
         self._workers = workers
         self._advance = advance
-        chance = _chance_in_llvm if base.steers_llvm else _chance
-        chances = np.array([chance(*pair) for pair in zip(subjects, baseline, strict=True)])
+        pairs = zip(subjects, baseline, strict=True)
+        chances = np.array([_chance(*pair, base.steers_llvm) for pair in pairs])
         if not chances.any():
             raise PassmgrError("every function in these logs scores 0: there is nothing to learn.")
         self._chances = chances / chances.sum()
@@ -128,13 +128,12 @@ class _Search:
         return [self._subjects[index] for index in drawn.tolist()]
 
 
-def _chance(subject: Subject, outcome: Outcome) -> float:
+def _chance(subject: Subject, outcome: Outcome, in_llvm: bool) -> float:
     has_traffic = outcome.spills or outcome.score >= USUAL_PRICES.save  # perhaps a save
     interest = 1.0 if has_traffic else _CHANCE_WITH_COPIES_ONLY if outcome.score else 0.0
-    return interest * min(1.0, _ORDINARY_BYTES / subject.size)
-
-
-def _chance_in_llvm(subject: Subject, outcome: Outcome) -> float:
-    """It asks about no save, and is quick enough for larger functions."""
-    interest = 1.0 if outcome.spills else _CHANCE_WITH_COPIES_ONLY**2 if outcome.score else 0.0
-    return interest * min(1.0, 8 * _ORDINARY_BYTES / subject.size)
+    if not in_llvm:
+        return interest * min(1.0, _ORDINARY_BYTES / subject.size)
+    # It is quick enough for larger functions, and evicts in few of those that do not spill.
+    return (1.0 if outcome.spills else interest**2 / 4) * min(
+        1.0, 8 * _ORDINARY_BYTES / subject.size
+    )

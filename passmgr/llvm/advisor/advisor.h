@@ -122,6 +122,16 @@ private:
 /// The two analyses that greedy requires. Added before it, they take the place of LLVM's.
 std::array<ImmutablePass *, 2> createAdvisors(std::shared_ptr<Policy> Chooser);
 
+// saves.cpp
+/// While one lives, greedy splits or spills an interval rather than be the first to use a
+/// callee-saved register, if that takes fewer accesses than \p Cost. With 0 the target decides.
+class SaveCost {
+public:
+  explicit SaveCost(double Cost);
+  SaveCost(const SaveCost &) = delete;
+  ~SaveCost();
+};
+
 // policy.cpp
 /// Follows a model's scorers, as passmgr.LearnedAdvisor does. One that is missing costs nothing.
 class ModelPolicy : public Policy {

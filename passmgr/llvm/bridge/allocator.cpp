@@ -3,86 +3,61 @@
 
 #include "bridge.h"
 
-#include "llvm/CodeGen/LiveIntervals.h"
-#include "llvm/CodeGen/LiveStacks.h"
 #include "llvm/CodeGen/RegAllocRegistry.h"
-#include "llvm/CodeGen/SlotIndexes.h"
 
 namespace passmgr {
-namespace {
 
-/// Where LLVM has allocated some classes first, it shares their slots afterwards, by intervals
-/// that point into its slot indexes. Computing those or its live intervals anew would drop them, so
-/// both are kept in step with the patch.
-class IndexKeeper : MachineFunction::Delegate {
-public:
-  IndexKeeper(MachineFunction &MF, LiveIntervals &Intervals)
-      : MF(MF), Intervals(Intervals), Indexes(*Intervals.getSlotIndexes()) {
-    MF.setDelegate(this);
+static unsigned sendIfNew(Table &Sent, StringRef Kind, const Packer &Body) {
+  unsigned Known = Sent.size();
+  unsigned Number = Sent.add(Body);
+  if (Number == Known)
+    send(Kind, Body);
+  return Number;
+}
+
+/// Fails now, not in the middle of the module, on an opcode that a plugin has announced in vain.
+static void checkAnnouncedOpcodes(const MachineFunction &MF) {
+  SmallVector<StringRef> Names;
+  StringRef(getenv("PASSMGR_BRIDGE_OPCODES")).split(Names, ',', -1, false);
+  for (StringRef Name : Names)
+    opcodeNamed(MF, Name);
+}
+
+void sendSnapshot(MachineFunction &MF, const Stage &Where, Detail Shown,
+                  const MachineBlockFrequencyInfo &Frequencies, RegisterClassInfo &Orders) {
+  ModuleMemory &Memory = ModuleMemory::current();
+  auto [Known, IsNew] = Memory.TargetNumbers.try_emplace(MF.getSubtarget().getRegisterInfo());
+  Packer Target, Convention, Snapshot;
+  if (IsNew) {
+    checkAnnouncedOpcodes(MF);
+    packTarget(Target, MF, /*InRuns=*/Where.isInserted());
+    Known->second = sendIfNew(Memory.SentTargets, "target", Target);
   }
-  ~IndexKeeper() override {
-    MF.resetDelegate(this);
-    for (MachineBasicBlock &MBB : MF)
-      for (MachineInstr &MI : MBB)
-        if (!MI.isDebugOrPseudoInstr() && !Indexes.hasIndex(MI))
-          Indexes.insertMachineInstrInMaps(MI);
-    Intervals.reanalyze(MF);
-    // As after LLVM's rewriter: later passes do not keep the ranges of physical registers.
-    const TargetRegisterInfo &TRI = *MF.getSubtarget().getRegisterInfo();
-    for (unsigned Unit = 0; Unit < TRI.getNumRegUnits(); ++Unit)
-      Intervals.removeRegUnit(MCRegUnit(Unit));
-  }
-
-private:
-  void MF_HandleInsertion(MachineInstr &) override {}
-  void MF_HandleRemoval(MachineInstr &MI) override { Indexes.removeMachineInstrFromMaps(MI, true); }
-
-  MachineFunction &MF;
-  LiveIntervals &Intervals;
-  SlotIndexes &Indexes;
-};
-
-bool keepsIntervals(const Stage &Where) { return !Where.isInserted() && !isFirstContract(); }
-
-} // namespace
+  packConvention(Convention, MF, Orders, /*InRuns=*/Where.isInserted(), Known->second);
+  unsigned Number = sendIfNew(Memory.SentConventions, "convention", Convention);
+  packSnapshot(Snapshot, MF, Where, Shown, Number, Frequencies);
+  send("snapshot", Snapshot);
+}
 
 void HandoverPass::getAnalysisUsage(AnalysisUsage &Usage) const {
   requireLentModule(Usage);
-  Usage.addRequired<MachineBlockFrequencyInfoWrapperPass>();
-  Usage.setPreservesCFG();
-  if (keepsIntervals(Where)) {
-    Usage.addRequired<LiveIntervalsWrapperPass>();
-    Usage.addPreserved<LiveIntervalsWrapperPass>();
-    Usage.addPreserved<SlotIndexesWrapperPass>();
-#if LLVM_VERSION_MAJOR >= 20
-    Usage.addPreserved<LiveStacksWrapperLegacy>();
-#else
-    Usage.addPreserved<LiveStacks>();
-#endif
-  }
-  MachineFunctionPass::getAnalysisUsage(Usage);
+  PatchingPass::getAnalysisUsage(Usage);
 }
 
-bool HandoverPass::runOnMachineFunction(MachineFunction &MF) {
-  for (MachineBasicBlock &MBB : MF)
-    if (!MBB.empty() && MBB.front().isPHI())
-      fail(MF.getName() + " still has PHI instructions. Make the .mir file with "
-                          "`llc -stop-before=greedy`.");
+bool HandoverPass::takes(MachineFunction &MF) {
   forwardRemarks(MF.getFunction().getContext());
-  std::optional<IndexKeeper> Keeper;
-  if (keepsIntervals(Where)) {
-    LiveIntervals &Intervals = getAnalysis<LiveIntervalsWrapperPass>().getLIS();
-    Keeper.emplace(MF, Intervals);
-    keepResumedValues(MF, Intervals);
+  if (getenv("PASSMGR_BRIDGE_KEYS")) {
+    FunctionKey Key = keyOf(MF, frequencies(), Orders);
+    Packer Body;
+    Body.binary(StringRef(reinterpret_cast<char *>(&Key), sizeof Key));
+    send("key", Body);
   }
-  materializeDebugPhis(MF);
-  auto &Frequencies = getAnalysis<MachineBlockFrequencyInfoWrapperPass>().getMBFI();
-  std::vector<MachineInstr *> Originals = sendSnapshot(MF, Where, Frequencies, Orders);
-  MF.getRegInfo().leaveSSA();
-  applyPatch(MF, Where, std::move(Originals), receive());
-  if (Keeper)
-    spellOutLongJumps(MF);
   return true;
+}
+
+std::string HandoverPass::patchFor(MachineFunction &MF) {
+  sendSnapshot(MF, Where, Detail::Whole, frequencies(), Orders);
+  return receive();
 }
 
 namespace {

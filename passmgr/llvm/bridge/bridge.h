@@ -1,151 +1,14 @@
-// What the parts of the bridge share. docs/log-format.md describes the messages.
+// What the parts of the bridge that talk to Python share. docs/log-format.md describes the
+// messages.
 
 #ifndef PASSMGR_BRIDGE_H
 #define PASSMGR_BRIDGE_H
 
-#include "llvm/ADT/MapVector.h"
+#include "function/function.h"
+
 #include "llvm/BinaryFormat/MsgPackDocument.h"
-#include "llvm/BinaryFormat/MsgPackWriter.h"
-#include "llvm/CodeGen/MachineBlockFrequencyInfo.h"
-#include "llvm/CodeGen/MachineFrameInfo.h"
-#include "llvm/CodeGen/MachineFunctionPass.h"
-#include "llvm/CodeGen/MachineInstrBuilder.h"
-#include "llvm/CodeGen/MachineInstrBundle.h"
-#include "llvm/CodeGen/MachineRegisterInfo.h"
-#include "llvm/CodeGen/RegisterClassInfo.h"
-#include "llvm/CodeGen/TargetFrameLowering.h"
-#include "llvm/CodeGen/TargetInstrInfo.h"
-#include "llvm/CodeGen/TargetSubtargetInfo.h"
-#include "llvm/Config/llvm-config.h"
-#include "llvm/IR/Function.h"
-#include "llvm/IR/LegacyPassManager.h"
-#include "llvm/Target/TargetMachine.h"
 
 namespace passmgr {
-using namespace llvm;
-
-// These three enumerations mirror passmgr/machine/instruction.py.
-enum OperandKind {
-  OpRegister,
-  OpImmediate,
-  OpSlot,
-  OpConstant,
-  OpMask,
-  OpBlock,
-  OpFrameIndex,
-  OpOther
-};
-
-enum OperandFlag {
-  IsDef = 1 << 0,
-  IsImplicit = 1 << 1,
-  IsUndef = 1 << 2,
-  IsEarlyClobber = 1 << 3,
-  IsTied = 1 << 4,
-  FoldsSlot = 1 << 5,
-  FoldsConstant = 1 << 6,
-};
-
-enum InstrFlag {
-  IsCopy = 1 << 0,
-  IsCall = 1 << 1,
-  IsTerminator = 1 << 2,
-  IsDebug = 1 << 3,
-  IsPrologue = 1 << 4,
-  IsRematerializable = 1 << 5,
-  IsCheap = 1 << 6,
-  MayLoad = 1 << 7,
-  MayStore = 1 << 8,
-  HasSideEffects = 1 << 9,
-  IsImplicitDef = 1 << 10,
-  IsInlineAsm = 1 << 11,
-  IsAsmGoto = 1 << 12,
-  IsReturn = 1 << 13,
-  HasQuietForm = 1 << 14,
-  BarsStack = 1 << 15,
-  FreesStack = 1 << 16,
-  IsUnspillable = 1 << 17,
-  FoldsMany = 1 << 18,
-  IsInvariantLoad = 1 << 19,
-};
-
-/// Builds one msgpack value in memory.
-class Packer {
-public:
-  Packer() : Stream(Bytes), Writer(Stream) {}
-  void integer(int64_t Value) { Writer.write(Value); }
-  void lanes(LaneBitmask Mask) { Writer.write(uint64_t(Mask.getAsInteger())); }
-  void real(double Value) { Writer.write(Value); }
-  /// `real` keeps only the digits of a float.
-  void exactReal(double Value) {
-    Stream << char(0xcb);
-    support::endian::write(Stream, Value, endianness::big);
-  }
-  void boolean(bool Value) { Writer.write(Value); }
-  void nil() { Writer.writeNil(); }
-  void text(StringRef Value);
-  void binary(StringRef Value) { Writer.write(MemoryBufferRef(Value, "")); }
-  void array(size_t Size) { Writer.writeArraySize(Size); }
-  void map(size_t Size) { Writer.writeMapSize(Size); }
-  void packed(StringRef Value) { Stream << Value; }
-  Packer &key(StringRef Name) {
-    Writer.write(Name);
-    return *this;
-  }
-  template <typename Range> void integers(const Range &Values) {
-    array(std::distance(std::begin(Values), std::end(Values)));
-    for (auto Value : Values)
-      integer(Value);
-  }
-  StringRef bytes() const { return Bytes; }
-
-private:
-  SmallString<64> Bytes;
-  raw_svector_ostream Stream;
-  msgpack::Writer Writer;
-};
-
-/// A msgpack array of distinct values, which other values refer to by position.
-class Table {
-public:
-  unsigned add(const Packer &Value) {
-    auto [Entry, IsNew] = Positions.try_emplace(Value.bytes(), Positions.size());
-    if (IsNew)
-      Bytes += Value.bytes();
-    return Entry->second;
-  }
-  unsigned addText(StringRef Text) {
-    Packer Value;
-    Value.text(Text);
-    return add(Value);
-  }
-  unsigned size() const { return Positions.size(); }
-  void writeTo(Packer &Out) const {
-    Out.array(size());
-    Out.packed(Bytes);
-  }
-
-private:
-  StringMap<unsigned> Positions;
-  std::string Bytes;
-};
-
-/// Virtual registers travel as negative numbers: %0 is -1.
-inline int64_t encodeRegister(Register Reg) {
-  return Reg.isVirtual() ? ~int64_t(Reg.virtRegIndex()) : int64_t(Reg.id());
-}
-inline Register decodeRegister(int64_t Number) {
-  return Number < 0 ? Register::index2VirtReg(~Number) : Register(Number);
-}
-
-/// The physical register of each stand-in.
-using Assignment = DenseMap<Register, MCRegister>;
-
-/// The revision of docs/bridge.md that this is.
-constexpr unsigned Contract = 2;
-
-/// Whether the patches are those of a log from the first contract, whose bytes must not change.
-inline bool isFirstContract() { return StringRef(getenv("PASSMGR_BRIDGE_CONTRACT")) == "1"; }
 
 // module.cpp
 /// Makes the pass wait until Python has seen the module, and perhaps replaced it.
@@ -163,34 +26,21 @@ std::unique_ptr<TargetMachine> restoreSettings(msgpack::MapDocNode &Settings, Mo
 // replay.cpp
 [[noreturn]] void generateRecordedCode();
 
-// stages.cpp
-/// A point at which functions are handed over.
-struct Stage {
-  StringRef Name = "regalloc";
-  StringRef After;           // the pass of LLVM's that it follows, if the target has inserted it
-  StringRef Registers = "*"; // it allocates those that overlap this class; all; or if empty none
-  bool isInserted() const { return !After.empty(); }
-  bool leavesVirtualRegisters() const { return Registers != "*"; }
-  /// By class, whether its virtual registers are left to a later stage, and kept from this one.
-  BitVector hiddenClasses(const TargetRegisterInfo &TRI) const;
-};
-
 // allocator.cpp
-/// Sends the function and applies the patch that comes back.
-class HandoverPass : public MachineFunctionPass {
+/// Sends the function, after its target and convention if those are new.
+void sendSnapshot(MachineFunction &MF, const Stage &Where, Detail Shown,
+                  const MachineBlockFrequencyInfo &Frequencies, RegisterClassInfo &Orders);
+
+/// Sends each function, and applies the patch that comes back.
+class HandoverPass : public PatchingPass {
 public:
-  HandoverPass(char &ID, Stage Where) : MachineFunctionPass(ID), Where(Where) {}
+  using PatchingPass::PatchingPass;
   void getAnalysisUsage(AnalysisUsage &Usage) const override;
-  bool runOnMachineFunction(MachineFunction &MF) override;
 
 private:
-  Stage Where;
-  RegisterClassInfo Orders;
+  bool takes(MachineFunction &MF) override;
+  std::string patchFor(MachineFunction &MF) override;
 };
-
-// facts.cpp
-/// What a target's own passes may need to know of the function, as a map of texts.
-void packFacts(Packer &Out, const MachineFunction &MF);
 
 // remarks.cpp
 /// Passes on the remarks that PASSMGR_BRIDGE_REMARKS names, for as long as the context lives.
@@ -199,132 +49,9 @@ void forwardRemarks(LLVMContext &Context);
 // channel.cpp
 void send(StringRef Kind, const Packer &Body);
 std::string receive();
-[[noreturn]] void fail(const Twine &Message);
-
-// runs.cpp
-void packNumbers(Packer &Out, ArrayRef<int64_t> Numbers, bool InRuns);
-void packRegisters(Packer &Out, const TargetRegisterInfo &TRI, bool InRuns);
-
-// target.cpp
-/// Sends the target and the function's convention if they are new. Returns the latter's number.
-unsigned sendConvention(MachineFunction &MF, RegisterClassInfo &Orders, bool InRuns);
-bool tracksLanes(const MachineFunction &MF, const TargetRegisterClass &RC);
-const TargetRegisterClass *largestClass(const MachineFunction &MF, const TargetRegisterClass *RC);
-unsigned opcodeNamed(const MachineFunction &MF, StringRef Name);
-
-// probe.cpp
-/// Tries folds and rematerialisations in a scratch function, which leaves the real one as it is.
-class Prober {
-public:
-  Prober(MachineFunction &MF, const Stage &Where);
-  ~Prober();
-  /// FoldsSlot and FoldsConstant, as far as they hold for all operands of \p Reg in \p MI.
-  unsigned foldFlags(const MachineInstr &MI, Register Reg);
-  /// Whether \p MI can be rematerialised without writing the physical registers that it writes.
-  bool hasQuietForm(const MachineInstr &MI);
-  /// Where a register of a largest class is spilled to, and as which class.
-  struct Spilling {
-    unsigned StackID;
-    const TargetRegisterClass *As; // null if the target cannot spill it in any way
-  };
-  Spilling spilling(const TargetRegisterClass &RC);
-
-private:
-  std::optional<unsigned> trySpill(const TargetRegisterClass &RC);
-  bool foldsCopy(const MachineInstr &MI, Register Reg, const MachineOperand &Other);
-  bool tryFold(const MachineInstr &MI, ArrayRef<unsigned> Indexes, const MachineInstr *Load);
-  MachineFunction &MF;
-  const Stage &Where;
-  std::unique_ptr<MachineFunction> Scratch;
-  MachineBasicBlock *Block;
-  DenseMap<const TargetRegisterClass *, int> Slots;
-};
-bool isRematerializable(const MachineInstr &MI, const Stage &Where);
-/// Whether \p MI does nothing but copy its second operand to its first.
-bool isPlainCopy(const MachineInstr &MI, const Stage &Where);
-/// The operands of \p Reg as foldMemoryOperand wants them; none if one of them cannot be folded.
-SmallVector<unsigned, 2> foldIndexes(const MachineInstr &MI, Register Reg);
-/// Whether any number of its operands can be in memory at once.
-bool foldsMany(const MachineInstr &MI);
-/// As foldMemoryOperand, but also for the tied operands of a statepoint.
-MachineInstr *foldIntoSlot(MachineInstr &MI, ArrayRef<unsigned> Indexes, int Object);
-MachineInstr &rematerialize(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before,
-                            Register Reg, const MachineInstr &Origin);
-
-// resume.cpp
-/// The block of its own function that it calls, and at which control so leaves its block early.
-const MachineBasicBlock *calledBlock(const MachineInstr &MI);
-/// Whether it is what a target has made of `__builtin_setjmp`.
-bool setsUpLongJump(const MachineInstr &MI);
-/// Whether it loads the base pointer where a long jump lands. No slot can be reached before it.
-bool restoresFrame(const MachineInstr &MI);
-/// Tells LLVM's later passes what such an instruction overwrites, and where it falls through.
-void spellOutLongJumps(MachineFunction &MF);
-/// What either half of a long jump overwrites and does not list, where that is one instruction.
-SmallVector<MachineOperand> lostInLongJump(const MachineInstr &MI);
-void keepResumedValues(MachineFunction &MF, LiveIntervals &Intervals);
-
-// snapshot.cpp
-/// Sends the function, or as an outline only its blocks. Returns its instructions in the order that
-/// numbers them.
-std::vector<MachineInstr *> sendSnapshot(MachineFunction &MF, const Stage &Where,
-                                         const MachineBlockFrequencyInfo &Frequencies,
-                                         RegisterClassInfo &Orders, bool AsOutline = false);
-
-// frame.cpp
-int createSpillObject(MachineFunction &MF, const TargetRegisterClass &RC, bool MayRealign);
-void moveThroughSlot(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before, Register Reg,
-                     const TargetRegisterClass &RC, int Object, bool IsLoad);
-class Frame {
-public:
-  explicit Frame(MachineFunction &MF) : MF(MF) {}
-  void addSlot(const TargetRegisterClass &RC) { Slots.push_back({&RC, std::nullopt}); }
-  const TargetRegisterClass &classOf(int64_t Number) const { return *Slots[Number].RC; }
-  int objectOf(int64_t Number);
-  /// The object through which a target's hook accesses the slot as \p RC.
-  int objectFor(int64_t Number, const TargetRegisterClass &RC);
-  void mergeObjects();
-
-private:
-  struct Slot {
-    const TargetRegisterClass *RC;
-    std::optional<int> Object;
-  };
-  MachineFunction &MF;
-  std::vector<Slot> Slots;
-  MapVector<std::pair<int, const TargetRegisterClass *>, int> Tenants; // by shared object and class
-};
-
-// verify.cpp
-[[noreturn]] void refuse(const MachineFunction &MF, const Twine &Cause);
-std::string className(const MachineFunction &MF, const TargetRegisterClass &RC);
-/// What a patch asks of one of the target's hooks.
-struct Request {
-  SmallVector<Register, 4> Reads, Writes;
-  std::optional<int> Object;
-  /// All that \p Old does, but for its access to \p Folded.
-  static Request replacing(const MachineInstr &Old, Register Folded);
-};
-/// Refuses the function unless the code does what was asked, and overwrites nothing else.
-void verifyEmitted(MachineBasicBlock &MBB, MachineBasicBlock::iterator Begin,
-                   MachineBasicBlock::iterator End, const Request &Asked, const Twine &What,
-                   const Assignment &Assigned);
-
-// debug.cpp
-void materializeDebugPhis(MachineFunction &MF);
-void moveDebugOperandToSlot(MachineInstr &MI, unsigned Index, int FrameIndex,
-                            const TargetRegisterClass &RC, unsigned SubIndex);
-void carryDebugNumber(MachineInstr &Old, MachineInstr &Folded, ArrayRef<unsigned> Indexes);
-
-// finish.cpp
-/// Puts physical registers in place of the virtual ones of \p MI, as \p Assigned names them.
-void substituteRegisters(MachineInstr &MI, const Assignment &Assigned);
-/// Leaves an allocated function as LLVM's later passes expect it.
-void finishAllocation(MachineFunction &MF, const Stage &Where);
-
-// patch.cpp
-void applyPatch(MachineFunction &MF, const Stage &Where, std::vector<MachineInstr *> Originals,
-                StringRef Patch);
+/// In a linker, each module has a conversation of its own between these two.
+void beginModule(const Module &M);
+void endModule();
 
 } // namespace passmgr
 

@@ -1,10 +1,13 @@
 // The socket to Python. A frame is a 32-bit little-endian length and that many bytes. The bridge
 // sends two frames a message, its kind and its body, and receives the frames of the answer.
+//
+// A linker works on several modules at once. There the socket only carries further ones to Python.
 
 #include "bridge.h"
 
+#include "llvm/IR/Module.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/Endian.h"
-#include "llvm/Support/JSON.h"
 #include "llvm/Support/Signals.h"
 
 #include <cerrno>
@@ -39,13 +42,42 @@ static int openChannel() {
   return Socket;
 }
 
-static const int Channel = openChannel();
+static const int OfProcess = openChannel();
+static thread_local int OfModule = -1;
+/// As an option, it also stops a linker that has not loaded the bridge.
+static cl::opt<bool> InLinker("passmgr-in-linker", cl::Hidden);
+
+static int openFurtherChannel() {
+  int Ends[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, Ends))
+    quit(std::string("cannot open a socket: ") + strerror(errno));
+  char Byte = 0;
+  iovec Content{&Byte, 1};
+  alignas(cmsghdr) char Control[CMSG_SPACE(sizeof(int))] = {};
+  msghdr Message{nullptr, 0, &Content, 1, Control, sizeof Control};
+  cmsghdr *Header = CMSG_FIRSTHDR(&Message);
+  Header->cmsg_len = CMSG_LEN(sizeof(int));
+  Header->cmsg_level = SOL_SOCKET;
+  Header->cmsg_type = SCM_RIGHTS;
+  memcpy(CMSG_DATA(Header), &Ends[1], sizeof(int));
+  while (sendmsg(OfProcess, &Message, MSG_NOSIGNAL) < 0)
+    if (errno != EINTR)
+      quitAlone();
+  close(Ends[1]);
+  return Ends[0];
+}
+
+static int channel() {
+  if (OfProcess < 0)
+    quit("this plugin works only in a compiler that `passmgr` has started");
+  if (InLinker && OfModule < 0)
+    OfModule = openFurtherChannel();
+  return InLinker ? OfModule : OfProcess;
+}
 
 static void sendBytes(StringRef Bytes) {
-  if (Channel < 0)
-    quit("this plugin works only in a compiler that `passmgr` has started");
   while (!Bytes.empty()) {
-    ssize_t Sent = ::send(Channel, Bytes.data(), Bytes.size(), MSG_NOSIGNAL);
+    ssize_t Sent = ::send(channel(), Bytes.data(), Bytes.size(), MSG_NOSIGNAL);
     if (Sent > 0)
       Bytes = Bytes.drop_front(Sent);
     else if (errno != EINTR)
@@ -55,7 +87,7 @@ static void sendBytes(StringRef Bytes) {
 
 static void receiveBytes(char *Buffer, size_t Size) {
   while (Size) {
-    ssize_t Received = read(Channel, Buffer, Size);
+    ssize_t Received = read(channel(), Buffer, Size);
     if (Received > 0) {
       Buffer += Received;
       Size -= Received;
@@ -95,12 +127,25 @@ void fail(const Twine &Message) {
   _exit(1);
 }
 
-// Symbol and file names are arbitrary bytes, but a msgpack string is UTF-8.
-void Packer::text(StringRef Value) {
-  if (json::isUTF8(Value))
-    Writer.write(Value);
-  else
-    Writer.write(StringRef(json::fixUTF8(Value)));
+void beginModule(const Module &M) {
+  if (!InLinker)
+    return;
+  // The parts of one module under full LTO differ only in what they define.
+  auto First = find_if(M, [](const Function &F) { return !F.isDeclarationForLinker(); });
+  Packer Body;
+  Body.array(4);
+  Body.text(Triple(M.getTargetTriple()).str());
+  Body.binary(M.getModuleIdentifier());
+  Body.binary(M.getSourceFileName());
+  Body.binary(First == M.end() ? "" : First->getName());
+  send("begin", Body);
+}
+
+void endModule() {
+  if (!InLinker)
+    return;
+  send("end", Packer());
+  close(std::exchange(OfModule, -1));
 }
 
 } // namespace passmgr

@@ -141,6 +141,7 @@ struct LendBeforeCodeGen : ImmutablePass {
     auto &TM = getAnalysisIfAvailable<TargetPassConfig>()->getTM<TargetMachine>();
     hideOwnArguments(TM.Options.MCOptions);
     dropLeftovers(M);
+    beginModule(M);
     Packer Body;
     Body.map(2);
     packModule(Body.key("data"), M);
@@ -154,6 +155,11 @@ struct LendBeforeCodeGen : ImmutablePass {
       replaceModule(M, Edited);
     }
     return !Edited.empty();
+  }
+
+  bool doFinalization(Module &) override {
+    endModule();
+    return false;
   }
 };
 

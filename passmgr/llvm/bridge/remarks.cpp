@@ -52,7 +52,7 @@ private:
 } // namespace
 
 void forwardRemarks(LLVMContext &Context) {
-  static bool IsForwarding = false;
+  bool &IsForwarding = ModuleMemory::current().ForwardsRemarks;
   StringRef Wanted = getenv("PASSMGR_BRIDGE_REMARKS");
   if (!Wanted.empty() && !std::exchange(IsForwarding, true))
     Context.setDiagnosticHandler(

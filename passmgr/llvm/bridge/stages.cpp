@@ -11,26 +11,6 @@
 
 namespace passmgr {
 
-BitVector Stage::hiddenClasses(const TargetRegisterInfo &TRI) const {
-  BitVector Hidden(TRI.getNumRegClasses());
-  if (Registers.empty() || !leavesVirtualRegisters())
-    return Hidden;
-  auto Named = find_if(TRI.regclasses(), [&](const TargetRegisterClass *RC) {
-    return Registers.equals_insensitive(TRI.getRegClassName(RC));
-  });
-  if (Named == TRI.regclasses().end())
-    fail("the stage '" + Name + "' names the register class '" + Registers +
-         "', which LLVM " LLVM_VERSION_STRING " does not have");
-  BitVector Units(TRI.getNumRegUnits());
-  for (MCPhysReg Reg : **Named)
-    for (auto Unit : TRI.regunits(Reg))
-      Units.set(static_cast<unsigned>(Unit));
-  auto IsShared = [&](auto Unit) { return Units.test(static_cast<unsigned>(Unit)); };
-  for (const TargetRegisterClass *RC : TRI.regclasses())
-    Hidden[RC->getID()] = !RC->getNumRegs() || none_of(TRI.regunits(RC->getRegister(0)), IsShared);
-  return Hidden;
-}
-
 #if LLVM_VERSION_MAJOR >= 22
 
 namespace {

@@ -111,6 +111,20 @@ def test_a_machine_function_is_steered_too(shell):
     assert shell.same("llvm-worst.o", "again.o")
 
 
+def test_the_cost_of_a_save_is_each_functions_own_and_is_replayed(shell):
+    keeping = "int {}(int kept, int *p) {{ void call(void); if (*p) call(); return kept * 3; }}"
+    shell.write("calls.c", "".join(map(keeping.format, ("cheap", "dear", "same"))))
+    costs = "def llvm_save_cost(self): return 100 * (self.function.name == 'dear')"
+    steer(shell, "x", *advisor_of(shell, costs), source="calls.c")
+    scores = json.loads(shell.passmgr("score", "x.pmlog", "--json").stdout)["functions"]
+    assert {each["name"]: each["callee_saves"] for each in scores} == {
+        "cheap": 1,
+        "dear": 0,
+        "same": 1,
+    }
+    assert "the same bytes" in shell.passmgr("replay", "x.pmlog", "-o", "again.o").stdout
+
+
 def test_the_views_show_real_registers_and_every_legal_move(shell):
     spy = """
         def try_find_eviction_candidate(self, interval, order, limit, fixed):

@@ -1,6 +1,7 @@
 import json
 import runpy
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import passmgr_advisors
@@ -78,7 +79,7 @@ def test_the_search_goes_downhill():
         steers_llvm = False
 
         def __init__(self):
-            self.recipes = {"toy": None}
+            self.recipes = {"toy": SimpleNamespace(compiler=None)}
 
         def run(self, jobs, advance):
             points = [trial.weights[:2] for job in jobs for trial in job.models]
@@ -98,6 +99,7 @@ def test_a_trial_scores_as_its_compiled_model():
     compiled = from_vector(weights, tuple(SCORERS)).compile()
     for scorer in INPUTS:
         names = passmgr.COST_FEATURE_NAMES if scorer in SCORERS["save"] else passmgr.FEATURE_NAMES
+        names = () if scorer == "save_cost" else names
         given = [random.random(len(names)).tolist(), *([False] if scorer == "evict" else [])]
         assert getattr(quick, scorer)(*given) == pytest.approx(getattr(compiled, scorer)(*given))
 
@@ -178,7 +180,7 @@ def test_a_bad_model_of_version_2_is_refused(tmp_path, old, new, complaint):
     ("old", "new", "complaint"),
     [
         ('"feature_version": 1', '"feature_version": 2', "is for feature version 2"),
-        ('"version": 1', '"version": 3', "has format version 3"),
+        ('"version": 1', '"version": 4', "has format version 4"),
         ("passmgr-model", "other", "is not a model"),
         ("{", "\x80", "is not a model"),
         ("spill_cost", "spil_cost", "Did you mean 'spill_cost'"),

@@ -6,7 +6,6 @@
 #include "llvm/CodeGen/Passes.h"
 #include "llvm/CodeGen/PseudoSourceValue.h"
 #include "llvm/CodeGen/TargetPassConfig.h"
-#include "llvm/Support/xxhash.h"
 #include "llvm/Target/RegisterTargetPassConfigCallback.h"
 
 namespace passmgr {
@@ -22,10 +21,15 @@ struct Steering {
   DenseMap<const MachineBasicBlock *, unsigned> Blocks; // of the snapshot
 
   Steering() { Chooser->Steps.IsKept = StringRef(getenv("PASSMGR_BRIDGE_STEER")) == "recorded"; }
-  static Steering &current() {
-    static auto *Only = new Steering;
-    return *Only;
+  static Steering &current() { return OfThread ? *OfThread : renew(); }
+  static Steering &renew() {
+    ModuleMemory::forget();
+    OfThread = std::make_unique<Steering>();
+    return *OfThread;
   }
+
+private:
+  static inline thread_local std::unique_ptr<Steering> OfThread;
 };
 
 class BeforeAllocation : public MachineFunctionPass {
@@ -42,7 +46,8 @@ public:
 
   bool runOnMachineFunction(MachineFunction &MF) override {
     auto &Frequencies = getAnalysis<MachineBlockFrequencyInfoWrapperPass>().getMBFI();
-    sendSnapshot(MF, Stage(), Frequencies, Orders, /*AsOutline=*/!Shared.Chooser->Steps.IsKept);
+    Detail Shown = Shared.Chooser->Steps.IsKept ? Detail::Whole : Detail::Outline;
+    sendSnapshot(MF, Stage(), Shown, Frequencies, Orders);
     Shared.Blocks.clear();
     for (MachineBasicBlock &MBB : MF) {
       Shared.Blocks.try_emplace(&MBB, Shared.Blocks.size());
@@ -183,7 +188,7 @@ RegisterTargetPassConfigCallback Steer([](TargetMachine &TM, PassManagerBase &Pa
     return;
   if (TM.getOptLevel() == CodeGenOptLevel::None) // there is no greedy, but a log all the same
     return addLentModule(Passes);
-  for (ImmutablePass *Advisor : Steering::current().Advisors)
+  for (ImmutablePass *Advisor : Steering::renew().Advisors)
     Passes.add(Advisor);
   Config->insertPass(&MachineSchedulerID, &BeforeAllocation::ID);
   Config->insertPass(&VirtRegRewriterID, &AfterAllocation::ID);

@@ -109,17 +109,19 @@ bool serve(Packer &Out, Greedy &State, ArrayRef<double> Request) {
 
 } // namespace
 
-/// The plan is a mask of the topics that Python answers, and then a model for each rollout.
+/// The plan is a mask of the topics that Python answers, the cost of a save, and then a model for
+/// each rollout.
 void RemotePolicy::begin(const MachineFunction &MF) {
-  constexpr size_t TrialSize = 2 + 2 * NumFeatures + 1;
+  constexpr size_t TrialSize = 3 + (NumFeatures + 1) + NumFeatures + 1;
   Steps.begin(MF);
   std::vector<double> Plan = receiveNumbers();
   Remote = Plan[0];
+  double CostOfSave = Plan[1];
   Evict = nullptr;
   Priority = nullptr;
   // All but the last get a process of their own, so instructions are selected once for all.
-  for (auto Trials = ArrayRef(Plan).drop_front(); !Trials.empty();) {
-    follow(Trials.take_front(TrialSize));
+  for (auto Trials = ArrayRef(Plan).drop_front(2); !Trials.empty();) {
+    CostOfSave = follow(Trials.take_front(TrialSize));
     if ((Trials = Trials.drop_front(TrialSize)).empty())
       break;
     pid_t Child = fork();
@@ -129,15 +131,17 @@ void RemotePolicy::begin(const MachineFunction &MF) {
     if (Child < 0 || sys::RetryAfterSignal(-1, waitpid, Child, &Status, 0) < 0 || Status)
       fail("LLVM failed in a rollout of function '" + MF.getName() + "'");
   }
+  Saves.emplace(CostOfSave);
 }
 
 void RemotePolicy::end() {
   if (IsForked)
     _exit(0);
+  Saves.reset();
 }
 
-/// Whether it has each of the two scorers, and then their weights.
-void RemotePolicy::follow(ArrayRef<double> Trial) {
+/// Whether it has each of the three scorers, and then their weights. Returns a save's cost.
+double RemotePolicy::follow(ArrayRef<double> Trial) {
   auto Scorer = [](std::vector<double> Weights) {
     return [=](const Row &Features, bool IsDefault = false) {
       double Score = std::inner_product(Features.begin(), Features.end(), Weights.begin(), 0.0);
@@ -145,9 +149,10 @@ void RemotePolicy::follow(ArrayRef<double> Trial) {
     };
   };
   if (Trial[0])
-    Evict = Scorer(Trial.slice(2, NumFeatures + 1).vec());
+    Evict = Scorer(Trial.slice(3, NumFeatures + 1).vec());
   if (Trial[1])
-    Priority = Scorer(Trial.take_back(NumFeatures).vec());
+    Priority = Scorer(Trial.drop_back().take_back(NumFeatures).vec());
+  return Trial[2] ? Trial.back() : 0;
 }
 
 bool RemotePolicy::answers(Topic About) const {

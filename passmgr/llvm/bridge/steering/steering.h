@@ -41,7 +41,7 @@ class RemotePolicy final : public ModelPolicy {
 public:
   /// Takes Python's plan for a function that has just been sent.
   void begin(const MachineFunction &MF);
-  /// Ends the process, if it was forked for a rollout.
+  /// The function is allocated. Ends the process, if it was forked for a rollout.
   void end();
 
   bool answers(Topic About) const override;
@@ -54,11 +54,12 @@ public:
 
 private:
   bool isRemote(Topic About) const { return Remote >> unsigned(About) & 1; }
-  void follow(ArrayRef<double> Trial);
+  double follow(ArrayRef<double> Trial);
   double ask(Greedy &State, const Question &Asked, double Usual);
 
   unsigned Remote = 0;
   bool IsForked = false;
+  std::optional<SaveCost> Saves;
 };
 
 } // namespace passmgr

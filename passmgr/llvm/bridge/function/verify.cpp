@@ -1,7 +1,7 @@
 // Checks what a target's hooks emitted against what the patch asked for. In a release build of
 // LLVM a hook that is asked for too much may emit nothing, or something else, without a word.
 
-#include "bridge.h"
+#include "function.h"
 
 namespace passmgr {
 

@@ -4,7 +4,7 @@
 // Until the last moment an assigned operand holds a stand-in virtual register, so that the
 // target's hooks see what they see under LLVM's own allocator, and what the probes saw.
 
-#include "bridge.h"
+#include "function.h"
 
 #include "llvm/BinaryFormat/MsgPackReader.h"
 
@@ -43,9 +43,12 @@ private:
 
 class Patcher {
 public:
-  Patcher(MachineFunction &MF, const Stage &Where, std::vector<MachineInstr *> Originals)
+  Patcher(MachineFunction &MF, const Stage &Where)
       : MF(MF), Where(Where), MRI(MF.getRegInfo()), TII(*MF.getSubtarget().getInstrInfo()),
-        TRI(*MF.getSubtarget().getRegisterInfo()), Originals(std::move(Originals)), Slots(MF) {}
+        TRI(*MF.getSubtarget().getRegisterInfo()), Slots(MF) {
+    for (MachineBasicBlock &MBB : MF)
+      append_range(Originals, make_pointer_range(MBB));
+  }
   void apply(Unpacker &In);
 
 private:
@@ -68,7 +71,7 @@ private:
   MachineRegisterInfo &MRI;
   const TargetInstrInfo &TII;
   const TargetRegisterInfo &TRI;
-  std::vector<MachineInstr *> Originals;
+  std::vector<MachineInstr *> Originals; // as the snapshot numbers them
   Assignment Assigned;
   Frame Slots;
 };
@@ -374,10 +377,9 @@ void Patcher::apply(Unpacker &In) {
           MO.setIsKill(false);
 }
 
-void applyPatch(MachineFunction &MF, const Stage &Where, std::vector<MachineInstr *> Originals,
-                StringRef Patch) {
+void applyPatch(MachineFunction &MF, const Stage &Where, StringRef Patch) {
   Unpacker In(Patch);
-  Patcher(MF, Where, std::move(Originals)).apply(In);
+  Patcher(MF, Where).apply(In);
 }
 
 } // namespace passmgr

@@ -4,7 +4,7 @@
 // old one seems dead. If it is spilled, the jump then finds the new value in its slot. So across
 // each place that can be resumed, such a value is held in a register that nothing else defines.
 
-#include "bridge.h"
+#include "function.h"
 
 #include "llvm/CodeGen/LiveIntervals.h"
 
@@ -82,7 +82,7 @@ void spellOutLongJumps(MachineFunction &MF) {
   }
 }
 
-void keepResumedValues(MachineFunction &MF, LiveIntervals &Intervals) {
+bool keepResumedValues(MachineFunction &MF, LiveIntervals &Intervals) {
   MachineRegisterInfo &MRI = MF.getRegInfo();
   struct Held {
     MachineInstr *Across;
@@ -104,9 +104,12 @@ void keepResumedValues(MachineFunction &MF, LiveIntervals &Intervals) {
       }
     }
 
+  bool IsChanged = !Values.empty();
   for (MachineBasicBlock &MBB : MF)
-    if (auto Found = find_if(MBB, restoresFrame); Found != MBB.end() && Found != MBB.begin())
+    if (auto Found = find_if(MBB, restoresFrame); Found != MBB.end() && Found != MBB.begin()) {
       MBB.insert(MBB.begin(), Found->removeFromParent());
+      IsChanged = true;
+    }
 
   const MCInstrDesc &Copy = MF.getSubtarget().getInstrInfo()->get(TargetOpcode::COPY);
   for (auto [MI, Reg] : Values) {
@@ -132,6 +135,7 @@ void keepResumedValues(MachineFunction &MF, LiveIntervals &Intervals) {
                 Reg)
             .addReg(Keeper);
   }
+  return IsChanged;
 }
 
 } // namespace passmgr

@@ -1,7 +1,7 @@
 // Spells an assignment the way LLVM's later passes read it: sub-registers by their own names,
 // implicit operands for the rest of the register, kill and dead flags, no identity copies.
 
-#include "bridge.h"
+#include "function.h"
 
 #include "llvm/CodeGen/LiveRegUnits.h"
 

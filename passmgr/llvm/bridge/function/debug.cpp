@@ -1,6 +1,6 @@
 // Keeps debug information in step with the code.
 
-#include "bridge.h"
+#include "function.h"
 
 namespace passmgr {
 

@@ -3,7 +3,7 @@
 // A target's hooks choose an access by the object's size, so a value that shares the slot of
 // another class first gets an object of its own. Once all code is emitted, the objects are merged.
 
-#include "bridge.h"
+#include "function.h"
 
 #include "llvm/CodeGen/PseudoSourceValueManager.h"
 

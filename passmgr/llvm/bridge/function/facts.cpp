@@ -1,7 +1,7 @@
 // The facts of a function: its processor, its attributes, and what the target would write of it
 // into a .mir file's machineFunctionInfo. The bridge passes them on without knowing their meaning.
 
-#include "bridge.h"
+#include "function.h"
 
 #include "llvm/CodeGen/MIRYamlMapping.h"
 

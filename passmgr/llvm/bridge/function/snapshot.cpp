@@ -1,7 +1,7 @@
 // Writes down all that allocation needs to know of one function. A bundle travels as one
 // instruction with the operands of all its members.
 
-#include "bridge.h"
+#include "function.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -40,16 +40,14 @@ struct LongJump {
 
 class SnapshotWriter {
 public:
-  SnapshotWriter(MachineFunction &MF, const Stage &Where, bool IsOutline)
-      : MF(MF), Where(Where), IsOutline(IsOutline), MRI(MF.getRegInfo()),
+  SnapshotWriter(MachineFunction &MF, const Stage &Where, Detail Shown)
+      : MF(MF), Where(Where), Shown(Shown), MRI(MF.getRegInfo()),
         TII(*MF.getSubtarget().getInstrInfo()), TRI(*MF.getSubtarget().getRegisterInfo()),
         Probe(MF, Where), Hidden(Where.hiddenClasses(TRI)) {
     for (MachineBasicBlock &MBB : MF)
       BlockNumbers.try_emplace(&MBB, BlockNumbers.size());
   }
   void write(Packer &Out, unsigned Convention, const MachineBlockFrequencyInfo &Frequencies);
-
-  std::vector<MachineInstr *> Instructions;
 
 private:
   void writeBlock(Packer &Out, MachineBasicBlock &MBB, double Frequency);
@@ -70,7 +68,7 @@ private:
 
   MachineFunction &MF;
   const Stage &Where;
-  bool IsOutline;
+  Detail Shown;
   MachineRegisterInfo &MRI;
   const TargetInstrInfo &TII;
   const TargetRegisterInfo &TRI;
@@ -157,14 +155,14 @@ unsigned SnapshotWriter::addOperand(const MachineOperand &MO, unsigned FoldFlags
     Pair(OpBlock, BlockNumbers.lookup(MO.getMBB()));
   } else if (MO.isFI()) {
     Pair(OpFrameIndex, MO.getIndex());
-  } else {
-    Other(describe(MO));
+  } else { // the compiler numbers some globals, such as strings, through the whole module
+    Other(Shown == Detail::Essence && !MO.isSymbol() ? "" : describe(MO));
   }
   return Operands.add(Value);
 }
 
 int SnapshotWriter::addLocation(const DebugLoc &Location) {
-  if (!Location || !Location.getLine())
+  if (!Location || !Location.getLine() || Shown == Detail::Essence)
     return -1;
   Packer Value;
   Value.integers(ArrayRef<unsigned>{Files.addText(Location->getFilename()), Location.getLine()});
@@ -185,7 +183,7 @@ void SnapshotWriter::nameRegisters(const MachineInstr &DebugValue, int Variable)
 }
 
 int SnapshotWriter::addVariable(const MachineInstr &MI) {
-  if (!MI.isDebugValueLike())
+  if (!MI.isDebugValueLike() || Shown == Detail::Essence)
     return -1;
   auto Key =
       std::make_pair(MI.getDebugVariable(), (const DILocation *)MI.getDebugLoc().getInlinedAt());
@@ -228,7 +226,7 @@ void SnapshotWriter::writeInstruction(Packer &Out, MachineInstr &MI, const LongJ
   SmallDenseMap<Register, unsigned> FoldFlags;
   for (const MachineOperand &MO : mi_bundle_ops(MI)) {
     unsigned Flags = 0;
-    if (MO.isReg() && MO.getReg().isVirtual() && !isHidden(MO.getReg())) {
+    if (Shown == Detail::Whole && MO.isReg() && MO.getReg().isVirtual() && !isHidden(MO.getReg())) {
       auto [Known, IsNew] = FoldFlags.try_emplace(MO.getReg());
       if (IsNew)
         Known->second = Probe.foldFlags(MI, MO.getReg());
@@ -245,7 +243,6 @@ void SnapshotWriter::writeInstruction(Packer &Out, MachineInstr &MI, const LongJ
     Numbers.push_back(addOperand(MO, 0));
   if (const uint32_t *Mask = MI.isTerminator() ? MI.getParent()->getEndClobberMask(&TRI) : nullptr)
     Numbers.push_back(addOperand(MachineOperand::CreateRegMask(Mask), 0));
-  Instructions.push_back(&MI);
   int Location = addLocation(MI.getDebugLoc()), Variable = addVariable(MI);
   Out.array(Variable >= 0 ? 5 : Location >= 0 ? 4 : 3);
   Out.integer(Opcodes.addText(TII.getName(MI.getOpcode())));
@@ -268,7 +265,7 @@ void SnapshotWriter::writeBlock(Packer &Out, MachineBasicBlock &MBB, double Freq
     EntryMask = TRI.getCustomEHPadPreservedMask(MF);
 
   Out.array(6);
-  Out.real(Frequency);
+  Out.real(Shown == Detail::Essence ? 0 : Frequency);
   Out.integers(Successors);
   Out.integer(MBB.isEHPad()                                                ? 1
               : MBB.isInlineAsmBrIndirectTarget() || Called.contains(&MBB) ? 2
@@ -279,7 +276,7 @@ void SnapshotWriter::writeBlock(Packer &Out, MachineBasicBlock &MBB, double Freq
     Out.integer(MCRegister(LiveIn.PhysReg).id());
     Out.lanes(LiveIn.LaneMask.all() ? LaneBitmask::getNone() : LiveIn.LaneMask);
   }
-  if (IsOutline)
+  if (Shown == Detail::Outline)
     return Out.array(0);
   Out.array(std::distance(MBB.begin(), MBB.end()));
   LongJump Exit(MBB);
@@ -311,7 +308,8 @@ void SnapshotWriter::writeVirtualRegisters(Packer &Out) {
     Register Reg = Register::index2VirtReg(Index);
     const TargetRegisterClass *RC = MRI.getRegClassOrNull(Reg);
     Classes.push_back(RC ? int64_t(RC->getID()) : -1);
-    if (Register Hint = RC && !MRI.reg_nodbg_empty(Reg) ? MRI.getSimpleHint(Reg) : Register())
+    bool ShowsHint = RC && !MRI.reg_nodbg_empty(Reg) && Shown != Detail::Essence;
+    if (Register Hint = ShowsHint ? MRI.getSimpleHint(Reg) : Register())
       Hints.append({encodeRegister(Reg), encodeRegister(Hint)});
   }
   Out.key("classes").integers(Classes);
@@ -335,17 +333,19 @@ void SnapshotWriter::write(Packer &Out, unsigned Convention,
   for (auto &[Number, Phi] : MF.DebugPHIPositions)
     NumberedDefs[{Number, 0}] = Phi.Reg;
 
-  SmallVector<unsigned> Spills = IsOutline ? SmallVector<unsigned>() : unusualSpills();
+  SmallVector<unsigned> Spills =
+      Shown == Detail::Outline ? SmallVector<unsigned>() : unusualSpills();
   Out.map((Where.isInserted() ? 18 : 16) + !Spills.empty());
-  Out.key("name").text(MF.getName());
+  bool IsNamed = Shown != Detail::Essence;
+  Out.key("name").text(IsNamed ? MF.getName() : "");
   Out.key("stage").text(Where.Name);
   if (Where.isInserted()) {
     Out.key("allocates").boolean(!Where.Registers.empty());
     packFacts(Out.key("facts"), MF);
   }
   Out.key("convention").integer(Convention);
-  Out.key("optnone").boolean(MF.getFunction().hasOptNone());
-  Out.key("optsize").boolean(MF.getFunction().hasOptSize());
+  Out.key("optnone").boolean(IsNamed && MF.getFunction().hasOptNone());
+  Out.key("optsize").boolean(IsNamed && MF.getFunction().hasOptSize());
   writeVirtualRegisters(Out);
   if (!Spills.empty())
     Out.key("spills").integers(Spills);
@@ -364,15 +364,9 @@ void SnapshotWriter::write(Packer &Out, unsigned Convention,
   Names.writeTo(Out.key("names"));
 }
 
-std::vector<MachineInstr *> sendSnapshot(MachineFunction &MF, const Stage &Where,
-                                         const MachineBlockFrequencyInfo &Frequencies,
-                                         RegisterClassInfo &Orders, bool AsOutline) {
-  unsigned Convention = sendConvention(MF, Orders, /*InRuns=*/Where.isInserted());
-  SnapshotWriter Writer(MF, Where, AsOutline);
-  Packer Out;
-  Writer.write(Out, Convention, Frequencies);
-  send("snapshot", Out);
-  return std::move(Writer.Instructions);
+void packSnapshot(Packer &Out, MachineFunction &MF, const Stage &Where, Detail Shown,
+                  unsigned Convention, const MachineBlockFrequencyInfo &Frequencies) {
+  SnapshotWriter(MF, Where, Shown).write(Out, Convention, Frequencies);
 }
 
 } // namespace passmgr

@@ -2,7 +2,7 @@
 // question is put on a clone in a scratch function: probing in place changes the object, and the
 // answer depends on more than the opcode.
 
-#include "bridge.h"
+#include "function.h"
 
 #if LLVM_VERSION_MAJOR < 20
 #include "llvm/CodeGen/MachineModuleInfo.h"
@@ -140,7 +140,7 @@ std::optional<unsigned> Prober::trySpill(const TargetRegisterClass &RC) {
 }
 
 Prober::Spilling Prober::spilling(const TargetRegisterClass &RC) {
-  static DenseMap<std::pair<const void *, const void *>, Spilling> Known;
+  auto &Known = ModuleMemory::current().Spillings;
   auto [Entry, IsNew] = Known.try_emplace({&MF.getSubtarget(), &RC}, Spilling{0, nullptr});
   if (!IsNew || !RC.isAllocatable())
     return Entry->second;

@@ -1,7 +1,7 @@
 // The description of the registers (the target) and of how one function may use them (its
-// convention). Each is sent once, however many functions share it.
+// convention). Many functions share each.
 
-#include "bridge.h"
+#include "function.h"
 
 namespace passmgr {
 
@@ -24,31 +24,8 @@ static void packClass(Packer &Out, const TargetRegisterInfo &TRI, const TargetRe
   Out.boolean(RC.GlobalPriority);
 }
 
-static unsigned sendIfNew(Table &Sent, StringRef Kind, const Packer &Body) {
-  unsigned Known = Sent.size();
-  unsigned Number = Sent.add(Body);
-  if (Number == Known)
-    send(Kind, Body);
-  return Number;
-}
-
-/// Fails now, not in the middle of the module, on an opcode that a plugin has announced in vain.
-static void checkAnnouncedOpcodes(const MachineFunction &MF) {
-  SmallVector<StringRef> Names;
-  StringRef(getenv("PASSMGR_BRIDGE_OPCODES")).split(Names, ',', -1, false);
-  for (StringRef Name : Names)
-    opcodeNamed(MF, Name);
-}
-
-static unsigned sendTarget(const MachineFunction &MF, bool InRuns) {
-  static Table Sent;
-  static DenseMap<const TargetRegisterInfo *, unsigned> Numbers;
+void packTarget(Packer &Out, const MachineFunction &MF, bool InRuns) {
   const TargetRegisterInfo &TRI = *MF.getSubtarget().getRegisterInfo();
-  if (auto Known = Numbers.find(&TRI); Known != Numbers.end())
-    return Known->second;
-  checkAnnouncedOpcodes(MF);
-
-  Packer Out;
   Out.map(5);
   Out.key("triple").text(MF.getTarget().getTargetTriple().str());
   Out.key("units").integer(TRI.getNumRegUnits());
@@ -62,7 +39,6 @@ static unsigned sendTarget(const MachineFunction &MF, bool InRuns) {
   Out.key("classes").array(TRI.getNumRegClasses());
   for (const TargetRegisterClass *RC : TRI.regclasses())
     packClass(Out, TRI, *RC, InRuns);
-  return Numbers[&TRI] = sendIfNew(Sent, "target", Out);
 }
 
 bool tracksLanes(const MachineFunction &MF, const TargetRegisterClass &RC) {
@@ -87,8 +63,8 @@ const TargetRegisterClass *largestClass(const MachineFunction &MF, const TargetR
   return Largest && Largest->isAllocatable() && Largest->hasSubClassEq(RC) ? Largest : RC;
 }
 
-unsigned sendConvention(MachineFunction &MF, RegisterClassInfo &Orders, bool InRuns) {
-  static Table Sent;
+void packConvention(Packer &Out, MachineFunction &MF, RegisterClassInfo &Orders, bool InRuns,
+                    unsigned Target) {
   const TargetSubtargetInfo &Subtarget = MF.getSubtarget();
   const TargetRegisterInfo &TRI = *Subtarget.getRegisterInfo();
   MachineRegisterInfo &MRI = MF.getRegInfo();
@@ -104,10 +80,9 @@ unsigned sendConvention(MachineFunction &MF, RegisterClassInfo &Orders, bool InR
       LaneTracked.push_back(RC->getID());
   }
 
-  Packer Out;
   Out.map(11);
   Out.key("contract").integer(Contract);
-  Out.key("target").integer(sendTarget(MF, InRuns));
+  Out.key("target").integer(Target);
   packNumbers(Out.key("reserved"), to_vector_of<int64_t>(MRI.getReservedRegs().set_bits()), InRuns);
   Out.key("callee_saved").integers(CalleeSaved);
   packNumbers(Out.key("costs"), to_vector_of<int64_t>(TRI.getRegisterCosts(MF)), InRuns);
@@ -123,21 +98,18 @@ unsigned sendConvention(MachineFunction &MF, RegisterClassInfo &Orders, bool InR
   Out.key("local_reassign")
       .boolean(Subtarget.enableRALocalReassignment(MF.getTarget().getOptLevel()));
   Out.key("class_priority_first").boolean(TRI.regClassPriorityTrumpsGlobalness(MF));
-  return sendIfNew(Sent, "convention", Out);
 }
 
 unsigned opcodeNamed(const MachineFunction &MF, StringRef Name) {
-  static StringMap<unsigned> Opcodes;
   const TargetInstrInfo &TII = *MF.getSubtarget().getInstrInfo();
-  if (Opcodes.empty())
-    for (unsigned Opcode = 0; Opcode < TII.getNumOpcodes(); ++Opcode)
-      Opcodes[TII.getName(Opcode)] = Opcode;
-  auto Found = Opcodes.find(Name);
-  if (Found == Opcodes.end())
+  unsigned &Opcode = ModuleMemory::current().Opcodes[Name];
+  while (Opcode < TII.getNumOpcodes() && TII.getName(Opcode) != Name)
+    ++Opcode;
+  if (Opcode == TII.getNumOpcodes())
     fail("a pass emits the opcode '" + Name +
          "', which LLVM " LLVM_VERSION_STRING " does not have for " +
          MF.getTarget().getTargetTriple().str());
-  return Found->second;
+  return Opcode;
 }
 
 } // namespace passmgr

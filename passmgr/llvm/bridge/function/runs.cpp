@@ -1,7 +1,7 @@
 // Runs keep the description of a wide register file small: tens of thousands of tuples differ only
 // in where they start. passmgr/machine/runs.py reads them.
 
-#include "bridge.h"
+#include "function.h"
 
 namespace passmgr {
 

@@ -1,0 +1,34 @@
+"""What a build asks of the stand-ins, by its environment."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from pathlib import Path
+
+from passmgr.core.support.atomic import writing
+from passmgr.driver.files import LOG_SUFFIX
+from passmgr.driver.request import PipelineChoice
+from passmgr.log.folder import RECORD_VARIABLE
+
+
+def chosen_pipeline() -> PipelineChoice:
+    return PipelineChoice(
+        source=os.environ.get("PASSMGR_PIPELINE") or None,
+        advisor=os.environ.get("PASSMGR_ADVISOR") or None,
+        allocator=os.environ.get("PASSMGR_ALLOCATOR") or None,
+    )
+
+
+def tag_of(*names: str) -> str:
+    """For the name of a log."""
+    return hashlib.sha256(b"\0".join(map(os.fsencode, names))).hexdigest()[:12]
+
+
+def log_path(name: str) -> Path | None:
+    folder = os.environ.get(RECORD_VARIABLE)
+    if not folder:
+        return None
+    with writing(f"logs into {RECORD_VARIABLE}={folder}"):
+        os.makedirs(folder, exist_ok=True)
+    return Path(folder, name + LOG_SUFFIX)

@@ -1,0 +1,86 @@
+"""`passmgr compare`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from passmgr.cli import reading
+from passmgr.compare.counts import ExecutedCounts, count_lines, require_valgrind
+from passmgr.compare.timing import MOST_PAIRS, RunTimes, TimingPlan, time_in_turns
+from passmgr.inspect.query.text import table
+
+_COUNTED = {"instructions": "instructions", "accesses": "data accesses"}
+
+
+def command(
+    a: Annotated[str, Argument(metavar="'COMMAND A'", help="Runs the build to compare with.")],
+    b: Annotated[str, Argument(metavar="'COMMAND B'", help="Runs the new build.")],
+    seconds: Annotated[
+        float, Option(min=0, help="Time them for about so long.")
+    ] = TimingPlan.seconds,
+    runs: Annotated[
+        int | None, Option(min=1, max=MOST_PAIRS, metavar="N", help="Or time each N times.")
+    ] = None,
+    layouts: Annotated[
+        int | None,
+        Option(min=1, max=MOST_PAIRS, metavar="N", help="{layout} in the commands is 1 to N."),
+    ] = None,
+    no_counts: Annotated[bool, Option("--no-counts", help="Only time them.")] = False,
+    allow_different_output: Annotated[
+        bool, Option("--allow-different-output", help="They may print different things.")
+    ] = False,
+    top: reading.Top = 10,
+    as_json: reading.Json = False,
+) -> None:
+    """Say whether build B is better than build A: by what it executes, and by its run time."""
+    plan = TimingPlan(a, b, layouts or 0, runs or 0, seconds, allow_different_output)
+    if not no_counts:
+        require_valgrind()
+    times = time_in_turns(plan)
+    estimate = times.estimate
+    result: dict[str, Any] = {"verdict": estimate.verdict}
+    result["time"] = {**estimate._asdict(), **vars(times)}
+    if not no_counts:
+        before, after = (ExecutedCounts.of(count_lines(each)) for each in plan.pairs[0])
+        result |= _counts_as_data(before, after, top)
+    if as_json:
+        reading.print_json(result)
+    else:
+        reading.print_lines(_lines(result, times, plan))
+
+
+def _counts_as_data(a: ExecutedCounts, b: ExecutedCounts, top: int) -> dict[str, Any]:
+    """Each figure is a pair, of A and B."""
+    functions: list[dict[str, Any]] = [
+        {"name": name, **{key: (vars(a)[key][name], vars(b)[key][name]) for key in _COUNTED}}
+        for name in sorted(a.instructions.keys() | b.instructions.keys())
+    ]
+
+    def change(function: dict[str, Any]) -> int:
+        return sum(abs(function[key][1] - function[key][0]) for key in _COUNTED)
+
+    changed = sorted(filter(change, functions), key=change, reverse=True)
+    totals = {key: (vars(a)[key].total(), vars(b)[key].total()) for key in _COUNTED}
+    return {**totals, "functions": changed[: top or None]}
+
+
+def _lines(result: dict[str, Any], times: RunTimes, plan: TimingPlan) -> Iterator[str]:
+    if changed := result.get("functions"):
+        rows = [[*(f"{f[key][1] - f[key][0]:+,}" for key in _COUNTED), f["name"]] for f in changed]
+        yield from (*table([*_COUNTED.values(), "changed most"], rows), "")
+    estimate, rows = times.estimate, []
+    for key in filter(result.__contains__, _COUNTED):
+        a, b = result[key]
+        rows.append([f"{a:,}", f"{b:,}", f"{b / max(a, 1):.4f}", _COUNTED[key]])
+    spread = f"{times.runs} runs each" + (f" in {plan.layouts} layouts" if plan.layouts else "")
+    medians = [f"{each:.4f} s" for each in times.seconds]
+    rows.append([*medians, f"{estimate.ratio:.4f}", f"run time, {spread}"])
+    yield from table(["A", "B", "B / A", ""], rows)
+    interval = f"95% interval {estimate.low:.3f} to {estimate.high:.3f}"
+    if estimate.low <= 1 <= estimate.high:
+        yield f"{estimate.verdict} in run time; {interval}"
+    else:
+        yield f"B is {estimate.verdict}: it takes {estimate.ratio:.3f} of A's time; {interval}"

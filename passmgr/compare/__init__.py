@@ -1,0 +1,1 @@
+"""Says whether one build of a program is better than another, by running both."""

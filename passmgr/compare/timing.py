@@ -1,0 +1,101 @@
+"""Times two commands in turns, so that a busy moment hits both."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+from random import Random
+from statistics import median
+from typing import Final
+
+from passmgr.compare.estimate import FEWEST_SAMPLES, RatioEstimate, estimate_ratio
+from passmgr.compare.running import CommandFailed, execute
+from passmgr.core.support.errors import PassmgrError, UsageError
+
+LAYOUT: Final = "{layout}"
+MOST_PAIRS: Final = 1000  # the interval takes quadratic time
+_USUAL_PAIRS: Final = 20  # at least
+
+
+@dataclass(frozen=True)
+class TimingPlan:
+    a: str
+    b: str
+    layouts: int = 0  # if any, `LAYOUT` in the commands stands for 1 to so many
+    runs: int = 0  # of each command and layout; if 0, as many as `seconds` allow
+    seconds: float = 10.0
+    may_differ: bool = False  # in what they print
+
+    def __post_init__(self) -> None:
+        if not self.a.strip() or not self.b.strip():
+            raise UsageError("a command is empty. Give two, each in quotes.")
+        if any((LAYOUT in each) != bool(self.layouts) for each in (self.a, self.b)):
+            raise UsageError(f"--layouts and {LAYOUT} in both commands go together.")
+        if 0 < (self.layouts or self.runs) < FEWEST_SAMPLES:
+            option = "--layouts" if self.layouts else "--runs"
+            raise UsageError(f"an interval needs {option} {FEWEST_SAMPLES} or more.")
+
+    @property
+    def pairs(self) -> list[tuple[str, str]]:
+        numbers = map(str, range(1, max(1, self.layouts) + 1))
+        return [(self.a.replace(LAYOUT, n), self.b.replace(LAYOUT, n)) for n in numbers]
+
+
+@dataclass(frozen=True)
+class RunTimes:
+    seconds: tuple[float, float]  # the medians
+    runs: int  # of each side
+    samples: list[float]  # B over A: for each pair of runs, or for each layout
+
+    @property
+    def estimate(self) -> RatioEstimate:
+        return estimate_ratio(self.samples)
+
+
+def time_in_turns(plan: TimingPlan) -> RunTimes:
+    """The number of runs never depends on the difference so far, which would bias the verdict."""
+    pairs, random, runner = plan.pairs, Random(), _CheckedRunner(plan.may_differ)
+    for pair in pairs:  # unmeasured, to fill caches
+        for command in pair:
+            runner.seconds_of(command)
+    rounds: list[list[tuple[float, float]]] = []
+    deadline = time.monotonic() + plan.seconds
+
+    def needs_more() -> bool:
+        done = len(rounds) * len(pairs)
+        if plan.runs:
+            return len(rounds) < plan.runs
+        return done < _USUAL_PAIRS or (done < MOST_PAIRS and time.monotonic() < deadline)
+
+    while needs_more():
+        rounds.append([])
+        for pair in pairs:
+            taken = {side: runner.seconds_of(pair[side]) for side in random.sample((0, 1), 2)}
+            rounds[-1].append((taken[0], taken[1]))
+    ratios = [[b / a for a, b in times] for times in zip(*rounds, strict=True)]
+    all_a, all_b = zip(*(pair for each in rounds for pair in each), strict=True)
+    samples = list(map(median, ratios)) if plan.layouts else ratios[0]
+    return RunTimes((median(all_a), median(all_b)), len(all_a), samples)
+
+
+class _CheckedRunner:
+    def __init__(self, may_differ: bool) -> None:
+        self._may_differ = may_differ
+        self._first: tuple[str, tuple[bytes, bytes]] | None = None
+
+    def seconds_of(self, command: str) -> float:
+        try:
+            seconds, printed = execute(command)
+        except CommandFailed as failure:
+            raise PassmgrError(
+                f"{failure}\nIf that is no failure, end it with `|| true`."
+            ) from None
+        first, expected = self._first = self._first or (command, printed)
+        if printed != expected and not self._may_differ:
+            stream = "standard error" if printed[0] == expected[0] else "standard output"
+            other = "its own first run" if command == first else f"'{first}'"
+            raise PassmgrError(
+                f"'{command}' prints something else to {stream} than {other}. If it may, add"
+                " --allow-different-output."
+            )
+        return seconds

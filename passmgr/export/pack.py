@@ -1,0 +1,60 @@
+"""Packs the proved allocations of logs, with the plugin that applies them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from passmgr.core.support.diagnostics import get_logger
+from passmgr.core.support.errors import PassmgrError
+from passmgr.export.folder import require_exportable, write_export
+from passmgr.export.pack_format import encode_pack
+from passmgr.export.shipping import ShippingRules, Unshipped, shipment_of
+from passmgr.inspect.query.text import listed
+from passmgr.learn.jobs.executors import process_pool
+from passmgr.llvm.bridge_cache import ensure_bridge, ensure_pack_plugin
+from passmgr.log.folder import logs_in
+from passmgr.log.format import digest
+
+
+@dataclass(frozen=True)
+class PackSummary:
+    pack: Path
+    logs: int
+    shipped: int
+    left_to_llvm: int  # since it does better
+    unshipped: list[Unshipped]
+
+
+def export_logs(
+    places: Sequence[Path], folder: Path, rules: ShippingRules, processes: int = 1
+) -> PackSummary:
+    toolchain = rules.toolchain
+    require_exportable(folder, toolchain)
+    paths = sorted(
+        {path for each in places for path in (logs_in(each) if each.is_dir() else [each])}
+    )
+    ensure_bridge(toolchain)
+    with ExitStack() as cleanup:
+        mapping = cleanup.enter_context(process_pool(processes)).map if processes > 1 else map
+        shipments = list(mapping(partial(shipment_of, rules=rules), paths))
+    functions = [each for shipment in shipments for each in shipment.shipped]
+    unshipped = [each for shipment in shipments for each in shipment.unshipped]
+    if not functions:
+        log, name, reason = unshipped[0] if unshipped else (paths[0], "", "")
+        why = f"function '{name}' cannot be shipped: {reason}" if name else "it holds no function"
+        raise PassmgrError(f"there is nothing to export. {log}: {why}.")
+    if passes := sorted({name for shipment in shipments for name in shipment.ir_passes}):
+        get_logger().warning(
+            f"stock clang does not run {listed(passes)}, so a function that was changed there will"
+            " not match its record"
+        )
+    pack = encode_pack(toolchain.version, functions)
+    name = f"allocations-{digest(pack)[:12]}.pack"  # for compiler caches, and for ThinLTO's
+    plugin = ensure_pack_plugin(toolchain).read_bytes()
+    write_export(folder, toolchain, plugin, {name: pack}, pack=name)
+    left = sum(not each.patch for each in functions)
+    return PackSummary(folder / name, len(paths), len(functions) - left, left, unshipped)

@@ -1,0 +1,148 @@
+"""Finds what of one log can be shipped: its proved allocations, each with the key of its code."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Final, NamedTuple
+
+from passmgr.check.score import score_function
+from passmgr.core.passes.names import IR_STAGES, LLVM
+from passmgr.driver.conversation import Conversation, Handover
+from passmgr.driver.files import temporary_folder
+from passmgr.driver.from_log.embedded import embedded_program
+from passmgr.driver.from_log.same_code import takes_patch
+from passmgr.driver.steering.program import steering_program
+from passmgr.driver.steering.session import Course
+from passmgr.export.pack_format import NeededFold, Shipped
+from passmgr.inspect.query.proof import Prover
+from passmgr.inspect.query.text import listed
+from passmgr.llvm.codegen import CodeGenerator
+from passmgr.llvm.program import BITCODE, CONTRACT, Program
+from passmgr.llvm.toolchain import Toolchain
+from passmgr.log.reader import LogReader
+from passmgr.log.recorded import RecordedFunction
+from passmgr.machine import instruction as mi
+from passmgr.machine.function import MachineFunction
+
+_AFRESH: Final = "`passmgr run LOG -o OUT.o --record NEW` allocates it afresh"
+_NEEDED_FOR: Final = {mi.SLOT: mi.FOLDS_SLOT, mi.CONSTANT: mi.FOLDS_CONSTANT}
+
+
+@dataclass(frozen=True)
+class ShippingRules:
+    toolchain: Toolchain
+    only_wins: bool = False
+    trusts_logs: bool = False
+    plugin_files: Sequence[Path] = ()
+
+
+class Unshipped(NamedTuple):
+    log: str
+    function: str
+    reason: str
+
+
+@dataclass
+class Shipment:
+    shipped: list[Shipped] = field(default_factory=list)
+    unshipped: list[Unshipped] = field(default_factory=list)
+    ir_passes: list[str] = field(default_factory=list)  # which stock clang will not run
+
+
+def shipment_of(path: Path, rules: ShippingRules) -> Shipment:
+    with LogReader(path) as log:
+        log.require_whole()
+        if reason := _obstacle_in(log, rules.toolchain):
+            names = dict.fromkeys(entry.name for entry in log.entries)
+            return Shipment(unshipped=[Unshipped(log.path, name, reason) for name in names])
+        toolchain, program = embedded_program(log, rules.toolchain.folder, rules.trusts_logs)
+        if not program.optimises:
+            reason = "it was compiled at -O0, where stock clang runs no greedy"
+            return Shipment(unshipped=[Unshipped(log.path, e.name, reason) for e in log.entries])
+        prover = Prover(log, rules.plugin_files)
+        rivals = _scores_of_llvm(toolchain, program) if rules.only_wins else {}
+        records = {entry.name: entry for entry in log.entries}
+        shipment = Shipment(ir_passes=_ir_passes(log))
+        for key, handover in _handovers(toolchain, program):
+            if handover.name not in records:  # the log is an extract
+                continue
+            found = _ship(key, log.read(records.pop(handover.name)), handover, prover)
+            if isinstance(found, str):
+                shipment.unshipped.append(Unshipped(log.path, handover.name, found))
+            elif (rival := rivals.get(handover.name, found.score)) < found.score * (1 - 1e-9):
+                shipment.shipped.append(Shipped(key, rival, b"", ()))
+            else:
+                shipment.shipped.append(found)
+        reason = "LLVM makes it only while it emits other functions"
+        shipment.unshipped += [Unshipped(log.path, name, reason) for name in records]
+        return shipment
+
+
+def _obstacle_in(log: LogReader, toolchain: Toolchain) -> str:
+    header, module = log.header, log.module()
+    if header.allocator == LLVM:
+        return "LLVM's greedy allocated it. Export its model instead, with --advisor"
+    if header.stopped_early:
+        return "the run stopped early"
+    if module is None or module.kind != BITCODE:
+        return "the log holds no program from source or IR"
+    if module.stages or header.left_to_llvm:
+        return f"for '{header.triple}' LLVM allocates some registers between passmgr's"
+    if header.llvm_version.partition(".")[0] != str(toolchain.major):
+        return f"it was recorded with LLVM {header.llvm_version}, not {toolchain.version}"
+    if module.contract != CONTRACT:
+        return f"its proof is of an earlier contract of the bridge; {_AFRESH}"
+    return ""
+
+
+def _ir_passes(log: LogReader) -> list[str]:
+    """Those that have left a note, or ran inside the optimiser."""
+    stages = log.header.pipeline.get("stages")
+    early = stages.get(IR_STAGES[0]) if isinstance(stages, dict) else None
+    names = [next(iter(each)) if isinstance(each, dict) else str(each) for each in early or ()]
+    return list(
+        dict.fromkeys([*names, *(n.pass_name for n in log.notes() if n.stage in IR_STAGES)])
+    )
+
+
+def _handovers(toolchain: Toolchain, program: Program) -> Iterator[tuple[bytes, Handover]]:
+    """Each with its key. LLVM only selects instructions."""
+    with temporary_folder() as workspace:
+        generator = CodeGenerator(toolchain, workspace, None, sends_keys=True)
+        with generator.on_program(program) as tool:
+            conversation = Conversation(tool)
+            for handover in conversation.functions():
+                tool.answer(b"")
+                yield conversation.key, handover
+
+
+def _scores_of_llvm(toolchain: Toolchain, program: Program) -> dict[str, float]:
+    with steering_program(toolchain, program, lambda _: Course(), steering="scored") as steered:
+        return {each.handover.name: each.scores[0].total for each in steered.functions}
+
+
+def _ship(
+    key: bytes, recorded: RecordedFunction, handover: Handover, prover: Prover
+) -> Shipped | str:
+    """Or why it cannot be."""
+    if uncovered := prover.prove(recorded):
+        return f"no proof covers the edits of {listed(uncovered)}"
+    if not takes_patch(recorded, handover):
+        return f"this LLVM hands over other code than the log holds; {_AFRESH}"
+    function = recorded.after_events()
+    folds = tuple(dict.fromkeys(_needed_folds(function, handover.load())))
+    shipped = Shipped(key, score_function(function).total, recorded.checked_patch(function), folds)
+    function.release()
+    return shipped
+
+
+def _needed_folds(allocated: MachineFunction, today: MachineFunction) -> Iterator[NeededFold]:
+    """By today's numbers of the registers."""
+    real = (each for each in today.instructions if not each.flags & mi.DEBUG)
+    for number, before in enumerate(real):
+        after, known = allocated.instructions[before.id], allocated.snapshot_operands[before.id]
+        for operand, old, new in zip(before.operands, known, after.operands, strict=False):
+            if needed := after.block >= 0 and old.flags & _NEEDED_FOR.get(new.kind, 0):
+                yield NeededFold(number, operand.reg, needed)

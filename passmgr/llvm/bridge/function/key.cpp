@@ -1,0 +1,62 @@
+// The key of a function in a pack. To change it is to change the format of packs.
+
+#include "function.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+namespace passmgr {
+
+static ArrayRef<uint8_t> bytesOf(const Packer &Packed) {
+  return arrayRefFromStringRef(Packed.bytes());
+}
+
+static uint64_t hashOfTarget(const MachineFunction &MF) {
+  auto &Hashes = ModuleMemory::current().TargetHashes;
+  auto [Known, IsNew] = Hashes.try_emplace(MF.getSubtarget().getRegisterInfo());
+  if (IsNew) {
+    Packer Target;
+    packTarget(Target, MF, /*InRuns=*/false);
+    Known->second = xxh3_64bits(bytesOf(Target));
+  }
+  return Known->second;
+}
+
+/// They become instructions only once the function is taken, and a patch counts them.
+static void packDebugPhis(Packer &Out, const MachineFunction &MF) {
+  SmallVector<unsigned> Numbers(make_first_range(MF.DebugPHIPositions));
+  sort(Numbers);
+  for (unsigned Number : Numbers) {
+    const auto &Phi = MF.DebugPHIPositions.find(Number)->second;
+    Out.integers(
+        ArrayRef<int64_t>{Number, Phi.MBB->getNumber(), encodeRegister(Phi.Reg), Phi.SubReg});
+  }
+  if (!Numbers.empty())
+    Out.integers(map_range(MF, [](const MachineBasicBlock &MBB) { return MBB.getNumber(); }));
+}
+
+static uint64_t likenessOf(const MachineFunction &MF,
+                           const MachineBlockFrequencyInfo &Frequencies) {
+  Packer Out;
+  Out.binary(MF.getName().split(".llvm.").first); // ThinLTO adds a hash of the module
+  Out.boolean(MF.getFunction().hasOptSize());
+  for (const MachineBasicBlock &MBB : MF)
+    Out.real(Frequencies.getBlockFreqRelativeToEntryBlock(&MBB));
+  return xxh3_64bits(bytesOf(Out));
+}
+
+FunctionKey keyOf(MachineFunction &MF, const MachineBlockFrequencyInfo &Frequencies,
+                  RegisterClassInfo &Orders) {
+  Packer Out;
+  Out.integer(hashOfTarget(MF));
+  packConvention(Out, MF, Orders, /*InRuns=*/false, /*Target=*/0);
+  packSnapshot(Out, MF, Stage(), Detail::Essence, /*Convention=*/0, Frequencies);
+  packDebugPhis(Out, MF);
+  XXH128_hash_t Code = xxh3_128bits(bytesOf(Out));
+  FunctionKey Key;
+  Key.Code[0] = Code.low64;
+  Key.Code[1] = Code.high64;
+  Key.Likeness = likenessOf(MF, Frequencies);
+  return Key;
+}
+
+} // namespace passmgr

@@ -1,0 +1,121 @@
+// The pass that applies patches, and keeps LLVM's analyses in step with them.
+
+#include "function.h"
+
+#include "llvm/CodeGen/LiveIntervals.h"
+#include "llvm/CodeGen/LiveStacks.h"
+#include "llvm/CodeGen/SlotIndexes.h"
+
+namespace passmgr {
+namespace {
+
+/// Where LLVM has allocated some classes first, it shares their slots afterwards, by intervals
+/// that point into its slot indexes. Computing those or its live intervals anew would drop them, so
+/// both are kept in step with the patch.
+class IndexKeeper : MachineFunction::Delegate {
+public:
+  IndexKeeper(MachineFunction &MF, LiveIntervals &Intervals)
+      : MF(MF), Intervals(Intervals), Indexes(*Intervals.getSlotIndexes()) {
+    MF.setDelegate(this);
+  }
+  ~IndexKeeper() override {
+    MF.resetDelegate(this);
+    if (!IsChanged) // and LLVM's allocator is to find the intervals as it left them
+      return;
+    for (MachineBasicBlock &MBB : MF)
+      for (MachineInstr &MI : MBB)
+        if (!MI.isDebugOrPseudoInstr() && !Indexes.hasIndex(MI))
+          Indexes.insertMachineInstrInMaps(MI);
+    Intervals.reanalyze(MF);
+    // As after LLVM's rewriter: later passes do not keep the ranges of physical registers.
+    const TargetRegisterInfo &TRI = *MF.getSubtarget().getRegisterInfo();
+    for (unsigned Unit = 0; Unit < TRI.getNumRegUnits(); ++Unit)
+      Intervals.removeRegUnit(MCRegUnit(Unit));
+  }
+
+  bool IsChanged = false;
+
+private:
+  void MF_HandleInsertion(MachineInstr &) override {}
+  void MF_HandleRemoval(MachineInstr &MI) override { Indexes.removeMachineInstrFromMaps(MI, true); }
+
+  MachineFunction &MF;
+  LiveIntervals &Intervals;
+  SlotIndexes &Indexes;
+};
+
+bool keepsIntervals(const Stage &Where) { return !Where.isInserted() && !isFirstContract(); }
+
+} // namespace
+
+BitVector Stage::hiddenClasses(const TargetRegisterInfo &TRI) const {
+  BitVector Hidden(TRI.getNumRegClasses());
+  if (Registers.empty() || !leavesVirtualRegisters())
+    return Hidden;
+  auto Named = find_if(TRI.regclasses(), [&](const TargetRegisterClass *RC) {
+    return Registers.equals_insensitive(TRI.getRegClassName(RC));
+  });
+  if (Named == TRI.regclasses().end())
+    fail("the stage '" + Name + "' names the register class '" + Registers +
+         "', which LLVM " LLVM_VERSION_STRING " does not have");
+  BitVector Units(TRI.getNumRegUnits());
+  for (MCPhysReg Reg : **Named)
+    for (auto Unit : TRI.regunits(Reg))
+      Units.set(static_cast<unsigned>(Unit));
+  auto IsShared = [&](auto Unit) { return Units.test(static_cast<unsigned>(Unit)); };
+  for (const TargetRegisterClass *RC : TRI.regclasses())
+    Hidden[RC->getID()] = !RC->getNumRegs() || none_of(TRI.regunits(RC->getRegister(0)), IsShared);
+  return Hidden;
+}
+
+PatchingPass::PatchingPass(char &ID, Stage Where) : MachineFunctionPass(ID), Where(Where) {
+  ModuleMemory::forget(); // each module gets passes of its own
+}
+
+void PatchingPass::getAnalysisUsage(AnalysisUsage &Usage) const {
+  Usage.addRequired<MachineBlockFrequencyInfoWrapperPass>();
+  Usage.setPreservesCFG();
+  if (keepsIntervals(Where)) {
+    Usage.addRequired<LiveIntervalsWrapperPass>();
+    Usage.addPreserved<LiveIntervalsWrapperPass>();
+    Usage.addPreserved<SlotIndexesWrapperPass>();
+#if LLVM_VERSION_MAJOR >= 20
+    Usage.addPreserved<LiveStacksWrapperLegacy>();
+#else
+    Usage.addPreserved<LiveStacks>();
+#endif
+  }
+  MachineFunctionPass::getAnalysisUsage(Usage);
+}
+
+const MachineBlockFrequencyInfo &PatchingPass::frequencies() const {
+  return getAnalysis<MachineBlockFrequencyInfoWrapperPass>().getMBFI();
+}
+
+bool PatchingPass::runOnMachineFunction(MachineFunction &MF) {
+  for (MachineBasicBlock &MBB : MF)
+    if (!MBB.empty() && MBB.front().isPHI())
+      fail(MF.getName() + " still has PHI instructions. Make the .mir file with "
+                          "`llc -stop-before=greedy`.");
+  std::optional<IndexKeeper> Keeper;
+  if (keepsIntervals(Where)) {
+    LiveIntervals &Intervals = getAnalysis<LiveIntervalsWrapperPass>().getLIS();
+    Keeper.emplace(MF, Intervals);
+    Keeper->IsChanged = keepResumedValues(MF, Intervals);
+  }
+  if (!takes(MF))
+    return Keeper && Keeper->IsChanged;
+  materializeDebugPhis(MF);
+  std::string Patch = patchFor(MF);
+  if (Patch.empty()) // Python has only looked, and wants no code
+    return true;
+  MF.getRegInfo().leaveSSA();
+  applyPatch(MF, Where, Patch);
+  if (Keeper) {
+    Keeper->IsChanged = true;
+    spellOutLongJumps(MF);
+  }
+  return true;
+}
+
+} // namespace passmgr

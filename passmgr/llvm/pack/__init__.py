@@ -1,0 +1,1 @@
+"""The plugin that applies a pack of recorded allocations, with no Python."""

@@ -1,0 +1,148 @@
+// Gives each function its recorded allocation, just before LLVM's greedy would allocate it.
+
+#include "pack.h"
+
+#include "llvm/CodeGen/Passes.h"
+#include "llvm/CodeGen/TargetPassConfig.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/Signals.h"
+#include "llvm/Target/RegisterTargetPassConfigCallback.h"
+
+#include <unistd.h>
+
+namespace passmgr {
+
+void fail(const Twine &Message) {
+  errs() << "passmgr: error: " + Message.str() + "\n";
+  sys::RunInterruptHandlers(); // removes the unfinished output
+  _exit(1);
+}
+
+namespace {
+
+std::optional<Pack> Recorded;
+
+cl::opt<std::string>
+    PackPath("passmgr-pack", cl::desc("Apply this pack of allocations"),
+             cl::callback([](const std::string &Path) { Recorded.emplace(Path); }));
+cl::opt<bool> IsStrict("passmgr-strict", cl::desc("Fail if the pack lacks a function"));
+
+/// Counts a module's functions, and at its end says how many the pack lacks.
+struct StaleCount : ImmutablePass {
+  static inline char ID;
+  StaleCount() : ImmutablePass(ID) {}
+
+  void count(const Function &F, bool IsMissing) {
+    ++Functions;
+    if (IsMissing && !Missing++)
+      FirstMissing = F.getName();
+  }
+
+  bool doInitialization(Module &M) override {
+    for (const Function &F : M)
+      if (!IsApplied && !F.isDeclarationForLinker())
+        count(F, true);
+    return false;
+  }
+
+  bool doFinalization(Module &M) override {
+    if (!Missing)
+      return false;
+    std::string Message;
+    raw_string_ostream Text(Message);
+    Text << "passmgr: " << Missing << " of " << Functions << " functions in "
+         << M.getSourceFileName() << (Missing == 1 ? " has" : " have")
+         << " no recorded allocation, such as '" << FirstMissing << "'; "
+         << (IsApplied ? "record and export again" : "a pack needs greedy, and so -O1 or more");
+    if (!IsStrict)
+      Text << (Missing == 1 ? ". LLVM allocates it" : ". LLVM allocates them");
+    M.getContext().diagnose(DiagnosticInfoGeneric(Message, IsStrict ? DS_Error : DS_Warning));
+    return false;
+  }
+
+  bool IsApplied = false;
+  unsigned Functions = 0, Missing = 0;
+  std::string FirstMissing;
+};
+
+/// What a target can fold is slow to find out, so a key leaves it out, and this asks only for what
+/// the patch needs.
+bool canFold(MachineFunction &MF, ArrayRef<NeededFold> Folds) {
+  if (Folds.empty())
+    return true;
+  std::vector<const MachineInstr *> Instructions;
+  for (const MachineBasicBlock &MBB : MF)
+    for (const MachineInstr &MI : MBB)
+      if (!MI.isDebugOrPseudoInstr())
+        Instructions.push_back(&MI);
+  Stage Where;
+  Prober Probe(MF, Where);
+  return all_of(Folds, [&](const NeededFold &Each) {
+    return !(Each.Flags &
+             ~Probe.foldFlags(*Instructions[Each.Instruction], decodeRegister(Each.Reg)));
+  });
+}
+
+class ApplyPack : public PatchingPass {
+public:
+  static inline char ID;
+  explicit ApplyPack(StaleCount &Count) : PatchingPass(ID, Stage()), Count(Count) {}
+  StringRef getPassName() const override { return "passmgr's recorded allocations"; }
+
+  void getAnalysisUsage(AnalysisUsage &Usage) const override {
+    PatchingPass::getAnalysisUsage(Usage);
+    Usage.setPreservesAll(); // or LLVM's own allocation of the other functions would shift
+  }
+
+private:
+  bool takes(MachineFunction &MF) override {
+    const PackEntry *Found = find(MF);
+    Count.count(MF.getFunction(), !Found);
+    Patch = Found ? Recorded->patchOf(*Found) : "";
+    return !Patch.empty();
+  }
+
+  std::string patchFor(MachineFunction &) override { return Patch.str(); }
+
+  /// Each entry of its code is right for it. One of its likeness is the one that was made for it.
+  const PackEntry *find(MachineFunction &MF) {
+    FunctionKey Key = keyOf(MF, frequencies(), Orders);
+    for (bool MustBeAlike : {true, false})
+      for (const PackEntry &Each : Recorded->entriesOf(Key))
+        if ((Each.Key.Likeness == Key.Likeness) == MustBeAlike &&
+            canFold(MF, Recorded->foldsOf(Each)))
+          return &Each;
+    return nullptr;
+  }
+
+  StaleCount &Count;
+  StringRef Patch;
+};
+
+/// Stands in for the pass manager while a target adds its passes. `insertPass` can only put ours
+/// after some pass, and which one comes last before greedy depends on the target.
+struct BeforeGreedy : StaleCount, legacy::PassManagerBase {
+  explicit BeforeGreedy(legacy::PassManagerBase &Passes) : Passes(Passes) {}
+
+  void add(Pass *Next) override {
+    if (Next->getPassID() == &RAGreedyLegacyID && !std::exchange(IsApplied, true))
+      Passes.add(new ApplyPack(*this));
+    Passes.add(Next);
+  }
+
+  legacy::PassManagerBase &Passes;
+};
+
+RegisterTargetPassConfigCallback Apply([](TargetMachine &, PassManagerBase &Passes,
+                                          TargetPassConfig *Config) {
+  if (!Recorded)
+    return;
+  auto *StandIn = new BeforeGreedy(*Config->PM);
+  Passes.add(StandIn); // which owns it
+  Config->PM = StandIn;
+});
+
+} // namespace
+} // namespace passmgr
