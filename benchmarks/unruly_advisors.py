@@ -41,6 +41,9 @@ class RandomInLlvm(passmgr.Advisor):
     def priority(self, interval: IntervalView, default: float) -> float:
         return self.random.uniform(-1, 1)
 
+    def llvm_save_cost(self) -> float:
+        return self.random.choice([0, 0.5, 2, 1000])
+
 
 class WorstInLlvm(RandomInLlvm):
     """Always evicts, and the most valuable; reverses the queue. The seed only breaks ties."""

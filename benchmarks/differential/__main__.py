@@ -46,6 +46,7 @@ def main() -> int:
         wrong = sum(each.stock_is_wrong for each in good)
         line = f"{name}: {len(good)} of {count} {did}, {verified} under the verifier"
         line += f"; stock clang gets {wrong} of them wrong" if wrong else ""
+        line += f"; {len(harness.exported)} also from a pack" if harness.exported else ""
         if harness.both_wrong:
             line += f"; replaced, as both get them wrong: seeds {sorted(harness.both_wrong)}"
         if harness.endless:

@@ -26,6 +26,8 @@ _STOCK_RUN_LIMIT = 0.7  # nearly all that end at all do so within milliseconds
 _RUN_LIMIT = 20.0
 _COMPILE_LIMIT = 300.0
 _REPLAY_EVERY = 7
+_EXPORT_EVERY = 19
+_FIRST_TO_EXPORT = 22
 _VERIFY_EVERY = 4  # of the programs that are run; the verifier doubles the time
 _MAX_UNUSABLE = 60  # seeds in a row
 _SYSTEM_CALL_PARTS = ("INSTRUCTION", "NUMBER", "FIRST", "SECOND", "THIRD")
@@ -63,6 +65,7 @@ class Harness:
         ]
         self.both_wrong: list[int] = []  # seeds
         self.endless: list[int] = []
+        self.exported: list[int] = []
         self._install_advisors()
         other = self._machine.reference
         self._reference = Harness(other, llvm, passmgr, folder / other) if other else self
@@ -156,9 +159,37 @@ class Harness:
                 run([self._passmgr, "replay", *logs.glob("*.pmlog"), "-o", again])
                 if again.read_bytes() != written.read_bytes():
                     raise BenchmarkError("the replay wrote other bytes")
+            if advisor != "default" and seed % _EXPORT_EVERY == 0 and self._ships(logs):
+                stock = [
+                    f"clang-{self._llvm}",
+                    *flags,
+                    f"@{logs}/flags",
+                    "-mllvm",
+                    "-passmgr-strict",
+                ]
+                if (
+                    self._compile(stock, source, logs / ours.name).read_bytes()
+                    != written.read_bytes()
+                ):
+                    raise BenchmarkError("the export gives other bytes")
+                self.exported.append(seed)
         except BenchmarkError as error:
             raise BenchmarkError(f"under the advisor '{advisor}': {error}") from None
         return is_stocks
+
+    def _ships(self, logs: Path) -> bool:
+        """Exports them into their own folder. False if some function cannot be shipped."""
+        if self._allocator == "llvm" or self._llvm < _FIRST_TO_EXPORT:
+            return False
+        try:
+            said = run(
+                [self._passmgr, "export", logs, "--llvm", str(self._llvm), "-o", logs]
+            ).stdout
+        except BenchmarkError as error:
+            if "nothing to export" not in str(error):
+                raise
+            return False
+        return "not shipped" not in said
 
     def _plain_output(self, source: Path, flags: list[str]) -> str:
         """At -O0 and with no `__builtin_setjmp`, across which LLVM itself can lose a value."""

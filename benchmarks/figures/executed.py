@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import os
-import shutil
+import json
+import shlex
 from pathlib import Path
 
 from benchmarks.bench import Bench, Build, Counts, require_same_output
@@ -11,9 +11,12 @@ from benchmarks.corpus import TRAINING_SEED
 from benchmarks.figures import measures
 from benchmarks.figures.measures import Result
 from benchmarks.figures.traffic import executed_traffic
-from benchmarks.support.commands import run
+from benchmarks.support.commands import BenchmarkError, run
+from passmgr import PassmgrError
+from passmgr.compare.counts import count_lines
 
-RUN_TIME_SAMPLES = 5
+LAYOUTS = 12
+RUNS = 3  # of each layout
 _COUNTED = (measures.TRAFFIC, measures.ACCESSES, measures.INSTRUCTIONS, measures.CODE_SIZE)
 
 
@@ -50,15 +53,26 @@ def measure_with_profile(bench: Bench) -> list[Result]:
 
 
 def measure_run_time(bench: Bench) -> list[Result]:
-    stock_command = bench.workload(bench.build("stock", bench.settings.stock))
-    our_command = bench.workload(bench.build("passmgr", bench.settings.passmgr))
-    # In turns, so that a busy moment hits both.
-    turns = [(run(our_command), run(stock_command)) for _ in range(RUN_TIME_SAMPLES)]
-    for ours, stock in turns:
-        require_same_output(ours.stdout, stock.stdout)
-    our_seconds = min(ours.cpu_seconds for ours, _ in turns)
-    stock_seconds = min(stock.cpu_seconds for _, stock in turns)
-    return [Result(measures.RUN_TIME, bench.program.name, our_seconds, stock_seconds)]
+    """In several orders of the functions, so that a lucky layout does not pass for a gain."""
+    settings, commands = bench.settings, []
+    for name, compiler in (("stock", settings.stock), ("passmgr", settings.passmgr)):
+        build = bench.build(f"{name}-timed", compiler, ["-ffunction-sections"], counted=False)
+        for seed in range(1, LAYOUTS + 1):
+            shuffled = ["-fuse-ld=lld", f"-Wl,--shuffle-sections=.text*={seed}"]
+            compiler.target.link(
+                compiler.llvm, build.objects, bench.folder / f"{name[0]}{seed}", shuffled
+            )
+        program = Build(build.objects, bench.folder / f"{name[0]}{{layout}}")
+        commands.append(shlex.join(bench.workload(program)))
+    options = ["--layouts", str(LAYOUTS), "--runs", str(RUNS), "--no-counts", "--json"]
+    time = json.loads(run([settings.passmgr.executable, "compare", *commands, *options]).stdout)[
+        "time"
+    ]
+    return [
+        Result(
+            measures.RUN_TIME, bench.program.name, time["ratio"], 1, samples=tuple(time["samples"])
+        )
+    ]
 
 
 def _train(bench: Bench) -> Path:
@@ -74,32 +88,23 @@ def _train(bench: Bench) -> Path:
 
 
 def count_executed(bench: Bench, build: Build) -> Counts:
-    report = build.executable.with_name("cachegrind.out")
-    valgrind = shutil.which("valgrind") or "valgrind"
-    cachegrind = [valgrind, "--tool=cachegrind", "--cache-sim=yes"]
     # Neither the environment nor the folder's name may change the counts: the C library reads
     # the one, and Lua keeps its own path on the collected heap.
-    workload = [f"./{build.executable.name}", *bench.workload(build)[1:]]
-    finished = run(
-        [*cachegrind, f"--cachegrind-out-file={report}", *workload],
-        cwd=build.executable.parent,
-        env={"PATH": os.defpath},
-    )
-    events = read_cachegrind_totals(report.read_text())
+    workload = ["env", "-i", f"./{build.executable.name}", *bench.workload(build)[1:]]
+    folder = build.executable.parent
+    try:
+        lines = count_lines(
+            f"cd {shlex.quote(str(folder))} && exec {shlex.join(workload)} > printed"
+        )
+    except PassmgrError as error:
+        raise BenchmarkError(error.message) from None
     numbers = {
-        measures.TRAFFIC.key: executed_traffic(report.read_text()),
-        measures.INSTRUCTIONS.key: events["Ir"],
-        measures.ACCESSES.key: events["Dr"] + events["Dw"],
+        measures.TRAFFIC.key: executed_traffic(lines),
+        measures.INSTRUCTIONS.key: sum(each.instructions for each in lines),
+        measures.ACCESSES.key: sum(each.accesses for each in lines),
         measures.CODE_SIZE.key: _code_size(bench.settings.stock.llvm, build.objects),
     }
-    return Counts(finished.stdout, numbers)
-
-
-def read_cachegrind_totals(report: str) -> dict[str, int]:
-    def words_after(label: str) -> list[str]:
-        return next(line for line in report.splitlines() if line.startswith(label)).split()[1:]
-
-    return dict(zip(words_after("events:"), map(int, words_after("summary:")), strict=True))
+    return Counts((folder / "printed").read_text(), numbers)
 
 
 def _code_size(llvm: int, objects: list[Path]) -> int:

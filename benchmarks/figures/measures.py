@@ -66,6 +66,7 @@ class Result:
     value: float
     baseline: float
     functions: tuple[FunctionScore, ...] = field(default=(), repr=False)
+    samples: tuple[float, ...] = ()  # of the ratio, if it is noisy
 
     @property
     def ratio(self) -> float:
@@ -85,6 +86,11 @@ class Summary:
         return geometric_mean(
             result.ratio for result in self.results for _ in range(len(result.functions) or 1)
         )
+
+    @property
+    def samples(self) -> list[float]:
+        """Of the mean."""
+        return list(map(geometric_mean, zip(*(each.samples for each in self.results), strict=True)))
 
     @property
     def worst(self) -> Result:

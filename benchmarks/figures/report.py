@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 from benchmarks.figures.measures import Measure, Summary
+from passmgr.compare.estimate import estimate_ratio
 
 VERDICTS = {True: "met", False: "**missed**", None: ""}
 LONGEST_NAME = 70
@@ -35,18 +37,25 @@ class Report:
         programs = dict.fromkeys(r.program for summary in self.summaries for r in summary.results)
         rows = []
         for summary in self.summaries:
-            ratios = {result.program: f"{result.ratio:.3f}" for result in summary.results}
+            ratios = {
+                result.program: _with_interval(result.samples) or f"{result.ratio:.3f}"
+                for result in summary.results
+            }
             rows.append(
                 [
                     summary.measure.title,
                     *(ratios.get(program, "") for program in programs),
-                    f"{summary.mean:.4f}",
+                    _with_interval(summary.samples) or f"{summary.mean:.4f}",
                     f"{summary.worst.ratio:.3f}",
                     _target(summary.measure),
                     VERDICTS[summary.met],
                 ]
             )
         return _table(["ratio", *programs, "mean", "worst", "target", "verdict"], rows)
+
+
+def _with_interval(samples: Sequence[float]) -> str:
+    return str(estimate_ratio(samples)) if samples else ""
 
 
 def _target(measure: Measure) -> str:

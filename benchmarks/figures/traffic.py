@@ -6,22 +6,19 @@ A program is built by way of its assembly, so that cachegrind counts each of its
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
+
+from passmgr.compare.counts import LineCount
 
 _ACCESS = re.compile(r"\d+-byte (?:Folded )?(Spill|Reload)")
 _STACK = re.compile(r"\t(push|pop)q\t(%\w+)")
 
 
-def executed_traffic(cachegrind_report: str) -> int:
-    total, accesses = 0, {}
-    for line in cachegrind_report.splitlines():
-        if line.startswith("fl="):
-            path = Path(line[3:])
-            accesses = accesses_by_line(path.read_text()) if _is_ours(path) else {}
-        elif accesses and line[:1].isdigit():
-            number, executed = map(int, line.split()[:2])
-            total += accesses.get(number, 0) * executed
-    return total
+def executed_traffic(lines: Sequence[LineCount]) -> int:
+    paths = map(Path, {each.file for each in lines})
+    accesses = {str(path): accesses_by_line(path.read_text()) for path in paths if _is_ours(path)}
+    return sum(accesses.get(each.file, {}).get(each.line, 0) * each.instructions for each in lines)
 
 
 def _is_ours(path: Path) -> bool:

@@ -54,7 +54,7 @@ class Compiler(ABC):
         for unit, output in zip(units, objects, strict=True):
             assembly = output.with_suffix(".s")
             run(self.command(unit, assembly, flags))
-            run([f"clang-{self.llvm}", "-gdwarf-4", "-c", assembly, "-o", output])
+            run([f"clang-{self.llvm}", "-gdwarf-4", "-c", assembly, "-o", output], cwd=folder)
         return objects
 
     def link(self, objects: Sequence[Path], flags: Sequence[str] = ()) -> Path:

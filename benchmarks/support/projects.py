@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -71,13 +71,21 @@ LUA = Project(
     build='make -j2 CC="$CC"',
     test="cd testes && ../lua -e_U=true all.lua | grep 'final OK'",
 )
-GOOGLETEST = Project(
-    "googletest",
-    _unpack_googletest,
-    build="cmake -B build -G Ninja -DCMAKE_BUILD_TYPE=Release -Dgtest_build_tests=ON"
-    f" && ninja -C build -j2 gmock {' '.join(_GOOGLETEST_TESTS)}",
-    test=f"ctest --test-dir build --no-tests=error -R '^({'|'.join(_GOOGLETEST_TESTS)})$'",
-)
+
+
+def _googletest(name: str, library: str, tests: Sequence[str]) -> Project:
+    return Project(
+        name,
+        _unpack_googletest,
+        build="cmake -B build -G Ninja -DCMAKE_BUILD_TYPE=Release -Dgtest_build_tests=ON"
+        f" && ninja -C build -j2 {library} {' '.join(tests)}",
+        test=f"ctest --test-dir build --no-tests=error -R '^({'|'.join(tests)})$'",
+    )
+
+
+GOOGLETEST = _googletest("googletest", "gmock", _GOOGLETEST_TESTS)
+# Under LTO each test compiles the library again.
+GOOGLETEST_PART = _googletest("googletest-part", "gtest", _GOOGLETEST_TESTS[::7])
 JQ = Project(
     "jq",
     _unpack_jq,

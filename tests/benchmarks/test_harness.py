@@ -3,11 +3,12 @@ import sys
 import pytest
 
 from benchmarks.figures import measures
-from benchmarks.figures.executed import read_cachegrind_totals
 from benchmarks.figures.measures import FunctionScore, Result, summarize
 from benchmarks.figures.report import Report
+from benchmarks.figures.traffic import executed_traffic
 from benchmarks.support.commands import BenchmarkError, TimeLimitError, run
 from benchmarks.support.memory import run_watching_memory
+from passmgr.compare.counts import LineCount
 
 
 def summary_of(measure, *ratios):
@@ -39,9 +40,21 @@ def test_scores_are_averaged_over_functions_and_losers_are_listed():
     assert "winner" not in markdown
 
 
-def test_cachegrind_totals_are_named_by_the_events_line():
-    report = "cmd: ./program\nevents: Ir Dr Dw\nfn=main\n3 1 1 0\nsummary: 70 20 10\n"
-    assert read_cachegrind_totals(report) == {"Ir": 70, "Dr": 20, "Dw": 10}
+def test_spill_traffic_is_spills_reloads_saves_and_restores(tmp_path):
+    assembly = [
+        "\tpushq\t%rbx",
+        "\tpushq\t%rax",  # only aligns the stack
+        "\t.cfi_offset %rbx, -16",
+        "\tmovq\t%rdi, (%rsp)  # 8-byte Spill",
+        "\taddq\t%rsi, (%rsp)  # 8-byte Folded Spill",
+        "\tmovq\t(%rdi), %rax",
+        "\tpopq\t%rcx",
+        "\tpopq\t%rbx",
+        "\t.cfi_endproc",
+    ]
+    (tmp_path / "f.s").write_text("\n".join(assembly))
+    lines = [LineCount(str(tmp_path / "f.s"), "f", at + 1, 10**at, 0) for at in range(8)]
+    assert executed_traffic([*lines, LineCount("???", "puts", 1, 5, 5)]) == 10021001
 
 
 def test_a_failed_command_reports_its_status_and_complaint():

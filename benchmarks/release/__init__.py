@@ -1,0 +1,1 @@
+"""From logs to a release build: packs, link-time optimisation and `compare`."""
