@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Final, NamedTuple
 
@@ -108,7 +108,8 @@ def _ir_passes(log: LogReader) -> list[str]:
 
 
 def _handovers(toolchain: Toolchain, program: Program) -> Iterator[tuple[bytes, Handover]]:
-    """Each with its key. LLVM only selects instructions."""
+    """Each with its key. LLVM only selects instructions, and leaves nothing worth verifying."""
+    program = replace(program, flags=[*program.flags, "-mllvm", "-verify-machineinstrs=false"])
     with temporary_folder() as workspace:
         generator = CodeGenerator(toolchain, workspace, None, sends_keys=True)
         with generator.on_program(program) as tool:

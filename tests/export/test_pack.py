@@ -20,6 +20,7 @@ BUILDS = {  # the source, and its flags
     "crowded": (CROWDED, "-march=haswell"),
     "throwing": (PROGRAMS / "landing_pads.cpp", "-g"),
     "jumping": (PROGRAMS / "setjmp.c",),
+    "resuming": (PROGRAMS / "setjmp_before_a_landing_pad.cpp", "-mllvm", "-verify-machineinstrs"),
     "asm": (PROGRAMS / "asm_operands.c",),
     "arm": (CROWDED, "--target=aarch64-linux-gnu", "-g"),
     "power": (CROWDED, "--target=powerpc64le-linux-gnu"),
@@ -116,12 +117,14 @@ def test_other_facts_of_the_target_are_no_match(shell, flags):
     assert shell.same("missed.o", "new.o")
 
 
-def test_llvm_gets_a_function_that_returns_twice_right_too(shell):
-    done = clang(
-        shell, *BUILDS["jumping"], "-fno-omit-frame-pointer", "-mllvm", "-verify-machineinstrs"
+def test_a_function_that_returns_twice_is_untouched_if_it_is_no_match(shell):
+    changed = (*BUILDS["resuming"], "-fno-omit-frame-pointer", "-fno-inline")
+    assert (
+        "no recorded allocation" in clang(shell, *changed, "-mllvm", "-verify-machineinstrs").stderr
     )
-    assert (done.returncode, "no recorded allocation" in done.stderr) == (0, True)
-    assert shell.output_of("new.o") == shell.output_of("jumping.o")
+    shutil.move(shell / "new.o", shell / "missed.o")
+    clang(shell, *changed, export=None)
+    assert code_of(shell, "missed.o", "main") == code_of(shell, "new.o", "main") != []
 
 
 def test_a_fold_that_the_target_no_longer_makes_is_no_match(shell):

@@ -44,10 +44,10 @@ void HandoverPass::getAnalysisUsage(AnalysisUsage &Usage) const {
   PatchingPass::getAnalysisUsage(Usage);
 }
 
-bool HandoverPass::takes(MachineFunction &MF) {
+bool HandoverPass::takes(MachineFunction &MF, const Resumption &Resumed) {
   forwardRemarks(MF.getFunction().getContext());
   if (getenv("PASSMGR_BRIDGE_KEYS")) {
-    FunctionKey Key = keyOf(MF, frequencies(), Orders);
+    FunctionKey Key = keyOf(MF, Resumed, frequencies(), Orders);
     Packer Body;
     Body.binary(StringRef(reinterpret_cast<char *>(&Key), sizeof Key));
     send("key", Body);

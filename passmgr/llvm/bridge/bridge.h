@@ -38,7 +38,7 @@ public:
   void getAnalysisUsage(AnalysisUsage &Usage) const override;
 
 private:
-  bool takes(MachineFunction &MF) override;
+  bool takes(MachineFunction &MF, const Resumption &Resumed) override;
   std::string patchFor(MachineFunction &MF) override;
 };
 

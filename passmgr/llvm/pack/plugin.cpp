@@ -97,8 +97,8 @@ public:
   }
 
 private:
-  bool takes(MachineFunction &MF) override {
-    const PackEntry *Found = find(MF);
+  bool takes(MachineFunction &MF, const Resumption &Resumed) override {
+    const PackEntry *Found = find(MF, Resumed);
     Count.count(MF.getFunction(), !Found);
     Patch = Found ? Recorded->patchOf(*Found) : "";
     return !Patch.empty();
@@ -107,12 +107,12 @@ private:
   std::string patchFor(MachineFunction &) override { return Patch.str(); }
 
   /// Each entry of its code is right for it. One of its likeness is the one that was made for it.
-  const PackEntry *find(MachineFunction &MF) {
-    FunctionKey Key = keyOf(MF, frequencies(), Orders);
+  const PackEntry *find(MachineFunction &MF, const Resumption &Resumed) {
+    FunctionKey Key = keyOf(MF, Resumed, frequencies(), Orders);
     for (bool MustBeAlike : {true, false})
       for (const PackEntry &Each : Recorded->entriesOf(Key))
         if ((Each.Key.Likeness == Key.Likeness) == MustBeAlike &&
-            canFold(MF, Recorded->foldsOf(Each)))
+            (!Resumed.empty() || canFold(MF, Recorded->foldsOf(Each)))) // see packResumption
           return &Each;
     return nullptr;
   }

@@ -167,6 +167,8 @@ struct Stage {
   BitVector hiddenClasses(const TargetRegisterInfo &TRI) const;
 };
 
+struct Resumption;
+
 /// Stands where functions are allocated, and applies a patch to each.
 class PatchingPass : public MachineFunctionPass {
 public:
@@ -175,8 +177,8 @@ public:
   bool runOnMachineFunction(MachineFunction &MF) override;
 
 protected:
-  /// If not, LLVM's allocator must follow. The function is then as a key describes it.
-  virtual bool takes(MachineFunction &MF) = 0;
+  /// Nothing has changed the function yet. If not taken, it is left to LLVM's allocator.
+  virtual bool takes(MachineFunction &MF, const Resumption &Resumed) = 0;
   /// The function is then as a snapshot describes it.
   virtual std::string patchFor(MachineFunction &MF) = 0;
   const MachineBlockFrequencyInfo &frequencies() const;
@@ -251,8 +253,20 @@ bool restoresFrame(const MachineInstr &MI);
 void spellOutLongJumps(MachineFunction &MF);
 /// What either half of a long jump overwrites and does not list, where that is one instruction.
 SmallVector<MachineOperand> lostInLongJump(const MachineInstr &MI);
-/// Returns whether it has changed the function.
-bool keepResumedValues(MachineFunction &MF, LiveIntervals &Intervals);
+/// What must change before allocation, for a long jump to come back to the right values.
+struct Resumption {
+  struct Held {
+    MachineInstr *Across;
+    Register Reg;
+    SmallVector<const MachineBasicBlock *, 2> LiveInto; // among the successors
+  };
+  SmallVector<Held, 0> Values;
+  SmallVector<MachineInstr *, 0> LateRestores; // of the frame, which are not first in their block
+
+  bool empty() const { return Values.empty() && LateRestores.empty(); }
+};
+Resumption findResumption(MachineFunction &MF, LiveIntervals &Intervals);
+void keepResumedValues(MachineFunction &MF, const Resumption &Resumed);
 
 // snapshot.cpp
 enum class Detail {
@@ -269,8 +283,8 @@ struct FunctionKey {
   support::ulittle64_t Code[2];
   support::ulittle64_t Likeness; // of what may have swayed the allocator, but not the proof
 };
-FunctionKey keyOf(MachineFunction &MF, const MachineBlockFrequencyInfo &Frequencies,
-                  RegisterClassInfo &Orders);
+FunctionKey keyOf(MachineFunction &MF, const Resumption &Resumed,
+                  const MachineBlockFrequencyInfo &Frequencies, RegisterClassInfo &Orders);
 
 // frame.cpp
 int createSpillObject(MachineFunction &MF, const TargetRegisterClass &RC, bool MayRealign);

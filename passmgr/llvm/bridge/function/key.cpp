@@ -34,6 +34,28 @@ static void packDebugPhis(Packer &Out, const MachineFunction &MF) {
     Out.integers(map_range(MF, [](const MachineBasicBlock &MBB) { return MBB.getNumber(); }));
 }
 
+/// It shifts the instructions that a patch counts, so here all that can be folded is in the key.
+static void packResumption(Packer &Out, MachineFunction &MF, const Resumption &Resumed) {
+  Stage Where;
+  Prober Probe(MF, Where);
+  DenseMap<const void *, unsigned> Places;
+  for (const MachineBasicBlock &MBB : MF) {
+    Places.try_emplace(&MBB, Places.size());
+    for (const MachineInstr &MI : MBB) {
+      Places.try_emplace(&MI, Places.size());
+      for (const MachineOperand &MO : MI.operands())
+        if (MO.isReg() && MO.getReg().isVirtual())
+          Out.integer(Probe.foldFlags(MI, MO.getReg()));
+    }
+  }
+  auto PlaceOf = [&](const void *Item) { return Places.lookup(Item); };
+  Out.integers(map_range(Resumed.LateRestores, PlaceOf));
+  for (const auto &[MI, Reg, LiveInto] : Resumed.Values) {
+    Out.integers(ArrayRef<int64_t>{PlaceOf(MI), encodeRegister(Reg)});
+    Out.integers(map_range(LiveInto, PlaceOf));
+  }
+}
+
 static uint64_t likenessOf(const MachineFunction &MF,
                            const MachineBlockFrequencyInfo &Frequencies) {
   Packer Out;
@@ -44,13 +66,15 @@ static uint64_t likenessOf(const MachineFunction &MF,
   return xxh3_64bits(bytesOf(Out));
 }
 
-FunctionKey keyOf(MachineFunction &MF, const MachineBlockFrequencyInfo &Frequencies,
-                  RegisterClassInfo &Orders) {
+FunctionKey keyOf(MachineFunction &MF, const Resumption &Resumed,
+                  const MachineBlockFrequencyInfo &Frequencies, RegisterClassInfo &Orders) {
   Packer Out;
   Out.integer(hashOfTarget(MF));
   packConvention(Out, MF, Orders, /*InRuns=*/false, /*Target=*/0);
   packSnapshot(Out, MF, Stage(), Detail::Essence, /*Convention=*/0, Frequencies);
   packDebugPhis(Out, MF);
+  if (!Resumed.empty())
+    packResumption(Out.key("resumed"), MF, Resumed);
   XXH128_hash_t Code = xxh3_128bits(bytesOf(Out));
   FunctionKey Key;
   Key.Code[0] = Code.low64;

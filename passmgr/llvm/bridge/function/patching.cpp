@@ -20,8 +20,6 @@ public:
   }
   ~IndexKeeper() override {
     MF.resetDelegate(this);
-    if (!IsChanged) // and LLVM's allocator is to find the intervals as it left them
-      return;
     for (MachineBasicBlock &MBB : MF)
       for (MachineInstr &MI : MBB)
         if (!MI.isDebugOrPseudoInstr() && !Indexes.hasIndex(MI))
@@ -32,8 +30,6 @@ public:
     for (unsigned Unit = 0; Unit < TRI.getNumRegUnits(); ++Unit)
       Intervals.removeRegUnit(MCRegUnit(Unit));
   }
-
-  bool IsChanged = false;
 
 private:
   void MF_HandleInsertion(MachineInstr &) override {}
@@ -97,24 +93,23 @@ bool PatchingPass::runOnMachineFunction(MachineFunction &MF) {
     if (!MBB.empty() && MBB.front().isPHI())
       fail(MF.getName() + " still has PHI instructions. Make the .mir file with "
                           "`llc -stop-before=greedy`.");
+  LiveIntervals *Intervals =
+      keepsIntervals(Where) ? &getAnalysis<LiveIntervalsWrapperPass>().getLIS() : nullptr;
+  Resumption Resumed = Intervals ? findResumption(MF, *Intervals) : Resumption();
+  if (!takes(MF, Resumed))
+    return false;
   std::optional<IndexKeeper> Keeper;
-  if (keepsIntervals(Where)) {
-    LiveIntervals &Intervals = getAnalysis<LiveIntervalsWrapperPass>().getLIS();
-    Keeper.emplace(MF, Intervals);
-    Keeper->IsChanged = keepResumedValues(MF, Intervals);
-  }
-  if (!takes(MF))
-    return Keeper && Keeper->IsChanged;
+  if (Intervals)
+    Keeper.emplace(MF, *Intervals);
+  keepResumedValues(MF, Resumed);
   materializeDebugPhis(MF);
   std::string Patch = patchFor(MF);
   if (Patch.empty()) // Python has only looked, and wants no code
     return true;
   MF.getRegInfo().leaveSSA();
   applyPatch(MF, Where, Patch);
-  if (Keeper) {
-    Keeper->IsChanged = true;
+  if (Keeper)
     spellOutLongJumps(MF);
-  }
   return true;
 }
 

@@ -82,13 +82,9 @@ void spellOutLongJumps(MachineFunction &MF) {
   }
 }
 
-bool keepResumedValues(MachineFunction &MF, LiveIntervals &Intervals) {
+Resumption findResumption(MachineFunction &MF, LiveIntervals &Intervals) {
   MachineRegisterInfo &MRI = MF.getRegInfo();
-  struct Held {
-    MachineInstr *Across;
-    Register Reg;
-  };
-  SmallVector<Held> Values;
+  Resumption Found;
   for (MachineBasicBlock &MBB : MF)
     for (MachineInstr &MI : MBB) {
       if (!setsUpLongJump(MI) && !mayReturnTwice(MI))
@@ -99,27 +95,36 @@ bool keepResumedValues(MachineFunction &MF, LiveIntervals &Intervals) {
         if (MRI.reg_nodbg_empty(Reg) || MRI.hasOneDef(Reg) || MI.definesRegister(Reg, nullptr))
           continue;
         const LiveInterval &Life = Intervals.getInterval(Reg);
-        if (Life.liveAt(Index) && Life.liveAt(Index.getDeadSlot()))
-          Values.push_back({&MI, Reg});
+        if (!Life.liveAt(Index) || !Life.liveAt(Index.getDeadSlot()))
+          continue;
+        Found.Values.push_back({&MI, Reg});
+        for (const MachineBasicBlock *Next : MBB.successors())
+          if (Intervals.isLiveInToMBB(Life, Next))
+            Found.Values.back().LiveInto.push_back(Next);
       }
     }
-
-  bool IsChanged = !Values.empty();
   for (MachineBasicBlock &MBB : MF)
-    if (auto Found = find_if(MBB, restoresFrame); Found != MBB.end() && Found != MBB.begin()) {
-      MBB.insert(MBB.begin(), Found->removeFromParent());
-      IsChanged = true;
-    }
+    if (auto Restore = find_if(MBB, restoresFrame); Restore != MBB.end() && Restore != MBB.begin())
+      Found.LateRestores.push_back(&*Restore);
+  return Found;
+}
+
+void keepResumedValues(MachineFunction &MF, const Resumption &Resumed) {
+  MachineRegisterInfo &MRI = MF.getRegInfo();
+  for (MachineInstr *Restore : Resumed.LateRestores) {
+    MachineBasicBlock &MBB = *Restore->getParent();
+    MBB.insert(MBB.begin(), MBB.remove(Restore));
+  }
 
   const MCInstrDesc &Copy = MF.getSubtarget().getInstrInfo()->get(TargetOpcode::COPY);
-  for (auto [MI, Reg] : Values) {
+  for (const auto &[MI, Reg, LiveInto] : Resumed.Values) {
     MachineBasicBlock &MBB = *MI->getParent();
     Register Keeper = MRI.cloneVirtualRegister(Reg);
     auto Before = MI->isTerminator() ? MBB.getFirstTerminator() : MI->getIterator();
     BuildMI(MBB, MachineBasicBlock::iterator(Before), DebugLoc(), Copy, Keeper).addReg(Reg);
     // LLVM's later passes take what a landing pad reads to be unchanged at the block's end.
-    auto IsLiveInto = [&, Reg = Reg](const MachineBasicBlock *Next) {
-      return Intervals.isLiveInToMBB(Intervals.getInterval(Reg), Next);
+    auto IsLiveInto = [&Blocks = LiveInto](const MachineBasicBlock *Next) {
+      return is_contained(Blocks, Next);
     };
     auto Rest = make_range(std::next(MachineBasicBlock::iterator(MI)), MBB.end());
     bool Unwinds =
@@ -135,7 +140,6 @@ bool keepResumedValues(MachineFunction &MF, LiveIntervals &Intervals) {
                 Reg)
             .addReg(Keeper);
   }
-  return IsChanged;
 }
 
 } // namespace passmgr
