@@ -14,6 +14,15 @@ from tests.support.tools import REPOSITORY, require_llvm, require_llvm_tool
 
 SAMPLES = REPOSITORY / "tests" / "samples"
 FLAGS = ("-O2", "-fPIC")
+# For that CPU LLVM renames the registers of such chains, but only after an allocator of its own.
+SUMS = """
+    void sums(volatile double *p) {
+      p[9] = p[0] * p[1] * 3 + p[2] * p[3];
+      p[9] = p[0] * p[1] + p[2] * p[3];
+      p[9] = p[0] * p[1] + p[2] * p[3];
+      p[9] = p[0] * p[1] + p[2] * p[3];
+    }
+"""
 BUILDS = {  # the source, and its flags
     "hello": ("hello.c",),
     "debug": ("hello.c", "-g"),
@@ -23,6 +32,7 @@ BUILDS = {  # the source, and its flags
     "resuming": (PROGRAMS / "setjmp_before_a_landing_pad.cpp", "-mllvm", "-verify-machineinstrs"),
     "asm": (PROGRAMS / "asm_operands.c",),
     "arm": (CROWDED, "--target=aarch64-linux-gnu", "-g"),
+    "balanced": ("sums.c", "--target=aarch64-linux-gnu", "-mcpu=cortex-a57", "-ffp-contract=fast"),
     "power": (CROWDED, "--target=powerpc64le-linux-gnu"),
 }
 
@@ -33,6 +43,7 @@ def shell(tmp_path_factory):
     require_llvm(22)
     shell = shell_with_hello(tmp_path_factory.mktemp("pack"))
     (shell / "logs").mkdir()
+    shell.write("sums.c", SUMS)
     for name, (source, *flags) in BUILDS.items():
         outputs = ("-o", f"{name}.o", "--record", f"logs/{name}.pmlog")
         shell.passmgr("run", source, *outputs, "--", *flags)
@@ -114,6 +125,14 @@ def test_other_facts_of_the_target_are_no_match(shell, flags):
     assert "2 of 2 functions" in clang(shell, "part.c", *flags.split()).stderr
     shutil.move(shell / "new.o", shell / "missed.o")
     clang(shell, "part.c", *flags.split(), export=None)
+    assert shell.same("missed.o", "new.o")
+
+
+def test_a_pass_that_follows_only_llvms_allocator_still_runs_on_the_rest(shell):
+    other = (*BUILDS["balanced"], "-fno-omit-frame-pointer", "-ffixed-x9")
+    assert "1 of 1" in clang(shell, *other).stderr
+    shutil.move(shell / "new.o", shell / "missed.o")
+    clang(shell, *other, export=None)
     assert shell.same("missed.o", "new.o")
 
 

@@ -63,6 +63,7 @@ struct StaleCount : ImmutablePass {
   }
 
   bool IsApplied = false;
+  bool IsCurrentRecorded = false; // the function that is going through the passes
   unsigned Functions = 0, Missing = 0;
   std::string FirstMissing;
 };
@@ -101,7 +102,7 @@ private:
     const PackEntry *Found = find(MF, Resumed);
     Count.count(MF.getFunction(), !Found);
     Patch = Found ? Recorded->patchOf(*Found) : "";
-    return !Patch.empty();
+    return Count.IsCurrentRecorded = !Patch.empty();
   }
 
   std::string patchFor(MachineFunction &) override { return Patch.str(); }
@@ -121,6 +122,25 @@ private:
   StringRef Patch;
 };
 
+/// LLVM adds this pass only after an allocator of its own, so the recording build has not run it.
+constexpr StringRef OnlyAfterLLVMs = "aarch64-a57-fp-load-balancing";
+
+class UnlessRecorded : public MachineFunctionPass {
+public:
+  static inline char ID;
+  UnlessRecorded(Pass *Inner, const StaleCount &Count)
+      : MachineFunctionPass(ID), Inner(static_cast<MachineFunctionPass *>(Inner)), Count(Count) {}
+  StringRef getPassName() const override { return Inner->getPassName(); }
+  void getAnalysisUsage(AnalysisUsage &Usage) const override { Inner->getAnalysisUsage(Usage); }
+  bool runOnMachineFunction(MachineFunction &MF) override {
+    return !Count.IsCurrentRecorded && Inner->runOnMachineFunction(MF);
+  }
+
+private:
+  std::unique_ptr<MachineFunctionPass> Inner; // it uses no analysis
+  const StaleCount &Count;
+};
+
 /// Stands in for the pass manager while a target adds its passes. `insertPass` can only put ours
 /// after some pass, and which one comes last before greedy depends on the target.
 struct BeforeGreedy : StaleCount, legacy::PassManagerBase {
@@ -129,7 +149,9 @@ struct BeforeGreedy : StaleCount, legacy::PassManagerBase {
   void add(Pass *Next) override {
     if (Next->getPassID() == &RAGreedyLegacyID && !std::exchange(IsApplied, true))
       Passes.add(new ApplyPack(*this));
-    Passes.add(Next);
+    const PassInfo *Info = lookupPassInfo(Next->getPassID());
+    bool IsLLVMs = Info && Info->getPassArgument() == OnlyAfterLLVMs;
+    Passes.add(IsLLVMs ? new UnlessRecorded(Next, *this) : Next);
   }
 
   legacy::PassManagerBase &Passes;
