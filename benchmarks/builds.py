@@ -54,21 +54,26 @@ def _time_of_children() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
+def replays_of(passmgr: Path, logs: Path) -> list[bytes]:
+    """The object of each log."""
+    replayed = []
+    for log in sorted(logs.glob("*.pmlog")):
+        run([passmgr, "replay", log, "-o", logs / "again.o"])
+        replayed.append((logs / "again.o").read_bytes())
+    return replayed
+
+
 def require_same_replays(passmgr: Path, logs: Path, build: Path) -> tuple[int, int]:
     """The number of logs, and of the build's objects. Each object must be some log's replay.
 
     `replay` itself compares with the recorded hash, which covers the objects that are gone.
     """
-    replayed = set()
-    all_logs = sorted(logs.glob("*.pmlog"))
-    for log in all_logs:
-        run([passmgr, "replay", log, "-o", logs / "again.o"])
-        replayed.add((logs / "again.o").read_bytes())
+    replayed = replays_of(passmgr, logs)
     objects = sorted(build.rglob("*.o"))
     for each in objects:
         if each.read_bytes() not in replayed:
             raise BenchmarkError(f"no log in {logs} replays to the bytes of {each}")
-    return len(all_logs), len(objects)
+    return len(replayed), len(objects)
 
 
 def compare(project: Project, passmgr: Path, llvm: int, folder: Path, check: bool) -> str:

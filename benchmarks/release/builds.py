@@ -7,7 +7,7 @@ import shutil
 from itertools import product
 from pathlib import Path
 
-from benchmarks.builds import measured_build
+from benchmarks.builds import measured_build, replays_of
 from benchmarks.release.tools import Tools, path_without_python
 from benchmarks.support.commands import BenchmarkError, run
 from benchmarks.support.projects import GOOGLETEST, GOOGLETEST_PART, LUA, Project
@@ -73,7 +73,7 @@ def check_lto(tools: Tools, folder: Path) -> None:
         )
         _test(project, build)
         first = _contents(build, "*.lto*.o")
-        replayed = _replay_all(tools, logs)
+        replayed = replays_of(tools.passmgr, logs)
         if missing := [
             str(path)
             for path, code in first.items()
@@ -92,14 +92,6 @@ def check_lto(tools: Tools, folder: Path) -> None:
             f" logs and export give the {len(first)} objects",
             flush=True,
         )
-
-
-def _replay_all(tools: Tools, logs: Path) -> set[bytes]:
-    replayed = set()
-    for log in sorted(logs.glob("*.pmlog")):
-        run([tools.passmgr, "replay", log, "-o", logs / "again.o"])
-        replayed.add((logs / "again.o").read_bytes())
-    return replayed
 
 
 def _has_code(tools: Tools, object_file: Path) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -40,9 +41,8 @@ def command(
     if not no_counts:
         require_valgrind()
     times = time_in_turns(plan)
-    estimate = times.estimate
-    result: dict[str, Any] = {"verdict": estimate.verdict}
-    result["time"] = {**estimate._asdict(), **vars(times)}
+    result: dict[str, Any] = {"verdict": times.estimate.verdict}
+    result["time"] = {**times.estimate._asdict(), **asdict(times)}
     if not no_counts:
         before, after = (ExecutedCounts.of(count_lines(each)) for each in plan.pairs[0])
         result |= _counts_as_data(before, after, top)

@@ -77,8 +77,8 @@ def _described(summary: PackSummary) -> Iterator[str]:
     for (log, reason), group in groupby(summary.unshipped, lambda each: (each.log, each.reason)):
         yield f"not shipped from {log}: {', '.join(each.function for each in group)}: {reason}"
     facts = [f"{shared.counted(summary.shipped, 'function')} packed"]
-    facts += [f"{summary.left_to_llvm} left to LLVM, which does better"] * bool(
-        summary.left_to_llvm
-    )
-    facts += [f"{len(summary.unshipped)} not shipped"] * bool(summary.unshipped)
+    if summary.left_to_llvm:
+        facts.append(f"{summary.left_to_llvm} left to LLVM, which does better")
+    if summary.unshipped:
+        facts.append(f"{len(summary.unshipped)} not shipped")
     yield f"{shared.counted(summary.logs, 'log')}: {', '.join(facts)}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from dataclasses import dataclass
+from functools import cached_property
 from random import Random
 from statistics import median
 from typing import Final
@@ -47,7 +48,7 @@ class RunTimes:
     runs: int  # of each side
     samples: list[float]  # B over A: for each pair of runs, or for each layout
 
-    @property
+    @cached_property
     def estimate(self) -> RatioEstimate:
         return estimate_ratio(self.samples)
 

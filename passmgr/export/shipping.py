@@ -102,9 +102,7 @@ def _ir_passes(log: LogReader) -> list[str]:
     stages = log.header.pipeline.get("stages")
     early = stages.get(IR_STAGES[0]) if isinstance(stages, dict) else None
     names = [next(iter(each)) if isinstance(each, dict) else str(each) for each in early or ()]
-    return list(
-        dict.fromkeys([*names, *(n.pass_name for n in log.notes() if n.stage in IR_STAGES)])
-    )
+    return [*names, *(each.pass_name for each in log.notes() if each.stage in IR_STAGES)]
 
 
 def _handovers(toolchain: Toolchain, program: Program) -> Iterator[tuple[bytes, Handover]]:
