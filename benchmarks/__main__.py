@@ -1,7 +1,7 @@
 """Measures passmgr beside stock clang of the same version, with the same flags.
 
 Prints ratios as Markdown. Exits with 1 if a build fails or prints something else than stock
-clang's; a missed target is only marked.
+clang's.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.bench import Settings
-from benchmarks.corpus import PROGRAMS, USUAL
+from benchmarks.corpus import HELD_OUT, PROGRAMS, SETS
 from benchmarks.experiments import EXPERIMENTS, run_experiments
 from benchmarks.figures.measures import summarize
 from benchmarks.figures.report import Report
@@ -32,7 +32,7 @@ from benchmarks.support.toolchain import X86_64
 def parse_arguments() -> argparse.Namespace:
     parser = common_parser("benchmarks", __doc__)
     for option, known, usual in (
-        ("--programs", list(PROGRAMS), [program.name for program in USUAL]),
+        ("--programs", [*SETS, *PROGRAMS], [program.name for program in HELD_OUT]),
         ("--measures", list(EXPERIMENTS), list(EXPERIMENTS)),
     ):
         parser.add_argument(
@@ -63,7 +63,7 @@ def describe_setup(arguments: argparse.Namespace) -> dict[str, str]:
 
 def main() -> int:
     arguments = parse_arguments()
-    programs = [PROGRAMS[name] for name in arguments.programs]
+    programs = [each for name in arguments.programs for each in SETS.get(name) or [PROGRAMS[name]]]
     with work_folder(arguments.keep) as folder:
         settings = Settings(
             stock=Stock(arguments.llvm, X86_64),

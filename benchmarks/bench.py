@@ -85,7 +85,7 @@ class Bench:
             *COMMON_FLAGS,
             *self.program.flags,
             MEASURED_SEED,
-            "with an empty environment",
+            "with an empty environment, and frames",
             *(Path(script).read_text() for script in self.program.arguments),
             *(
                 run([clang, "-E", *COMMON_FLAGS, *self.program.flags, unit]).stdout

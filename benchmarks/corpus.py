@@ -117,10 +117,38 @@ TINYOBJ = _library(
     "tinyobj", "tinyobj_meshes.cpp", sources.TINYOBJLOADER, ".", "tiny_obj_loader.cc +", "-I{}"
 )
 
-USUAL = (LUA, ZSTD, JSON, PICOSAT, CLIPPER, CHIPMUNK, EIGEN)
-PROGRAMS = {
-    program.name: program for program in (*USUAL, QUICKJS, ZOPFLI, CMARK, MARISA, LIBYAML, TINYOBJ)
-}
+UNQLITE = _library("unqlite", "unqlite_scripts.c", sources.UNQLITE, "src", "unqlite.c +", "-I{}")
+MESHOPTIMIZER = _library(
+    *("meshoptimizer", "meshoptimizer_terrain.cpp", sources.MESHOPTIMIZER, "src"),
+    "indexcodec.cpp simplifier.cpp vcacheoptimizer.cpp vertexcodec.cpp vertexfilter.cpp"
+    " + allocator.cpp",
+    "-I{}",
+)
+TRIANGLE = _library(
+    *("triangle", "triangle_refinement.c", sources.TRIANGLE, "c", "triangle.c +", "-I{}"),
+    *("-DVOID=void", "-DREAL=double", "-DNO_TIMER", "-DTRILIBRARY", "-DANSI_DECLARATORS"),
+)
+RAPIDJSON = _library(
+    "rapidjson", "rapidjson_documents.cpp", sources.RAPIDJSON, "rapidjson/include", "+", "-I{}"
+)
+LIBDEFLATE = _library(
+    *("libdeflate", "libdeflate_levels.c", sources.DEFLATE, "libdeflate/lib"),
+    "deflate_compress.c deflate_decompress.c adler32.c + utils.c zlib_compress.c"
+    " zlib_decompress.c x86/cpu_features.c",
+    "-I{}/..",
+)
+ARGON2 = _library(
+    *("argon2", "argon2_hashes.c", sources.ARGON2, "extras/libargon2/src"),
+    "blake2/blake2b.c core.c + argon2.c encoding.c",
+    *("-I{}", "-I{}/../include", "-DARGON2_NO_THREADS"),
+)
+
+# The allocator's defaults are chosen on the first set. The second only judges them.
+TUNING = (LUA, ZSTD, JSON, PICOSAT, CLIPPER, CHIPMUNK, EIGEN)
+HELD_OUT = (UNQLITE, MESHOPTIMIZER, TRIANGLE, RAPIDJSON, LIBDEFLATE, ARGON2)
+SETS = {"held-out": HELD_OUT, "tuning": TUNING}
+_FOR_MODELS = (QUICKJS, ZOPFLI, CMARK, MARISA, LIBYAML, TINYOBJ)
+PROGRAMS = {program.name: program for program in (*HELD_OUT, *TUNING, *_FOR_MODELS)}
 
 
 def main() -> None:

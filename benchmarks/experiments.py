@@ -12,8 +12,9 @@ from benchmarks.corpus import Program
 from benchmarks.figures import measures
 from benchmarks.figures.compile_cost import measure_compile_cost
 from benchmarks.figures.debug_info import measure_debug_info
-from benchmarks.figures.executed import measure_counts, measure_run_time, measure_with_profile
+from benchmarks.figures.executed import measure_counts, measure_run_time
 from benchmarks.figures.measures import Result
+from benchmarks.figures.optimized import measure_optimized
 from benchmarks.figures.scaling import measure_scaling
 from benchmarks.figures.scores import measure_score
 from benchmarks.support.commands import BenchmarkError
@@ -22,18 +23,17 @@ from benchmarks.support.toolchain import AARCH64, X86_64
 
 Experiment = Callable[[Bench], list[Result]]
 
-_SEARCH = ("--effort", measures.SEARCH_EFFORT)
-
 DETERMINISTIC: dict[str, Experiment] = {
     "counts": measure_counts,
-    "score": partial(measure_score, measures.SCORE, X86_64, ()),
-    "score-aarch64": partial(measure_score, measures.SCORE_AARCH64, AARCH64, ()),
-    "effort": partial(measure_score, measures.EFFORT_SCORE, X86_64, _SEARCH),
-    "effort-aarch64": partial(measure_score, measures.EFFORT_SCORE_AARCH64, AARCH64, _SEARCH),
-    "profile": measure_with_profile,
+    "score": partial(measure_score, measures.SCORE, X86_64),
+    "score-aarch64": partial(measure_score, measures.SCORE_AARCH64, AARCH64),
     "debug": measure_debug_info,
 }
-TIMED: dict[str, Experiment] = {"compile": measure_compile_cost, "run-time": measure_run_time}
+TIMED: dict[str, Experiment] = {
+    "optimize": measure_optimized,
+    "compile": measure_compile_cost,
+    "run-time": measure_run_time,
+}
 SCALING = "scaling"
 EXPERIMENTS = (*DETERMINISTIC, *TIMED, SCALING)
 

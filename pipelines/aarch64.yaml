@@ -4,6 +4,7 @@ name: aarch64
 advisor: default
 stages:
   regalloc:
+    - aarch64-tuple-copies
     - aarch64-movprfx-hints
     - greedy
     - virtregrewriter

@@ -2,3 +2,9 @@
 version: 1
 name: riscv64
 extends: generic
+insert:
+  - before: greedy
+    pass:
+      two-address-hints:  # for the compressed instructions
+        first: [ADDI, ADDIW, ANDI, SLLI, SRAI, SRLI, SUB, SUBW]
+        either: [ADD, ADDW, AND, OR, XOR]

@@ -7,8 +7,8 @@ import shlex
 from pathlib import Path
 
 from benchmarks.bench import Bench, Build, Counts, require_same_output
-from benchmarks.corpus import TRAINING_SEED
 from benchmarks.figures import measures
+from benchmarks.figures.frames import frame_bytes
 from benchmarks.figures.measures import Result
 from benchmarks.figures.traffic import executed_traffic
 from benchmarks.support.commands import BenchmarkError, run
@@ -17,7 +17,13 @@ from passmgr.compare.counts import count_lines
 
 LAYOUTS = 12
 RUNS = 3  # of each layout
-_COUNTED = (measures.TRAFFIC, measures.ACCESSES, measures.INSTRUCTIONS, measures.CODE_SIZE)
+_COUNTED = (
+    measures.TRAFFIC,
+    measures.ACCESSES,
+    measures.INSTRUCTIONS,
+    measures.CODE_SIZE,
+    measures.FRAMES,
+)
 
 
 def measure_counts(bench: Bench) -> list[Result]:
@@ -30,25 +36,6 @@ def measure_counts(bench: Bench) -> list[Result]:
     return [
         Result(measure, name, ours.numbers[measure.key], stock.numbers[measure.key])
         for measure in _COUNTED
-    ]
-
-
-def measure_with_profile(bench: Bench) -> list[Result]:
-    settings, name = bench.settings, bench.program.name
-    flags = [f"-fprofile-use={_train(bench)}"]
-    stock = bench.stock_counts(
-        "profile-counts",
-        lambda: count_executed(bench, bench.build("stock-profile", settings.stock, flags)),
-    )
-    searching = settings.passmgr.with_options("--effort", measures.SEARCH_EFFORT)
-    ours = count_executed(bench, bench.build("passmgr-profile", searching, flags))
-    require_same_output(ours.output, stock.output)
-    return [
-        Result(measure, name, ours.numbers[key], stock.numbers[key])
-        for measure, key in (
-            (measures.PROFILE_ACCESSES, measures.ACCESSES.key),
-            (measures.PROFILE_INSTRUCTIONS, measures.INSTRUCTIONS.key),
-        )
     ]
 
 
@@ -75,18 +62,6 @@ def measure_run_time(bench: Bench) -> list[Result]:
     ]
 
 
-def _train(bench: Bench) -> Path:
-    """A profile of stock clang's build, on another input than the measured one."""
-    settings = bench.settings
-    profile = (bench.cache if settings.cache_stock else bench.folder) / "training.profdata"
-    if not (settings.cache_stock and profile.exists()):
-        build = bench.build("instrumented", settings.stock, ["-fprofile-generate"])
-        raw = bench.folder / "training.profraw"
-        run(bench.workload(build, TRAINING_SEED), env={"LLVM_PROFILE_FILE": str(raw)})
-        run([f"llvm-profdata-{settings.stock.llvm}", "merge", raw, "-o", profile])
-    return profile
-
-
 def count_executed(bench: Bench, build: Build) -> Counts:
     # Neither the environment nor the folder's name may change the counts: the C library reads
     # the one, and Lua keeps its own path on the collected heap.
@@ -103,6 +78,9 @@ def count_executed(bench: Bench, build: Build) -> Counts:
         measures.INSTRUCTIONS.key: sum(each.instructions for each in lines),
         measures.ACCESSES.key: sum(each.accesses for each in lines),
         measures.CODE_SIZE.key: _code_size(bench.settings.stock.llvm, build.objects),
+        measures.FRAMES.key: sum(
+            frame_bytes(e.with_suffix(".s").read_text()) for e in build.objects
+        ),
     }
     return Counts((folder / "printed").read_text(), numbers)
 

@@ -6,10 +6,9 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from benchmarks.figures.measures import Measure, Summary
+from benchmarks.figures.measures import LOSING, Summary
 from passmgr.compare.estimate import estimate_ratio
 
-VERDICTS = {True: "met", False: "**missed**", None: ""}
 LONGEST_NAME = 70
 
 
@@ -47,21 +46,13 @@ class Report:
                     *(ratios.get(program, "") for program in programs),
                     _with_interval(summary.samples) or f"{summary.mean:.4f}",
                     f"{summary.worst.ratio:.3f}",
-                    _target(summary.measure),
-                    VERDICTS[summary.met],
                 ]
             )
-        return _table(["ratio", *programs, "mean", "worst", "target", "verdict"], rows)
+        return _table(["ratio", *programs, "mean", "worst"], rows)
 
 
 def _with_interval(samples: Sequence[float]) -> str:
     return str(estimate_ratio(samples)) if samples else ""
-
-
-def _target(measure: Measure) -> str:
-    sign = "≥" if measure.higher_is_better else "≤"
-    limits = {"mean": measure.mean_limit, "worst": measure.worst_limit}
-    return ", ".join(f"{name} {sign} {limit:g}" for name, limit in limits.items() if limit)
 
 
 def _losers_table(summary: Summary, count: int) -> str:
@@ -81,6 +72,7 @@ def _losers_table(summary: Summary, count: int) -> str:
         for program, function in losers[:count]
     ]
     heading = f"{summary.measure.title}: {len(losers)} of {len(functions)} functions lose"
+    heading += f", {sum(f.score > LOSING * f.greedy_score for _, f in losers)} by over {LOSING}"
     return f"{heading}\n\n{_table(['program', 'function', 'score', 'greedy', 'ratio'], rows)}"
 
 
@@ -99,7 +91,6 @@ def _describe(summary: Summary) -> dict[str, object]:
         **asdict(summary.measure),
         "mean": summary.mean,
         "worst": summary.worst.ratio,
-        "met": summary.met,
         "programs": {
             result.program: {
                 "value": result.value,

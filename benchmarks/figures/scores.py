@@ -23,10 +23,8 @@ from benchmarks.support.toolchain import Target
 SMALLEST_RATIO = 0.01
 
 
-def measure_score(
-    measure: Measure, target: Target, options: tuple[str, ...], bench: Bench
-) -> list[Result]:
-    passmgr = replace(bench.settings.passmgr, target=target).with_options(*options)
+def measure_score(measure: Measure, target: Target, bench: Bench) -> list[Result]:
+    passmgr = replace(bench.settings.passmgr, target=target)
     folder = bench.folder / measure.key
     folder.mkdir(exist_ok=True)
     functions: list[FunctionScore] = []

@@ -97,3 +97,23 @@ RUAMEL_YAML = SourceArchive(
 TINYOBJLOADER = SourceArchive(
     "tinyobjloader", "2.0.0rc13", "409cd5f2a02d0393fc30b9aed8a440c7f68db59f650033045c2ef8b04b7ac8ea"
 )
+UNQLITE = SourceArchive(
+    "unqlite", "0.9.9", "63a79975d67e3896af269c1885c2cc363fb646ff26e58541365fb5fb9e645691"
+)
+MESHOPTIMIZER = SourceArchive(
+    "meshoptimizer", "0.2.20a5", "a44227b844635771882f50167da4aa6709909d34013ab260b65193020afaa887"
+)
+TRIANGLE = SourceArchive(
+    "triangle", "20200424", "fc207641f8f39986f7d2bee1b91688a588cd235d2e67777422f94e61fece27e9"
+)
+RAPIDJSON = SourceArchive(
+    "python_rapidjson", "1.26", "db95af0b5ed5f89d4f91480477a0ea8c7646283e489dd9046e28503e85e08f98"
+)
+DEFLATE = SourceArchive(
+    "deflate", "0.8.1", "1bba0e70d3885f5135f00c17a42aef98d9dc817daf9a56df7dcc92174f4d2cda"
+)
+ARGON2 = SourceArchive(
+    "argon2_cffi_bindings",
+    "25.1.0",
+    "b957f3e6ea4d55d820e40ff76f450952807013d361a65d7f28acc0acbf29229d",
+)

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import sys
 from functools import partial
 from pathlib import Path
 
 from passmgr.cc.settings import chosen_pipeline, log_path, tag_of
-from passmgr.core.support.atomic import is_special, require_writable, write_atomically
+from passmgr.core.support.atomic import require_writable, write_atomically
 from passmgr.core.support.diagnostics import plugin_output_diverted
 from passmgr.core.support.failures import end_cleanly
 from passmgr.core.support.file_kinds import require_no_source
 from passmgr.core.support.memory import collect_garbage_seldom
-from passmgr.driver.plans import run_as_it_is, run_jobs
+from passmgr.driver.plans import removing_on_failure, run_as_it_is, run_jobs
 from passmgr.driver.request import RunRequest
 from passmgr.driver.run import run_job
 from passmgr.llvm.bridge_cache import ensure_bridge
@@ -48,14 +47,7 @@ def _generate_code(plan: Plan, toolchain: Toolchain, job: Job) -> int:
     printed = Path(plan.folder, "passmgr-printed")
     if job.value_of("-dependency-file") in _STANDARD_OUTPUT:  # tools do not get ours
         job = job.with_value("-dependency-file", str(printed))
-    status = 1
-    try:
-        status = _compile(job, plan, toolchain, output)
-    finally:
-        # As in clang: a build that goes on must not link the object of an older source.
-        if status and not is_special(output):
-            with contextlib.suppress(OSError):
-                output.unlink()
+    status = removing_on_failure(output, lambda: _compile(job, plan, toolchain, output))
     if printed.exists():
         _print(printed)
     if not status and job.output in _STANDARD_OUTPUT:

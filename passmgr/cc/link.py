@@ -5,7 +5,6 @@ lld generates code on several threads. Each run is a process, so they do not wai
 
 from __future__ import annotations
 
-import contextlib
 import multiprocessing
 import os
 import socket
@@ -20,10 +19,9 @@ import msgpack
 from passmgr.cc.settings import chosen_pipeline, log_path, tag_of
 from passmgr.core.manager.controls import RunControls
 from passmgr.core.passes.names import IR_STAGES
-from passmgr.core.support.atomic import is_special
 from passmgr.core.support.diagnostics import plugin_output_diverted
 from passmgr.core.support.errors import PassmgrError, UsageError
-from passmgr.driver.plans import reported, run_as_it_is
+from passmgr.driver.plans import removing_on_failure, reported, run_as_it_is
 from passmgr.driver.request import RunRequest
 from passmgr.driver.run import run_job
 from passmgr.driver.scheduling import generator_for, make_manager
@@ -52,13 +50,7 @@ def link(job: Job, plan: Plan, toolchain: Toolchain) -> int:
             f" (on Debian or Ubuntu: apt install lld-{toolchain.major}), or build without -flto."
         )
     require_usable_options(job)
-    status = 1
-    try:
-        status = _LinkerRun(job, plan, toolchain).run()
-    finally:
-        if status and not is_special(job.output):  # as in clang
-            with contextlib.suppress(OSError):
-                os.unlink(job.output)
+    status = removing_on_failure(Path(job.output), lambda: _LinkerRun(job, plan, toolchain).run())
     return reported(job, plan, status)
 
 

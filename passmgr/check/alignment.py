@@ -18,6 +18,7 @@ from passmgr.machine.instruction import (
     DEBUG,
     IMPLICIT_DEF,
     PROLOGUE,
+    RECOMPUTABLE,
     REMATERIALIZABLE,
     SLOT,
     TERMINATOR,
@@ -130,7 +131,7 @@ class Alignment:
             erased = originals[index]
             flags = self.flags[erased.id]
             is_virtual_copy = flags & COPY != 0 and self.operands[erased.id][0].reg < 0
-            if not flags & (REMATERIALIZABLE | IMPLICIT_DEF) and not is_virtual_copy:
+            if not flags & (REMATERIALIZABLE | RECOMPUTABLE | IMPLICIT_DEF) and not is_virtual_copy:
                 cause = (
                     f"only a constant or a copy to a virtual register may be erased{WHERE_EDITS_GO}"
                 )

@@ -132,7 +132,7 @@ class OpenObligations:
 def place_name(function: MachineFunction, kind: int, holder: int) -> str:
     if kind == REGISTER:
         return register_name(function, holder)
-    return f"slot.{holder}" if kind == SLOT else f"the constant of instruction {holder}"
+    return f"slot.{holder}" if kind == SLOT else f"the result of instruction {holder}"
 
 
 def _remove(obligations: list[Obligation], index: int) -> Obligation:

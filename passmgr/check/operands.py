@@ -14,6 +14,7 @@ from passmgr.machine.instruction import (
     FOLDS_SLOT,
     PORTION,
     QUIET_FORM,
+    RECOMPUTABLE,
     REGISTER,
     REMATERIALIZABLE,
     SLOT,
@@ -121,7 +122,7 @@ class OperandRules:
         if after.kind not in (SLOT, CONSTANT) or not before.flags & needed:
             raise self._error(instruction, before.reg, "cannot be folded here")
         if after.kind == CONSTANT:
-            self._check_origin(instruction, after.value)
+            self._check_origin(instruction, after.value, REMATERIALIZABLE)
 
     def _check_one_place(self, instruction: Instruction, value: int, place: Operand) -> None:
         baseline = self.alignment.operands[instruction.id]
@@ -174,7 +175,9 @@ class OperandRules:
                 raise self._error(move, operand.reg, "is reserved")
 
     def _check_rematerialization(self, remat: Instruction) -> None:
-        self._check_origin(remat, remat.origin)
+        # Lanes that are switched off would have seen other inputs.
+        with_inputs = 0 if self.function.constraints.bypasses else RECOMPUTABLE
+        self._check_origin(remat, remat.origin, REMATERIALIZABLE | with_inputs)
         baseline = list(self.alignment.operands[remat.origin])
         if len(remat.operands) < len(baseline):
             if not self.alignment.flags[remat.origin] & QUIET_FORM:
@@ -186,14 +189,14 @@ class OperandRules:
             before, after = baseline[index], remat.operands[index]
             if before.reg >= 0:
                 self._check_unchanged(remat, before, after)
-            elif after.kind != REGISTER or after.sub != before.sub:
+            elif after.kind != REGISTER or after.sub != before.sub or after.is_def != before.is_def:
                 raise self._error(remat, 0, f"it differs from instruction {remat.origin}")
             else:
                 self._check_register(remat, before.reg, after, before.constraint)
 
-    def _check_origin(self, instruction: Instruction, origin: int) -> None:
+    def _check_origin(self, instruction: Instruction, origin: int, flags: int) -> None:
         known = 0 <= origin < len(self.function.snapshot_operands)
-        if not known or not self.alignment.flags[origin] & REMATERIALIZABLE:
+        if not known or not self.alignment.flags[origin] & flags:
             raise self._error(instruction, 0, f"instruction {origin} cannot be rematerialised")
 
     def _name(self, reg: int) -> str:

@@ -20,6 +20,7 @@ from passmgr.machine.instruction import (
     COPY,
     EARLY_CLOBBER,
     MASK,
+    RECOMPUTABLE,
     REGISTER,
     SLOT,
     UNDEF,
@@ -49,6 +50,7 @@ class Transfer:
         self.block = 0
         self.position = 0
         self.step: Instruction | None = None
+        self._repeated_readers: Final = _repeated_readers(alignment)
 
     def step_back(self, step: Instruction, with_uses: bool) -> None:
         """Go from just after the step to just before it."""
@@ -123,6 +125,8 @@ class Transfer:
         lanes = self.alignment.lanes(value, before.sub)
         if after.kind == SLOT and step.block >= 0:
             self.moves.check_slot(step, value, after.value)
+        if value in self._repeated_readers:
+            self._change_input(value)
         for obligation in self.open.of_value(value):
             if not obligation.lanes & lanes:
                 continue
@@ -135,6 +139,13 @@ class Transfer:
                 cause = f"is later taken from {place}, where this definition does not put it"
                 raise CheckError(self.function, self.block, step, value, cause)
             self.open.close(obligation, lanes)
+
+    def _change_input(self, value: int) -> None:
+        """What was computed from the value before this point cannot be computed after it."""
+        for origin in self._repeated_readers[value]:
+            for obligation in self.open.of_value(self.alignment.operands[origin][0].reg):
+                if obligation.kind == CONSTANT and obligation.holder == origin:
+                    self.breaks(obligation, ALL_LANES, f"has the input %{~value} changed here")
 
     def _end_earlier_values(self, baseline: tuple[Operand, ...]) -> None:
         """Nothing before an `undef` definition matters to its other lanes. Then masks apply."""
@@ -203,15 +214,19 @@ class Transfer:
     def _step_rematerialization(self, remat: Instruction) -> None:
         before, after = self.alignment.operands[remat.origin][0], remat.operands[0]
         lanes = self.alignment.lanes(before.reg, before.sub)
+        is_needed = False
         for obligation in self.open.overlapping(after.reg):
             moved = obligation.lanes & lanes
             if obligation.value == before.reg and obligation.holder == after.reg and moved:
                 self.open.close(obligation, lanes)
                 self.open.demand(before.reg, moved, CONSTANT, remat.origin)
+                is_needed = True
         self._write(before, after, _OVERWRITTEN)
         for operand in remat.operands[1:]:
             if operand.is_def:
                 self._write(operand, operand, _OVERWRITTEN)
+        if is_needed and self.alignment.flags[remat.origin] & RECOMPUTABLE:
+            self._read(remat, self.alignment.operands[remat.origin])
 
     def _lanes_within(self, obligation: Obligation, reg: int) -> int:
         if obligation.lanes == ALL_LANES:
@@ -229,6 +244,19 @@ class Transfer:
         if self.definitions.reach(value, lanes, self.block, self.position):
             cause = f"is needed in {place_name(self.function, kind, holder)}, which {cause}"
             raise CheckError(self.function, self.block, self.step, value, cause)
+
+
+def _repeated_readers(alignment: Alignment) -> dict[int, list[int]]:
+    """By value, the instructions that read it and are computed again somewhere."""
+    readers: dict[int, list[int]] = {}
+    instructions = alignment.function.instructions
+    origins = {each.origin for each in instructions[alignment.first_inserted :] if each.block >= 0}
+    for origin in origins:
+        if origin >= 0 and alignment.flags[origin] & RECOMPUTABLE:
+            for operand in alignment.operands[origin]:
+                if operand.reg < 0 and operand.reads:
+                    readers.setdefault(operand.reg, []).append(origin)
+    return readers
 
 
 def _holder(operand: Operand) -> int:

@@ -26,9 +26,11 @@ def command(
         prover = Prover(log, plugin_files or ())
         entries = select_entries(log, functions or (), stage)
         for entry in entries:
-            error, uncovered = None, []
+            error = None
+            uncovered: list[str] = []
             try:
-                uncovered = prover.prove(log.read(entry))
+                function, _, uncovered = prover.prove(log.read(entry))
+                function.release()
             except PassmgrError as failure:
                 error = failure.message
             verdict = {

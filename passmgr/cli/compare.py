@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from passmgr.cli import reading
 from passmgr.compare.counts import ExecutedCounts, count_lines, require_valgrind
+from passmgr.compare.estimate import NO_DIFFERENCE
 from passmgr.compare.timing import MOST_PAIRS, RunTimes, TimingPlan, time_in_turns
 from passmgr.inspect.query.text import table
 
@@ -77,10 +78,11 @@ def _lines(result: dict[str, Any], times: RunTimes, plan: TimingPlan) -> Iterato
         rows.append([f"{a:,}", f"{b:,}", f"{b / max(a, 1):.4f}", _COUNTED[key]])
     spread = f"{times.runs} runs each" + (f" in {plan.layouts} layouts" if plan.layouts else "")
     medians = [f"{each:.4f} s" for each in times.seconds]
-    rows.append([*medians, f"{estimate.ratio:.4f}", f"run time, {spread}"])
+    clock = "on the processor" if times.by_processor else "by the clock"
+    rows.append([*medians, f"{estimate.ratio:.4f}", f"run time {clock}, {spread}"])
     yield from table(["A", "B", "B / A", ""], rows)
     interval = f"95% interval {estimate.low:.3f} to {estimate.high:.3f}"
-    if estimate.low <= 1 <= estimate.high:
+    if estimate.verdict == NO_DIFFERENCE:
         yield f"{estimate.verdict} in run time; {interval}"
     else:
         yield f"B is {estimate.verdict}: it takes {estimate.ratio:.3f} of A's time; {interval}"

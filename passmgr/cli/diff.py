@@ -34,13 +34,14 @@ def command(
         reading.open_whole_or_folder(a, partial) as first,
         reading.open_whole_or_folder(b, partial) as second,
     ):
-        differences = diff_logs(first, second)
+        differences, weighting = diff_logs(first, second)
         count = len(paired_functions(first, second))
     change = sum((each.change for each in differences), 0.0)
     shown = differences[: top or None]
     if as_json:
         totals = {"compared": count, "different": len(differences), "change": change}
-        reading.print_json({**totals, "functions": [each.to_data() for each in shown]})
+        functions = [each.to_data() for each in shown]
+        reading.print_json({**totals, "weighting": weighting.name, "functions": functions})
         return
     spellings = demangle_all(each.name for each in shown)
     staged = len({entry.stage for entry in first.entries}) > 1
@@ -52,7 +53,7 @@ def command(
         summary = f"{len(differences)} of {counted(count, 'function')} {verb}"
         if any(each.by_cost_only and each.same_input for each in differences):
             reading.print_lines(["LLVM's steps are not like passmgr's, so only costs are compared"])
-        reading.print_lines([f"{summary}; the cost changes by {change:+.2f}"])
+        reading.print_lines([weighting.describe(), f"{summary}; the cost changes by {change:+.2f}"])
     else:
         reading.print_lines([f"no difference in {counted(count, 'function')}"])
 

@@ -15,6 +15,8 @@ from passmgr.core.support.memory import collect_garbage_seldom
 
 if TYPE_CHECKING:
     from passmgr.learn.evaluate import Comparison
+    from passmgr.learn.jobs.corpus import Corpus
+    from passmgr.learn.jobs.workers import WorkerChoice
 
 
 def command(
@@ -34,6 +36,7 @@ def command(
     settings: shared.Settings = None,
     llvm: shared.Llvm = None,
     trust_log: shared.TrustLog = False,
+    gap: Annotated[bool, Option("--gap", help="Also give each sum over its lower bound.")] = False,
     top: reading.Top = 5,
     jobs: learning.Jobs = 1,
     scheduler: learning.Scheduler = None,
@@ -65,17 +68,26 @@ def command(
             contender_for(name, each, corpus.triples, Compiler(llvm, trust_log))
             for name, each in named.items()
         ]
+        bound = _total_bound(corpus, placement) if gap else None
         comparisons = evaluate(corpus, contenders, placement, top)
     functions = comparisons[0].ties
     if as_json:
         results = [asdict(each) for each in comparisons]
-        reading.print_json({"functions": functions, "baseline": baseline, "advisors": results})
+        facts = {"functions": functions, "baseline": baseline, "weighting": corpus.weighting.name}
+        reading.print_json({**facts, **({"bound": bound} if gap else {}), "advisors": results})
         return
     size = f"{shared.counted(functions, 'function')} in {shared.counted(len(corpus.logs), 'log')}"
     place = " in LLVM's greedy" if all(each.steers_llvm for each in contenders) else ""
     lines = [f"{size}{place}, against {baseline}; lower is better"]
-    lines += learning.comparison_table(comparisons)
+    lines += learning.comparison_table(comparisons, corpus, bound)
     reading.print_lines([*lines, *(line for each in comparisons for line in _worst(each))])
+
+
+def _total_bound(corpus: Corpus, placement: WorkerChoice) -> float:
+    from passmgr.optimize.bounds import bounds_of
+
+    weighting = corpus.weighting
+    return sum(each.bound * weighting.of(each.entry_count) for each in bounds_of(corpus, placement))
 
 
 def _worst(comparison: Comparison) -> Iterator[str]:

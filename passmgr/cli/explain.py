@@ -48,20 +48,19 @@ def command(
 
 
 def _list_functions(path: Path, stage: str | None, top: int, partial: bool, as_json: bool) -> None:
-    from passmgr.cli.score import score_table
     from passmgr.inspect.query.demangle import demangle_all
-    from passmgr.inspect.query.scores import score_log
+    from passmgr.inspect.query.scores import Ranking, score_log
     from passmgr.inspect.query.selection import select_entries
     from passmgr.inspect.query.text import counted
 
     with reading.open_whole_or_folder(path, partial) as log:
         scores = list(score_log(log, select_entries(log, (), stage)))
-    total = sum((each.score for each in scores), 0.0)
+    ranking = Ranking(scores)
     if as_json:
-        shown = sorted(scores, key=lambda each: -each.score)[: top or None]
+        shown = ranking.costliest[: top or None]
         names = demangle_all(each.name for each in shown)
         functions = [{**each.to_data(), "demangled": names[each.name]} for each in shown]
-        reading.print_json({"total": total, "functions": functions})
+        reading.print_json({**ranking.to_data(), "functions": functions})
     else:
-        summary = f"{counted(len(scores), 'function')}, total {total:.2f}. --function explains one."
-        reading.print_lines([*score_table(scores, top), summary])
+        summary = f"{counted(len(scores), 'function')}, total {ranking.total:.2f}."
+        reading.print_lines([*ranking.table(top), f"{summary} --function explains one."])

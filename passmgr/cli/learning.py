@@ -38,21 +38,25 @@ def require_output(output: Path, kind: Kind, corpus: Corpus) -> None:
     reading.require_output(output, kind, *(log.path for log in corpus.logs), *corpus.training_logs)
 
 
-def comparison_table(comparisons: Sequence[Comparison]) -> list[str]:
+def comparison_table(
+    comparisons: Sequence[Comparison], corpus: Corpus, bound: float | None = None
+) -> list[str]:
     from passmgr.inspect.query.text import table
 
-    head = ["sum", "ratio", "geomean", "spilling", "wins", "losses", "ties", "seconds", "advisor"]
+    head = ["sum", "ratio", "geomean", "spilling", "wins", "losses", "ties", "seconds"]
     rows = [
         [
             f"{each.sum:.1f}",
             *map(_ratio, (each.sum_ratio, each.geomean, each.geomean_spilling)),
             *map(str, (each.wins, each.losses, each.ties)),
             f"{each.seconds:.2f}",
+            *([] if bound is None else [_ratio(each.sum / bound if bound else None)]),
             each.name,
         ]
         for each in comparisons
     ]
-    return table(head, rows)
+    head += ["advisor"] if bound is None else ["over bound", "advisor"]
+    return [corpus.weighting.describe(), *table(head, rows)]
 
 
 def _ratio(ratio: float | None) -> str:

@@ -28,6 +28,8 @@ COMMANDS: Final = [
     "eval",
     "tune",
     "train",
+    "bound",
+    "optimize",
     "export",
     "compare",
     "reg-usage",

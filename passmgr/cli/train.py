@@ -84,8 +84,9 @@ def command(
     if compiled:
         write_atomically(compiled, to_python(model).encode())
     if as_json:
-        reading.print_json({"model": str(output), "result": asdict(comparison)})
+        result = {"weighting": corpus.weighting.name, "result": asdict(comparison)}
+        reading.print_json({"model": str(output), **result})
         return
     lines = ["on the logs that it was trained on, against default:"]
-    lines += learning.comparison_table([comparison])
+    lines += learning.comparison_table([comparison], corpus)
     reading.print_lines([*lines, f"wrote {' and '.join(map(str, outputs))}"])

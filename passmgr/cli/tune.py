@@ -66,9 +66,10 @@ def command(
     tuned = replace(best.pipeline, name=f"{best.pipeline.name}-tuned")
     write_atomically(output, tuned.to_yaml().encode())
     if as_json:
-        result = asdict(best.comparison)
-        reading.print_json({"pipeline": str(output), "options": best.values, "result": result})
+        result = {"weighting": corpus.weighting.name, "result": asdict(best.comparison)}
+        reading.print_json({"pipeline": str(output), "options": best.values, **result})
         return
     lines = [f"{key}={json.dumps(value)}" for key, value in best.values.items()]
     lines += ["on the logs that it was tuned on, against the options as given:"]
-    reading.print_lines([*lines, *learning.comparison_table([best.comparison]), f"wrote {output}"])
+    lines += learning.comparison_table([best.comparison], corpus)
+    reading.print_lines([*lines, f"wrote {output}"])

@@ -9,6 +9,8 @@ from statistics import NormalDist, median
 from typing import Final, NamedTuple
 
 FEWEST_SAMPLES: Final = 6  # fewer have no such interval
+NEGLIGIBLE: Final = 0.003  # a program's name or environment alone can change its time so much
+NO_DIFFERENCE: Final = "no measurable difference"
 
 
 class RatioEstimate(NamedTuple):
@@ -18,9 +20,9 @@ class RatioEstimate(NamedTuple):
 
     @property
     def verdict(self) -> str:
-        return (
-            "faster" if self.high < 1 else "slower" if self.low > 1 else "no measurable difference"
-        )
+        if self.high < 1 - NEGLIGIBLE:
+            return "faster"
+        return "slower" if self.low > 1 + NEGLIGIBLE else NO_DIFFERENCE
 
     def __str__(self) -> str:
         return f"{self.ratio:.3f} ({self.low:.3f} to {self.high:.3f})"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
@@ -10,12 +11,15 @@ from statistics import median
 from typing import Final
 
 from passmgr.compare.estimate import FEWEST_SAMPLES, RatioEstimate, estimate_ratio
-from passmgr.compare.running import CommandFailed, execute
+from passmgr.compare.running import CommandFailed, Execution, execute
 from passmgr.core.support.errors import PassmgrError, UsageError
 
 LAYOUT: Final = "{layout}"
 MOST_PAIRS: Final = 1000  # the interval takes quadratic time
 _USUAL_PAIRS: Final = 20  # at least
+# Of a command's clock time over its processor time, in its least disturbed run.
+_BUSY: Final = (0.97, 1.10)
+_EQUALLY_BUSY: Final = 0.015
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class RunTimes:
     seconds: tuple[float, float]  # the medians
     runs: int  # of each side
     samples: list[float]  # B over A: for each pair of runs, or for each layout
+    by_processor: bool  # or else by the clock
 
     @cached_property
     def estimate(self) -> RatioEstimate:
@@ -58,8 +63,8 @@ def time_in_turns(plan: TimingPlan) -> RunTimes:
     pairs, random, runner = plan.pairs, Random(), _CheckedRunner(plan.may_differ)
     for pair in pairs:  # unmeasured, to fill caches
         for command in pair:
-            runner.seconds_of(command)
-    rounds: list[list[tuple[float, float]]] = []
+            runner.run(command)
+    rounds: list[list[tuple[Execution, Execution]]] = []
     deadline = time.monotonic() + plan.seconds
 
     def needs_more() -> bool:
@@ -71,12 +76,26 @@ def time_in_turns(plan: TimingPlan) -> RunTimes:
     while needs_more():
         rounds.append([])
         for pair in pairs:
-            taken = {side: runner.seconds_of(pair[side]) for side in random.sample((0, 1), 2)}
+            taken = {side: runner.run(pair[side]) for side in random.sample((0, 1), 2)}
             rounds[-1].append((taken[0], taken[1]))
-    ratios = [[b / a for a, b in times] for times in zip(*rounds, strict=True)]
     all_a, all_b = zip(*(pair for each in rounds for pair in each), strict=True)
+    by_processor = _keep_one_processor_busy(all_a, all_b)
+
+    def time_of(run: Execution) -> float:
+        return run.processor_seconds if by_processor else run.seconds
+
+    ratios = [[time_of(b) / time_of(a) for a, b in runs] for runs in zip(*rounds, strict=True)]
     samples = list(map(median, ratios)) if plan.layouts else ratios[0]
-    return RunTimes((median(all_a), median(all_b)), len(all_a), samples)
+    medians = median(map(time_of, all_a)), median(map(time_of, all_b))
+    return RunTimes(medians, len(all_a), samples, by_processor)
+
+
+def _keep_one_processor_busy(*sides: Sequence[Execution]) -> bool:
+    """If so, their processor time is their run time, less the moments given to others."""
+    if not all(run.processor_seconds > 0 for runs in sides for run in runs):
+        return False
+    a, b = (min(run.seconds / run.processor_seconds for run in runs) for runs in sides)
+    return _BUSY[0] <= min(a, b) and max(a, b) <= _BUSY[1] and abs(a - b) < _EQUALLY_BUSY
 
 
 class _CheckedRunner:
@@ -84,13 +103,14 @@ class _CheckedRunner:
         self._may_differ = may_differ
         self._first: tuple[str, tuple[bytes, bytes]] | None = None
 
-    def seconds_of(self, command: str) -> float:
+    def run(self, command: str) -> Execution:
         try:
-            seconds, printed = execute(command)
+            execution = execute(command)
         except CommandFailed as failure:
             raise PassmgrError(
                 f"{failure}\nIf that is no failure, end it with `|| true`."
             ) from None
+        printed = execution.printed
         first, expected = self._first = self._first or (command, printed)
         if printed != expected and not self._may_differ:
             stream = "standard error" if printed[0] == expected[0] else "standard output"
@@ -99,4 +119,4 @@ class _CheckedRunner:
                 f"'{command}' prints something else to {stream} than {other}. If it may, add"
                 " --allow-different-output."
             )
-        return seconds
+        return execution

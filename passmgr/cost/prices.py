@@ -14,7 +14,8 @@ _SIZE_COST_WHEN_OPTIMIZING_SIZE: Final = 4.0
 class Prices:
     """The usual ones are the weights of LLVM's `RegAllocScore`."""
 
-    def __init__(self, reload: float = 4.0) -> None:
+    def __init__(self, reload: float = 4.0, size: float = SIZE_COST) -> None:
+        self.size: Final = size
         self.reload: Final = reload
         self.spill: Final[float] = 1.0
         self.copy: Final[float] = 0.2
@@ -38,12 +39,13 @@ class ValuePrices:
         optsize: bool,
     ) -> None:
         self.costs: Final = costs
+        self._prices: Final = prices
         self._reload = prices.reload * costs.reload
         self._store: Final = prices.spill * costs.spill
         self._copy: Final = prices.copy * costs.copy
         # Spills are hoisted in the end, so none costs more than one after each definition.
-        self._stored_at_most: Final = definition_frequency if constant is None else 0.0
-        self._size: Final = _SIZE_COST_WHEN_OPTIMIZING_SIZE if optsize else SIZE_COST
+        self._stored_at_most = definition_frequency if constant is None else 0.0
+        self._size: Final = _SIZE_COST_WHEN_OPTIMIZING_SIZE if optsize else prices.size
         # In a spill weight, an access counts by its price over the usual one.
         self.reload_weight: Final = prices.reload / USUAL_PRICES.reload * costs.reload
         self._read_weight = self.reload_weight
@@ -55,6 +57,14 @@ class ValuePrices:
                 self._read_weight = prices.reload / USUAL_PRICES.reload
             else:
                 self._reload = prices.costly_remat
+
+    def expect_recomputation(self, origin: Instruction, share: float) -> None:
+        """So many of its reloads are likely to become repetitions of its definition."""
+        price = self._prices.cheap_remat if is_cheap(origin) else self._prices.costly_remat
+        scale = 1.0 - share + share * price / self._prices.reload
+        self._reload *= scale
+        self._read_weight *= scale
+        self._stored_at_most *= 1.0 - share
 
     def reload(self, frequency: float) -> float:
         return self._reload * frequency + self._size

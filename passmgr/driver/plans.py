@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import signal
@@ -10,7 +11,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from passmgr.core.support.atomic import write_atomically
+from passmgr.core.support.atomic import is_special, write_atomically
 from passmgr.llvm.jobs import Job, Plan
 
 
@@ -31,6 +32,18 @@ def run_jobs(plan: Plan, generate_code: Callable[[Job], int]) -> int:
         if (result or not is_possible) and job.output != "-":
             missing.add(job.output)
         status = status or result
+    return status
+
+
+def removing_on_failure(output: Path, work: Callable[[], int]) -> int:
+    """As in clang: a build that goes on must not use the output of an older source."""
+    status = 1
+    try:
+        status = work()
+    finally:
+        if status and not is_special(output):
+            with contextlib.suppress(OSError):
+                output.unlink()
     return status
 
 

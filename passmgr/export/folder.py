@@ -13,8 +13,9 @@ import msgspec
 from passmgr.core.support.atomic import require_writable, write_atomically, writing
 from passmgr.core.support.errors import UsageError
 from passmgr.driver.files import temporary_folder
+from passmgr.llvm.codegen import require_steerable
 from passmgr.llvm.jobs import response_file
-from passmgr.llvm.native import FIRST_STEERABLE, PLUGIN_FLAGS, compile_library
+from passmgr.llvm.native import PLUGIN_FLAGS, compile_library
 from passmgr.llvm.toolchain import Toolchain
 from passmgr.log.format import digest
 
@@ -31,11 +32,7 @@ class _Manifest(msgspec.Struct):
 
 def require_exportable(folder: Path, toolchain: Toolchain) -> None:
     """Fail now, not after the work."""
-    if toolchain.major < FIRST_STEERABLE:
-        raise UsageError(
-            f"an export needs LLVM {FIRST_STEERABLE}: in LLVM {toolchain.major} a plugin cannot"
-            " reach the allocator. Install that, or choose it with --llvm."
-        )
+    require_steerable(toolchain, "an export")
     if "flags" not in _files_of_export(folder) and os.path.lexists(folder / "flags"):
         raise _not_replaced(folder / "flags")
 

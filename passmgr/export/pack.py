@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -38,9 +37,9 @@ def export_logs(
         {path for each in places for path in (logs_in(each) if each.is_dir() else [each])}
     )
     ensure_bridge(toolchain)
-    with ExitStack() as cleanup:
-        mapping = cleanup.enter_context(process_pool(processes)).map if processes > 1 else map
-        shipments = list(mapping(partial(shipment_of, rules=rules), paths))
+    with process_pool(processes) as pool:
+        by_path = dict(pool.finish(partial(shipment_of, rules=rules), paths))
+    shipments = [by_path[path] for path in paths]
     functions = [each for shipment in shipments for each in shipment.shipped]
     unshipped = [each for shipment in shipments for each in shipment.unshipped]
     if not functions:

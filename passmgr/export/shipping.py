@@ -126,15 +126,16 @@ def _ship(
     key: bytes, recorded: RecordedFunction, handover: Handover, prover: Prover
 ) -> Shipped | str:
     """Or why it cannot be."""
-    if uncovered := prover.prove(recorded):
-        return f"no proof covers the edits of {listed(uncovered)}"
-    if not takes_patch(recorded, handover):
-        return f"this LLVM hands over other code than the log holds; {_AFRESH}"
-    function = recorded.after_events()
-    folds = tuple(dict.fromkeys(_needed_folds(function, handover.load())))
-    shipped = Shipped(key, score_function(function).total, recorded.checked_patch(function), folds)
-    function.release()
-    return shipped
+    function, patch, uncovered = prover.prove(recorded)
+    try:
+        if uncovered:
+            return f"no proof covers the edits of {listed(uncovered)}"
+        if not takes_patch(recorded, handover):
+            return f"this LLVM hands over other code than the log holds; {_AFRESH}"
+        folds = tuple(dict.fromkeys(_needed_folds(function, handover.load())))
+        return Shipped(key, score_function(function).total, patch, folds)
+    finally:
+        function.release()
 
 
 def _needed_folds(allocated: MachineFunction, today: MachineFunction) -> Iterator[NeededFold]:

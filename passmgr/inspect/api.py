@@ -70,7 +70,7 @@ class Log:
         return log_stats(self._reader, self._reader.entries)
 
     def diff(self, other: Log) -> list[dict[str, Any]]:
-        return [difference.to_data() for difference in diff_logs(self._reader, other._reader)]
+        return [each.to_data() for each in diff_logs(self._reader, other._reader)[0]]
 
     def extract(
         self, path: _Path, functions: Sequence[str] = (), *, module: bool | None = None

@@ -8,6 +8,7 @@ from itertools import islice
 from math import exp, fsum, isclose, log
 from typing import Final
 
+from passmgr.cost.weighting import Weighting
 from passmgr.learn.jobs.batch import Outcome, combined, jobs_for
 from passmgr.learn.jobs.contender import Contender
 from passmgr.learn.jobs.corpus import Corpus, Subject
@@ -77,7 +78,12 @@ def compare(
     baseline: Sequence[Outcome],
     worst: int = 5,
 ) -> Comparison:
-    pairs = list(zip(outcomes, baseline, strict=True))
+    weighting = Weighting(subject.entry_count for subject in subjects)
+    weights = [weighting.of(subject.entry_count) for subject in subjects]
+    pairs = [
+        (new._replace(score=weight * new.score), old._replace(score=weight * old.score))
+        for weight, new, old in zip(weights, outcomes, baseline, strict=True)
+    ]
     changed = [
         Loss(subject.entry.name, subject.entry.stage, str(subject.log.path), new.score, old.score)
         for subject, (new, old) in zip(subjects, pairs, strict=True)
@@ -85,13 +91,13 @@ def compare(
     ]
     losses = [each for each in changed if each.score > each.baseline]
     losses.sort(key=lambda loss: loss.baseline - loss.score)
-    total, baseline_total = fsum(new.score for new in outcomes), fsum(old.score for old in baseline)
+    total, baseline_total = fsum(new.score for new, _ in pairs), fsum(old.score for _, old in pairs)
     return Comparison(
         name=name,
         sum=total,
         sum_ratio=total / baseline_total if baseline_total else None,
-        geomean=_geomean(pairs),
-        geomean_spilling=_geomean((new, old) for new, old in pairs if old.spills),
+        geomean=_geomean(pairs, weighting),
+        geomean_spilling=_geomean([(new, old) for new, old in pairs if old.spills], weighting),
         wins=len(changed) - len(losses),
         losses=len(losses),
         ties=len(pairs) - len(changed),
@@ -100,6 +106,12 @@ def compare(
     )
 
 
-def _geomean(pairs: Iterable[tuple[Outcome, Outcome]]) -> float | None:
-    logs = [log(max(new.score / old.score, _SMALLEST_RATIO)) for new, old in pairs if old.score]
-    return exp(fsum(logs) / len(logs)) if logs else None
+def _geomean(pairs: Iterable[tuple[Outcome, Outcome]], weighting: Weighting) -> float | None:
+    """With a profile, each function counts by what the baseline executes in it."""
+    terms = [
+        (old.score if weighting.has_profile else 1.0, max(new.score / old.score, _SMALLEST_RATIO))
+        for new, old in pairs
+        if old.score
+    ]
+    total = fsum(share for share, _ in terms)
+    return exp(fsum(share * log(ratio) for share, ratio in terms) / total) if terms else None

@@ -48,11 +48,11 @@ _REFUSED_OPTIONS: Final = {
 }
 
 
-def require_steerable(toolchain: Toolchain) -> None:
+def require_steerable(toolchain: Toolchain, what: str = "an advisor in LLVM's greedy") -> None:
     if toolchain.major < FIRST_STEERABLE:
         raise UsageError(
-            f"an advisor in LLVM's greedy needs LLVM {FIRST_STEERABLE}: in LLVM {toolchain.major} a"
-            " plugin cannot reach the allocator. Install that, or choose it with --llvm."
+            f"{what} needs LLVM {FIRST_STEERABLE}: in LLVM {toolchain.major} a plugin cannot reach"
+            " the allocator. Install that, or choose it with --llvm."
         )
 
 

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from functools import cached_property
 from itertools import islice
-from typing import Any, Protocol
+from typing import Annotated, Any, Protocol
 
 import msgpack
+import msgspec
 
 from passmgr.log import validation
 from passmgr.log.format import LogError, digest
@@ -31,6 +32,10 @@ class _OwningLog(Protocol):
     def convention(self, number: int) -> Convention: ...
 
     def emitted_usage(self, function: str) -> dict[str, Any]: ...
+
+
+class _Profile(msgspec.Struct):
+    entry_count: Annotated[int, msgspec.Meta(ge=0)] | None = None
 
 
 class RecordedFunction:
@@ -70,6 +75,14 @@ class RecordedFunction:
         with self.making_sense():
             number = msgpack.unpackb(self.snapshot_bytes)["convention"]
             return self._log.convention(number).contract
+
+    @cached_property
+    def entry_count(self) -> int | None:
+        """How often the profile saw it called, if it was compiled with one."""
+        if b"entry_count" not in self.snapshot_bytes:
+            return None
+        with self.making_sense():
+            return msgspec.msgpack.decode(self.snapshot_bytes, type=_Profile).entry_count
 
     @cached_property
     def journal(self) -> list[EventRecord]:

@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Any, Final
 
 import msgpack
+import msgspec
 
 from passmgr.log.format import LogError
 from passmgr.log.framing import BadRecord
@@ -35,6 +36,7 @@ NONSENSE: Final = (
     TypeError,
     ValueError,
     msgpack.UnpackException,
+    msgspec.DecodeError,
 )
 
 
@@ -158,6 +160,7 @@ def check_snapshot(snapshot: dict[str, Any], registers: RegisterFile) -> None:
     classes, masks, count = snapshot["classes"], snapshot["masks"], len(registers.names)
     all_are(bool, [snapshot[key] for key in ("optnone", "optsize", "returns_twice")], "its flags")
     all_are(bool, [snapshot.get("allocates", True)], "its flags")
+    within([snapshot.get("entry_count", 0)], 0, 1 << 63, "its counts")
     all_are(dict, [facts := snapshot.get("facts", {})], "its facts")
     all_are(str, [*facts, *facts.values()], "its facts")
     for table in ("opcodes", "files", "variables"):

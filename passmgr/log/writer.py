@@ -100,6 +100,13 @@ class LogWriter:
         for kind, number, message in log.descriptions():
             self._describe(kind, number, message)
 
+    def copy_all_but_functions(self, log: LogReader) -> None:
+        for note in log.notes():
+            self.note(note)
+        if module := log.module():
+            self.module(module)
+        self.copy_descriptions(log)
+
     def function(self, snapshot: bytes, function: MachineFunction, patch: bytes | None) -> None:
         """Add a function with its journal. `patch` is `encode_patch`'s, or None if it failed."""
         result_hash = None if patch is None else digest(patch)

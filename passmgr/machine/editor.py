@@ -29,6 +29,7 @@ from passmgr.machine.instruction import (
     MAY_STORE,
     PROLOGUE,
     QUIET_FORM,
+    RECOMPUTABLE,
     REGISTER,
     REMATERIALIZABLE,
     SIDE_EFFECTS,
@@ -173,6 +174,32 @@ class Editor(ConstraintEditor):
         )
         return remat
 
+    def recompute(
+        self,
+        reg: int,
+        origin: Instruction,
+        inputs: list[int],
+        block: Block,
+        before: Instruction | None,
+        reason: str,
+    ) -> Instruction:
+        """Compute `origin`'s value again, from a register for each virtual one that it reads."""
+        if origin.id >= len(self.function.snapshot_operands) or not origin.flags & RECOMPUTABLE:
+            raise EditError(f"instruction {origin.id} cannot be computed again")
+        operands = list(self.function.snapshot_operands[origin.id])
+        places = [at for at in range(len(operands)) if operands[at].reg < 0]
+        if len(places) != 1 + len(inputs):
+            raise EditError(f"instruction {origin.id} does not have {len(inputs)} inputs")
+        for at, each in zip(places, [reg, *inputs], strict=True):
+            self._require_virtual(each)
+            operands[at] = operands[at].with_register(each).with_flags(operands[at].flags & ~_FOLDS)
+        again = self._add(origin.opcode, origin.flags, tuple(operands), block, before)
+        again.origin = origin.id
+        self._edited(
+            events.Recomputed(again.id, reg, origin.id, list(inputs), block.id, _id(before), reason)
+        )
+        return again
+
     def repeat_debug_value(
         self, origin: Instruction, block: Block, before: Instruction | None
     ) -> Instruction:
@@ -250,7 +277,7 @@ class Editor(ConstraintEditor):
         )
         if not is_debug:
             # What LLVM said it could fold or rematerialise was the instruction as it knew it.
-            instruction.flags &= ~(REMATERIALIZABLE | CHEAP | QUIET_FORM)
+            instruction.flags &= ~(REMATERIALIZABLE | RECOMPUTABLE | CHEAP | QUIET_FORM)
             operands = [each.with_flags(each.flags & ~_FOLDS) for each in operands]
         instruction.operands = tuple(operands)
         self._edited(events.OperandSet(instruction.id, index, operand.fields(), reason))

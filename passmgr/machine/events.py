@@ -35,6 +35,7 @@ Before = Annotated[int, f.OrNone(f.InstructionField())]
 Limits = Annotated[list[int], f.LimitsField(f.ClassField(), 2)]
 Details = Annotated[dict[str, Any], f.FreeForm()]
 Count = Annotated[int, Meta(ge=0)]
+Factor = Annotated[float, Meta(ge=1e-6, le=1e6)]
 
 
 class EventRecord(Struct, array_like=True):
@@ -301,6 +302,20 @@ class Rematerialized(Edit, tag="remat"):
     says = "{register} is computed again in {block}"
 
 
+class Recomputed(Edit, tag="recompute"):
+    """repeats the instruction `origin`, with `inputs` for the virtual registers that it reads"""
+
+    instruction: NewInstruction
+    register: Virtual
+    origin: InstructionId
+    inputs: Virtuals
+    block: BlockId
+    before: Before
+    reason: str
+    method = "recompute"
+    says = "{register} is computed again from {inputs} in {block}"
+
+
 class DebugValueRepeated(Edit, tag="repeat_debug_value"):
     """states a debug value again"""
 
@@ -469,6 +484,19 @@ class AttemptChosen(EventRecord, tag="attempt"):
     cost: float
     default_cost: float
     says = "Attempt {attempt} costs {cost}, against {default_cost} by default"
+
+
+class Guided(EventRecord, tag="guide"):
+    """`optimize` multiplies the weight and the priority of this value's pieces, or makes it keep
+    `physical` unless that is 0"""
+
+    register: Virtual
+    weight: Factor
+    priority: Factor
+    physical: PhysicalOrNone
+    says = (
+        "{register} counts {weight} times, and {priority} times in the queue; it keeps {physical}"
+    )
 
 
 class Checked(EventRecord, tag="checked"):

@@ -91,6 +91,7 @@ class MachineFunction:
         self.facts: dict[str, str] = {}  # in a stage of the target's own: its CPU, attributes, …
         self.optnone = False
         self.optsize = False
+        self.entry_count: int | None = None  # how often it was called, if there is a profile
         self.returns_twice = False  # after a `longjmp`, a dead slot may be read again
         self.blocks: Final[list[Block]] = []
         self.instructions: Final[list[Instruction]] = []  # by id, erased ones included
@@ -160,7 +161,7 @@ class MachineFunction:
         """A function to try edits on, with an empty journal."""
         twin = MachineFunction(self.name, self.stage, self.convention)
         twin.allocates, twin.facts = self.allocates, self.facts
-        twin.optnone, twin.optsize = self.optnone, self.optsize
+        twin.optnone, twin.optsize, twin.entry_count = self.optnone, self.optsize, self.entry_count
         twin.returns_twice, twin.rewritten = self.returns_twice, self.rewritten
         twin.snapshot_operands, twin.masks = self.snapshot_operands, self.masks
         twin.opcodes, twin.bars_stack = self.opcodes, self.bars_stack

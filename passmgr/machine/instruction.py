@@ -50,6 +50,7 @@ FREES_STACK: Final = 1 << 16  # …up to here
 UNSPILLABLE_RESULT: Final = 1 << 17  # a terminator whose result must stay in its register
 FOLDS_MANY: Final = 1 << 18  # any number of its operands can be in slots
 INVARIANT_LOAD: Final = 1 << 19  # it loads the same wherever it stands
+RECOMPUTABLE: Final = 1 << 20  # its one result follows quickly from the registers that it reads
 
 # Kinds of block.
 PLAIN: Final = 0

@@ -15,6 +15,7 @@ def function_from_snapshot(snapshot: dict[str, Any], convention: Convention) -> 
     function.facts = snapshot.get("facts", {})
     function.optnone = snapshot["optnone"]
     function.optsize = snapshot["optsize"]
+    function.entry_count = snapshot.get("entry_count")
     function.returns_twice = snapshot["returns_twice"]
     function.masks = snapshot["masks"]
     function.opcodes = snapshot["opcodes"]

@@ -16,6 +16,7 @@ from passmgr.regalloc.state.allocation import Allocation
 from passmgr.regalloc.state.interval import DONE, Interval
 
 _NO_LIMIT: Final = 1 << 30
+KEPT: Final = 1 << 30  # as a cascade number: only what must have a register can evict it
 
 
 class Evictor:
@@ -68,6 +69,12 @@ class Evictor:
                 if move is not None and move.victims:
                     moves.append(move)
         return self._consultation.save(interval, moves, can_split)
+
+    def taking_over(self, interval: Interval, physical: int) -> Eviction | None:
+        """For a piece that was cut out to have this register."""
+        if interval.preferred != physical or not self._allocation.allows(interval, physical):
+            return None
+        return self._legal_move(interval, physical, False, [])
 
     def force(self, interval: Interval) -> Eviction | None:
         """The lightest legal move, for an interval that must have a register."""

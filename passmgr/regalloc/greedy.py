@@ -15,22 +15,25 @@ from passmgr.machine import events
 from passmgr.machine.instruction import INLINE_ASM
 from passmgr.machine.listing import format_instruction
 from passmgr.regalloc.consult.consultation import Consultation, Eviction
-from passmgr.regalloc.evict import Evictor
+from passmgr.regalloc.evict import KEPT, Evictor
 from passmgr.regalloc.queue import Queue
 from passmgr.regalloc.recolor.backtrack import Backtracker
 from passmgr.regalloc.recolor.hints import HintRecoloring
-from passmgr.regalloc.search.noise import Noise
+from passmgr.regalloc.search.guidance import Guidance
 from passmgr.regalloc.spill.expensive_copies import (
     copy_through_slot,
     is_cheaper_in_memory,
     remaining_expensive_copies,
 )
 from passmgr.regalloc.spill.hoist import SpillHoister
+from passmgr.regalloc.spill.recompute import find_repeatable, recompute_reloads
 from passmgr.regalloc.spill.rejoin import rejoin_pieces
 from passmgr.regalloc.spill.spiller import Spill, fold_single_uses
 from passmgr.regalloc.split.local import split_for_wider_class, split_instructions, split_runs
+from passmgr.regalloc.split.placement import Region
 from passmgr.regalloc.split.region import best_region, split_blocks, split_for_hint, split_region
 from passmgr.regalloc.split.spans import SpanCosts
+from passmgr.regalloc.split.takeover import best_takeover
 from passmgr.regalloc.state.allocation import Allocation
 from passmgr.regalloc.state.interval import (
     ASSIGN,
@@ -47,10 +50,10 @@ class OutOfRegisters(PassmgrError):
 
 
 class Greedy:
-    def __init__(self, allocation: Allocation, advisor: Any, noise: Noise) -> None:
+    def __init__(self, allocation: Allocation, advisor: Any, guidance: Guidance) -> None:
         self._allocation: Final = allocation
         self._options: Final = allocation.options
-        self._noise: Final = noise
+        self._guidance: Final = guidance
         self._queue: Final = Queue(allocation.indexes, allocation.options)
         self._consultation: Final = Consultation(allocation, advisor)
         self._evictor: Final = Evictor(allocation, self._consultation)
@@ -64,23 +67,32 @@ class Greedy:
         allocation = self._allocation
         allocation.editor.begin_allocation()
         for reg, instructions in allocation.liveness.mentions.items():
-            interval = allocation.add_original(reg, instructions, self._noise.weight_bias(reg))
-            self._enqueue(interval, "new")
+            allocation.add_original(reg, instructions, self._guidance.weight_bias(reg))
+        for interval in allocation.intervals.values():
+            if self._options.rematerialization:
+                find_repeatable(allocation, interval)
+            if not self._try_keep(interval):
+                self._enqueue(interval, "new")
         self._drain()
         constraints = allocation.function.constraints
         if (
             constraints.move_costs and not constraints.bypasses
         ):  # those forbid moving a value's moves
             self._settle_expensive_moves()
-        for siblings in allocation.spilled:
-            for portion in siblings.portions:
-                self._make_room()
-                if self._options.spill_hoisting and portion.slot >= 0:
-                    SpillHoister(allocation, siblings, portion).run()
-            fold_single_uses(allocation, siblings)
+        self._trim_spill_code()
         if self._options.hint_recoloring:
             HintRecoloring(allocation).run()
         self._consultation.finish()
+
+    def _try_keep(self, interval: Interval) -> bool:
+        allocation, physical = self._allocation, self._guidance.kept.get(interval.reg, 0)
+        if not allocation.allows(interval, physical) or not allocation.matrix.is_free(
+            interval, physical
+        ):
+            return False
+        interval.cascade = KEPT
+        allocation.assign(interval, physical, "kept")
+        return True
 
     def _drain(self) -> None:
         reg = self._queue.pop()
@@ -90,6 +102,22 @@ class Greedy:
             if interval.instructions and not interval.physical:
                 self._place(interval)
             reg = self._queue.pop()
+
+    def _trim_spill_code(self) -> None:
+        """The reloads first, since each that goes may leave a spill without a purpose."""
+        allocation = self._allocation
+        changed: dict[int, Interval] = {}
+        for siblings in allocation.spilled:
+            changed.update({each.reg: each for each in recompute_reloads(allocation, siblings)})
+        allocation.refresh(list(changed.values()))
+        for siblings in allocation.spilled:
+            rejoin_pieces(allocation, siblings)
+        for siblings in allocation.spilled:
+            for portion in siblings.portions:
+                self._make_room()
+                if self._options.spill_hoisting and portion.slot >= 0:
+                    SpillHoister(allocation, siblings, portion).run()
+            fold_single_uses(allocation, siblings)
 
     def _settle_expensive_moves(self) -> None:
         allocation = self._allocation
@@ -105,9 +133,6 @@ class Greedy:
             self._make_room()
             if copy.block >= 0:
                 copy_through_slot(allocation, copy)
-        for siblings in allocation.spilled:
-            if siblings.has_expensive_copies():
-                rejoin_pieces(allocation, siblings)
 
     def _place(self, interval: Interval) -> None:
         """Give the interval a register, or break it into pieces that will get one."""
@@ -190,7 +215,7 @@ class Greedy:
             return False
         if self._consultation.asks_save:
             return self._try_advice_on_save(interval, hints, physical)
-        budget = allocation.first_save_cost
+        budget = allocation.first_save_cost(interval) / interval.siblings.bias
         span_costs = SpanCosts(allocation, interval)
         excess = span_costs.cost_in_memory() - budget
         if interval.stage <= SPLIT and not interval.is_local and self._options.region_splitting:
@@ -241,10 +266,26 @@ class Greedy:
             return False
         pieces: list[Interval] = []
         if interval.stage == SPLIT and not interval.is_local and self._options.region_splitting:
-            region = best_region(SpanCosts(self._allocation, interval), 0.0, True)
+            span_costs = SpanCosts(self._allocation, interval)
+            region = best_region(span_costs, 0.0, True)
+            if self._options.takeovers:
+                takeover = best_takeover(span_costs, 0.0 if region is None else region.gain)
+                if takeover is not None and self._try_take_over(takeover):
+                    return True
             if region is not None:
                 pieces = split_region(region, "region")
         return self._enqueue_all(pieces or self._split_finely(interval), "split")
+
+    def _try_take_over(self, region: Region) -> bool:
+        physical = region.obstacles.physical
+        pieces = split_region(region, "takeover")
+        for piece in pieces:
+            move = self._evictor.taking_over(piece, physical) if piece.stage < SPLIT else None
+            if move is None or not move.victims:
+                self._enqueue(piece, "split")
+            else:
+                self._evict(piece, move, "takeover")
+        return len(pieces) > 0
 
     def _split_finely(self, interval: Interval) -> list[Interval]:
         if not interval.is_local:
@@ -289,7 +330,7 @@ class Greedy:
     def _enqueue(self, interval: Interval, reason: str) -> None:
         allocation = self._allocation
         is_hinted = len(interval.hints) > 0 and allocation.hinted(interval, interval.hints[0]) != 0
-        bias = self._noise.priority_bias(interval.siblings.original)
+        bias = self._guidance.priority_bias(interval.siblings.original)
         usual = float(self._queue.priority(interval, is_hinted, bias))
         priority = self._consultation.priority(interval, usual)
         self._queue.push(interval, priority)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from passmgr.core.passes.options import option
+from passmgr.cost.prices import SIZE_COST
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,9 @@ class GreedyOptions:
         False, help="Allocate the intervals within a block from its end to its start."
     )
     reload_cost: float = option(4.0, minimum=0.01, help="What a reload costs, if a spill costs 1.")
+    size_cost: float = option(
+        SIZE_COST, minimum=0, help="What an added instruction costs, however rarely it runs."
+    )
     weight_bias: float = option(
         25.0, minimum=1, help="Instructions added to an interval's length in its spill weight."
     )
@@ -50,6 +54,7 @@ class GreedyOptions:
     region_split_rounds: int = option(
         3, minimum=1, maximum=64, help="How often what is left of a region split is split again."
     )
+    takeovers: bool = option(True, help="Let a region take a register whose holder is idle there.")
     local_splitting: bool = option(True, help="Split within a block, around runs of uses.")
     instruction_splitting: bool = option(
         True, help="Split around instructions that narrow the register class."
@@ -58,7 +63,7 @@ class GreedyOptions:
     spill_to_registers: bool = option(
         False, help="Rather than spill, keep a value in a free register of a wider class."
     )
-    rematerialization: bool = option(True, help="Compute constants again instead of spilling.")
+    rematerialization: bool = option(True, help="Compute values again instead of reloading them.")
     folding: bool = option(True, help="Fold spills and reloads into instructions.")
     spill_hoisting: bool = option(True, help="Move spills to where they run least often.")
     enable_deferred_spilling: bool = option(

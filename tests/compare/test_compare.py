@@ -32,7 +32,7 @@ def noisy(random, ratio, count):
 def test_the_interval_holds_the_truth_19_times_in_20(count):
     random = Random(count)
     estimates = [estimate_ratio(noisy(random, 1.0, count)) for _ in range(300)]
-    assert 285 <= sum(each.verdict == "no measurable difference" for each in estimates) < 300
+    assert 285 <= sum(each.low <= 1 <= each.high for each in estimates) < 300
 
 
 def test_three_percent_show_through_the_noise():
@@ -41,12 +41,12 @@ def test_three_percent_show_through_the_noise():
     assert estimate_ratio(noisy(random, 0.97, 100)).verdict == "faster"
 
 
-def with_times(monkeypatch, seconds_of):
+def with_times(monkeypatch, seconds_of, busy_of=lambda _: 0.0):
     order = []
 
     def execute(command):
         order.append(command)
-        return Execution(seconds_of(command, len(order)), (b"", b""))
+        return Execution(seconds_of(command, len(order)), busy_of(command), (b"", b""))
 
     monkeypatch.setattr(timing, "execute", execute)
     monkeypatch.setattr(timing, "Random", lambda: Random(0))
@@ -58,6 +58,20 @@ def test_runs_take_turns_so_a_machine_that_slows_down_fools_nothing(monkeypatch)
     times = time_in_turns(TimingPlan("a", "b", runs=200))
     assert {tuple(order[at : at + 2]) for at in range(2, 402, 2)} == {("a", "b"), ("b", "a")}
     assert times.estimate.verdict == "no measurable difference"
+
+
+def test_busy_commands_are_timed_without_the_moments_that_others_took(monkeypatch):
+    random, busy = Random(0), {"a": 1.0, "b": 1.03}
+    with_times(monkeypatch, lambda name, _: busy[name] + random.choice([0, 0.4, 2]), busy.get)
+    times = time_in_turns(TimingPlan("a", "b", runs=20))
+    assert (times.by_processor, times.estimate.ratio) == (True, pytest.approx(1.03))
+
+
+@pytest.mark.parametrize("clock", [1.03, 0.5])
+def test_a_command_that_waits_or_has_threads_is_timed_by_the_clock(monkeypatch, clock):
+    with_times(monkeypatch, lambda name, _: {"a": 1.0, "b": clock}[name], lambda _: 1.0)
+    times = time_in_turns(TimingPlan("a", "b", runs=20))
+    assert (times.by_processor, times.estimate.ratio) == (False, pytest.approx(clock))
 
 
 def test_one_lucky_layout_is_no_gain(monkeypatch):

@@ -145,7 +145,7 @@ def read_in_every_way(log, sound, output):
         lambda: to_json(log_stats(log, log.entries)),
         lambda: usage_table([(each.name, each.usage) for each in score_log(log)]),
         lambda: (module := log.module()) and InsertedStages.of_log(module.stages),
-        lambda: to_json([each.to_data() for each in diff_logs(sound, log)]),
+        lambda: to_json([each.to_data() for each in diff_logs(sound, log)[0]]),
         lambda: extract_functions(log, (), output),
         lambda: write_remarks(log, log.entries, output),
         lambda: write_report(output, log),

@@ -16,7 +16,7 @@ def test_a_log_of_format_1_replays_and_is_proved():
     with LogReader(SAMPLES / "log-v1.pmlog") as log:
         assert log.problem() is None
         for recorded in log.functions():
-            assert set(Prover(log).prove(recorded)) <= {"pad-calls"}
+            assert set(Prover(log).prove(recorded).uncovered) <= {"pad-calls"}
         scores = {each.name: each.score for each in score_log(log)}
     assert scores == pytest.approx({"hash": 1614.575, "main": 1.2, "scramble": 0.2})
 
@@ -31,7 +31,7 @@ def test_each_edit_of_format_1_still_leads_to_the_recorded_result():
 def test_a_log_of_format_1_with_inserted_stages_and_runs_replays_and_is_proved():
     with LogReader(SAMPLES / "log-v1-stages.pmlog") as log:
         for recorded in log.functions():
-            assert Prover(log).prove(recorded) == []
+            assert Prover(log).prove(recorded).uncovered == []
         kinds = {event[0] for recorded in log.functions() for event in rows(recorded)}
         [usage] = [
             each.usage for each in score_log(log) if (each.name, each.stage) == ("k", "vgpr")
@@ -44,7 +44,7 @@ def test_a_log_of_format_2_is_proved_and_replays_to_the_same_bytes(tmp_path):
     with LogReader(SAMPLES / "log-v2.pmlog") as log:
         assert log.header.proofs == ["exclusive pairs"]
         for recorded in log.functions():
-            assert Prover(log).prove(recorded) == []
+            assert Prover(log).prove(recorded).uncovered == []
         kinds = {event[0] for recorded in log.functions() for event in rows(recorded)}
     assert kinds >= {"bar_stack", "move"}
     replayed = Shell(tmp_path).passmgr("replay", SAMPLES / "log-v2.pmlog", "-o", "x.o")

@@ -17,6 +17,7 @@ from passmgr.machine.function import MachineFunction
 from passmgr.machine.instruction import Operand
 
 _FOLDS: Final = mi.FOLDS_SLOT | mi.FOLDS_CONSTANT
+_RECOMPUTED: Final = mi.RECOMPUTABLE | mi.CHEAP
 
 
 def takes_events(recorded: RecordedFunction, handover: Handover) -> bool:
@@ -63,8 +64,19 @@ def _graph(function: MachineFunction) -> list[object]:
 
 
 def _facts(function: MachineFunction) -> list[object]:
-    flags = [(each.flags, [part.flags for part in each.operands]) for each in function.instructions]
+    """But for what follows from an instruction's code alone, and older logs do not tell."""
+    flags = [
+        (
+            each.flags & ~(_RECOMPUTED if each.flags & mi.RECOMPUTABLE else 0),
+            *map(_flags, each.operands),
+        )
+        for each in function.instructions
+    ]
     return [function.masks, flags]
+
+
+def _flags(operand: Operand) -> int:
+    return operand.flags
 
 
 def _code(

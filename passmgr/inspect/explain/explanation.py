@@ -48,7 +48,8 @@ class Explanation:
     def to_data(self) -> dict[str, Any]:
         with self._history.recorded.making_sense():
             return {
-                **vars(self._history.score),
+                **self._history.score.to_data(),
+                "usage": self._history.score.usage,
                 "demangled": demangle(self._history.function.name),
                 "values": [self._value_data(value) for value in self._values],
                 **({"unseen": _UNSEEN} if self._history.tally else {}),
@@ -57,6 +58,9 @@ class Explanation:
     def _lines(self) -> Iterator[str]:
         stories = self._stories
         yield f"{demangle(self._history.function.name)}: {describe_cost(self._history)}"
+        if (calls := self._history.score.entry_count) is not None:
+            executed = number(self._history.score.executed)
+            yield f"Costs are per call. The profile has {calls} calls, so it executes {executed}."
         if self._is_overview and self._values:
             yield ""
             yield from table(["cost", "value"], [self._row(value) for value in self._values])

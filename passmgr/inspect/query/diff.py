@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from math import isclose
 from typing import Any
 
+from passmgr.cost.weighting import Weighting
 from passmgr.driver.from_log.same_code import is_same_input
 from passmgr.inspect.query.events import Event, named_events
 from passmgr.inspect.query.scores import score_recorded
@@ -17,7 +18,7 @@ from passmgr.log.recorded import RecordedFunction
 from passmgr.machine.events import tally_in
 
 # What leads up to a decision, or only tells of it, may differ without making a difference.
-_NOT_DECISIONS = ("pass", "note", "enqueue", "attempt", "checked", "begin_allocation")
+_NOT_DECISIONS = ("pass", "note", "enqueue", "attempt", "guide", "checked", "begin_allocation")
 _CIRCUMSTANCES = ("reason", "weight", "advisor", "features", "candidates")
 
 
@@ -32,10 +33,11 @@ class Difference:
     event_a: Event | None = None  # the first decisions that differ
     event_b: Event | None = None
     by_cost_only: bool = False
+    weight: float = 1.0  # how often the change counts
 
     @property
     def change(self) -> float:
-        return (self.score_b or 0.0) - (self.score_a or 0.0)
+        return self.weight * ((self.score_b or 0.0) - (self.score_a or 0.0))
 
     def to_data(self) -> dict[str, Any]:
         events = {"event_a": self.event_a, "event_b": self.event_b}
@@ -72,13 +74,20 @@ def paired_functions(a: Logs, b: Logs) -> list[tuple[list[FunctionEntry], list[F
     return list(groups.values())
 
 
-def diff_logs(a: Logs, b: Logs) -> list[Difference]:
+def diff_logs(a: Logs, b: Logs) -> tuple[list[Difference], Weighting]:
     """The functions with different decisions or results, the largest change in cost first."""
-    found = [
-        _compare_stages([*map(a.read, first)], [*map(b.read, second)])
-        for first, second in paired_functions(a, b)
-    ]
-    return sorted(filter(None, found), key=lambda each: -abs(each.change))
+    found: list[tuple[Difference | None, int | None]] = []
+    for first, second in paired_functions(a, b):
+        before, after = [*map(a.read, first)], [*map(b.read, second)]
+        found.append((_compare_stages(before, after), shared_entry_count([*before, *after])))
+    weighting = Weighting(count for _, count in found)
+    weighed = [replace(each, weight=weighting.of(count)) for each, count in found if each]
+    return sorted(weighed, key=lambda each: -abs(each.change)), weighting
+
+
+def shared_entry_count(records: Sequence[RecordedFunction]) -> int | None:
+    """One count for both sides, the later if they differ, so that only allocation is compared."""
+    return next((e.entry_count for e in reversed(records) if e.entry_count is not None), None)
 
 
 def _compare_stages(a: list[RecordedFunction], b: list[RecordedFunction]) -> Difference | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
-from typing import Final
+from typing import Final, NamedTuple
 
 from passmgr.check.checker import check_stage
 from passmgr.core.passes.names import LLVM
@@ -19,6 +19,12 @@ from passmgr.machine.function import MachineFunction
 from passmgr.machine.instruction import DEBUG
 
 _ALLOCATORS_OWN: Final = ("COPY", "IMPLICIT_DEF")  # opcodes whose meaning the checker knows
+
+
+class Proof(NamedTuple):
+    function: MachineFunction  # after all its events; the caller releases it
+    patch: bytes
+    uncovered: list[str]  # the passes whose edits it does not cover
 
 
 class Prover:
@@ -42,8 +48,8 @@ class Prover:
                 f" the proof '{missing[0]}'. {self._advice}"
             )
 
-    def prove(self, recorded: RecordedFunction) -> list[str]:
-        """Prove it where the run did. Returns the passes whose edits that does not cover."""
+    def prove(self, recorded: RecordedFunction) -> Proof:
+        """Prove it where the run did."""
         function = recorded.load()
         coverage = _Coverage(function, self._target.proved_passes if self._target else ())
         proved_at = -1  # the function's revision then
@@ -61,9 +67,9 @@ class Prover:
             with recorded.making_sense():
                 for proof in self._target.proofs:
                     proof(function)
-        recorded.checked_patch(function)
-        function.release()
-        return list({**coverage.trusted, **coverage.late})
+        return Proof(
+            function, recorded.checked_patch(function), [*coverage.trusted | coverage.late]
+        )
 
     def _require_rewritten(self, recorded: RecordedFunction, function: MachineFunction) -> None:
         has_ended = self._header.stopped_early or recorded.failed

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from passmgr.check.score import score_function
+from passmgr.cost.weighting import Weighting
 from passmgr.inspect.query.demangle import demangle_all
 from passmgr.inspect.query.text import one_line, table
 from passmgr.log.folder import Logs
@@ -29,9 +30,48 @@ class FunctionScore:
     callee_saves: float
     spilled: bool
     usage: dict[str, Any]  # of the target's resources, if it counts any
+    entry_count: int | None = None  # by the profile
 
     def to_data(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "usage" or value}
+        data = {key: value for key, value in vars(self).items() if value not in (None, {})}
+        return data if self.entry_count is None else {**data, "executed": self.executed}
+
+    @property
+    def executed(self) -> float:
+        return self.score * (self.entry_count or 0)
+
+
+class Ranking:
+    """Functions by what they cost the program, the costliest first."""
+
+    def __init__(self, scores: Iterable[FunctionScore]) -> None:
+        self.in_order = list(scores)
+        self.weighting = Weighting(each.entry_count for each in self.in_order)
+        self.costliest = sorted(self.in_order, key=lambda each: (-self.cost(each), -each.score))
+        self.total = sum(map(self.cost, self.in_order), 0.0)
+
+    def cost(self, function: FunctionScore) -> float:
+        return function.score * self.weighting.of(function.entry_count)
+
+    def to_data(self) -> dict[str, Any]:
+        return {"total": self.total, "weighting": self.weighting.name}
+
+    def table(self, top: int = 0) -> list[str]:
+        shown = self.costliest[: top or None]
+        names = demangle_all(each.name for each in shown)
+        staged = len({each.stage for each in self.in_order}) > 1
+        columns = ["score", "reloads", "spills", "copies", "remats", "callee_saves"]
+        rows = [
+            [f"{getattr(each, column):.2f}" for column in columns]
+            + [names[each.name] + (f" [{each.stage}]" if staged else "")]
+            for each in shown
+        ]
+        head = [*(column.replace("_", " ") for column in columns), "function"]
+        if self.weighting.has_profile:
+            head[:0] = ["executed", "calls"]
+            for each, row in zip(shown, rows, strict=True):
+                row[:0] = [f"{each.executed:.0f}", str(each.entry_count or 0)]
+        return [*table(head, rows), self.weighting.describe()]
 
 
 def score_replayed(recorded: RecordedFunction, function: MachineFunction) -> FunctionScore:
@@ -39,7 +79,8 @@ def score_replayed(recorded: RecordedFunction, function: MachineFunction) -> Fun
         score = score_function(function)
     counts = (score.reloads, score.spills, score.copies, score.remats, score.callee_saves)
     return FunctionScore(
-        recorded.name, recorded.stage, score.total, *counts, score.spilled, recorded.usage
+        *(recorded.name, recorded.stage, score.total, *counts, score.spilled),
+        *(recorded.usage, function.entry_count),
     )
 
 

@@ -15,8 +15,9 @@ from typing import Any
 
 from passmgr.core.support.atomic import write_atomically
 from passmgr.core.support.file_kinds import PAGE, require_output
+from passmgr.cost.weighting import Weighting
 from passmgr.inspect.query.demangle import demangle_all
-from passmgr.inspect.query.diff import compare, paired_entries
+from passmgr.inspect.query.diff import compare, paired_entries, shared_entry_count
 from passmgr.inspect.query.selection import select_entries
 from passmgr.inspect.query.text import counted, number, one_line
 from passmgr.inspect.report.timeline import Timeline
@@ -44,13 +45,18 @@ def write_report(
         _function([each.read(e) if e else None for each, e in zip(logs, pair, strict=False)])
         for pair in pairs
     ]
+    weighting = Weighting(each["calls"] for each in functions)
     for function in functions:
+        scores = function["scores"] = [
+            weighting.of(function["calls"]) * s for s in function["scores"]
+        ]
+        function["cost"] = scores[1] - scores[0] if other else scores[0]
         stage = f" [{function['stage']}]" if staged else ""
         function["label"] = one_line(spellings[function["name"]] + stage)
     totals = [sum(each["scores"][side] for each in functions) for side in range(len(logs))]
     summary = (
         f"{counted(len(functions), 'function')}, cost {' → '.join(map(number, totals))};"
-        f" {log.header.triple}, LLVM {log.header.llvm_version}"
+        f" {log.header.triple}, LLVM {log.header.llvm_version}; {weighting.describe()}"
     )
     data = {
         "logs": [one_line(os.path.basename(each.path)) for each in logs],
@@ -72,7 +78,7 @@ def _function(sides: list[RecordedFunction | None]) -> dict[str, Any]:
         "name": named.name,
         "stage": named.stage,
         "scores": scores,
-        "cost": scores[1] - scores[0] if len(sides) > 1 else scores[0],
+        "calls": shared_entry_count(present),
         "parting": [event and event.number for event in events] if any(events) else None,
         "sides": packed,
     }

@@ -76,11 +76,7 @@ def fork_log(
     origin = {"log": os.path.basename(log.path), "function": recorded.name, "question": at}
     header = dataclasses.replace(log.header, derived={"command": "fork", **origin})
     with LogWriter(path, header, keep_on_failure=False, source=log.path) as writer:
-        for note in log.notes():
-            writer.note(note)
-        if module := log.module():
-            writer.module(module)
-        writer.copy_descriptions(log)
+        writer.copy_all_but_functions(log)
         for each in log.functions():
             if each.offset == recorded.offset:
                 writer.function(recorded.snapshot_bytes, result.function, result.patch)

@@ -25,7 +25,7 @@ from passmgr.inspect.whatif.script import Script, questions_of
 from passmgr.log.format import LogError
 from passmgr.log.reader import LogReader
 from passmgr.log.recorded import RecordedFunction
-from passmgr.machine.events import AttemptChosen, Limited, tally_in
+from passmgr.machine.events import AttemptChosen, Guided, Limited, tally_in
 from passmgr.machine.function import MachineFunction
 
 
@@ -93,9 +93,8 @@ class Reallocator:
         spec = self.pipeline.advisor_for(recorded.name)
         advisor = dataclasses.replace(spec, advisor_class=script.advisor_class(spec.advisor_class))
         pipeline = dataclasses.replace(self.pipeline, advisor=advisor, function_advisors=())
-        choices = [
-            copy(each) for each in recorded.journal if isinstance(each, Limited | AttemptChosen)
-        ]
+        kinds = Limited | AttemptChosen | Guided
+        choices = [copy(each) for each in recorded.journal if isinstance(each, kinds)]
         function.given_attempt = choices
         with recorded.making_sense():
             result = self._run(pipeline, recorded.snapshot_bytes, function)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -65,13 +65,13 @@ def jobs_for(
     for log, group in groupby(subjects, key=lambda subject: subject.log):
         recipe = contender.recipes[log.triple]
         # LLVM reads the whole module, however few of its functions are wanted.
-        for batch in [tuple(each.entry for each in group)] if recipe.compiler else _batches(group):
+        for batch in [tuple(each.entry for each in group)] if recipe.compiler else batches(group):
             trials = tuple(models[start : start + len(batch)])
             yield Batch(recipe, log, batch, trials)
             start += len(batch)
 
 
-def _batches(subjects: Iterator[Subject]) -> Iterator[tuple[FunctionEntry, ...]]:
+def batches(subjects: Iterable[Subject]) -> Iterator[tuple[FunctionEntry, ...]]:
     batch: list[FunctionEntry] = []
     size = 0
     for subject in subjects:
@@ -85,8 +85,7 @@ def _batches(subjects: Iterator[Subject]) -> Iterator[tuple[FunctionEntry, ...]]
 
 def run_job(job: Batch, learned: type = LearnedAdvisor) -> list[Outcome]:
     """`learned` is the class that follows the job's models, if it has any."""
-    with _reading:
-        context = _context(job.recipe, job.log.triple)
+    context = context_of(job.recipe, job.log.triple)
     if job.recipe.compiler:
         return _steer(job, context, job.recipe.compiler)
     if job.models:
@@ -188,6 +187,17 @@ def _program(log: LogFile, compiler: Compiler) -> tuple[Toolchain, Program]:
     return program_for_greedy(_reader(log), compiler.llvm, compiler.trusts_logs)
 
 
+def context_of(recipe: Recipe, triple: str) -> Context:
+    with _reading:
+        return _context(recipe, triple)
+
+
+@contextmanager
+def opened(log: LogFile) -> Iterator[LogReader]:
+    with _reading:
+        yield _reader(log)
+
+
 @lru_cache(maxsize=16)
 def _context(recipe: Recipe, triple: str) -> Context:
     registry = Registry.discover(recipe.plugin_files)
@@ -196,8 +206,8 @@ def _context(recipe: Recipe, triple: str) -> Context:
 
 
 def _load(log: LogFile, entry: FunctionEntry) -> tuple[bytes, MachineFunction]:
-    with _reading:
-        recorded = _reader(log).read(entry)
+    with opened(log) as reader:
+        recorded = reader.read(entry)
         return recorded.snapshot_bytes, recorded.load()
 
 

@@ -52,15 +52,21 @@ def contender_for(
     pipelines = {
         triple: make_manager(choice, triple, RunControls()).context.pipeline for triple in triples
     }
-    files = tuple(path.absolute() for path in choice.plugin_files)
     recipes = {
-        triple: Recipe(
-            *(json.dumps(pipeline.to_data()), files, _stamp(pipeline, files)),
-            (compiler or Compiler()) if pipeline.allocator == LLVM else None,
-        )
+        triple: recipe_for(pipeline, choice.plugin_files, compiler)
         for triple, pipeline in pipelines.items()
     }
     return Contender(name, pipelines, recipes)
+
+
+def recipe_for(
+    pipeline: Pipeline, plugin_files: Sequence[Path], compiler: Compiler | None = None
+) -> Recipe:
+    files = tuple(path.absolute() for path in plugin_files)
+    return Recipe(
+        *(json.dumps(pipeline.to_data()), files, _stamp(pipeline, files)),
+        (compiler or Compiler()) if pipeline.allocator == LLVM else None,
+    )
 
 
 def _stamp(pipeline: Pipeline, plugin_files: Sequence[Path]) -> str:

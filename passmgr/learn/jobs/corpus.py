@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Final
 
 from passmgr.core.support.errors import PassmgrError
+from passmgr.cost.weighting import Weighting
 from passmgr.driver.files import LOG_SUFFIX
 from passmgr.learn import training_log
 from passmgr.log.format import FunctionEntry
@@ -29,6 +30,7 @@ class Subject:
     log: LogFile
     entry: FunctionEntry
     size: int  # of its snapshot, as a guess at the work
+    entry_count: int | None = None
 
     @property
     def function(self) -> tuple[LogFile, str]:
@@ -47,6 +49,10 @@ class Corpus:
     @property
     def triples(self) -> list[str]:
         return sorted({log.triple for log in self.logs})
+
+    @property
+    def weighting(self) -> Weighting:
+        return Weighting(subject.entry_count for subject in self.subjects)
 
     def by_function(self) -> Corpus:
         """With one stage to stand for each function, since LLVM's greedy has no stages."""
@@ -90,4 +96,4 @@ def _subjects(path: Path) -> Iterator[Subject]:
         reader.require_whole("`passmgr log extract` makes a log of what is whole.")
         log = LogFile(path.resolve(), digest_of(path), reader.header.triple)
         for recorded, entry in zip(reader.functions(), reader.entries, strict=True):
-            yield Subject(log, entry, len(recorded.snapshot_bytes))
+            yield Subject(log, entry, len(recorded.snapshot_bytes), recorded.entry_count)

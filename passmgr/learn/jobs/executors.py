@@ -7,17 +7,44 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from importlib import import_module
-from typing import Any, Final
+from typing import Any, Final, TypeVar
 
 from passmgr.core.support.errors import PassmgrError
 
 _CONNECT_SECONDS: Final = 10
 _FIRST_WORKER_SECONDS: Final = 60
+
+_Job = TypeVar("_Job")
+_Result = TypeVar("_Result")
+
+
+class Pool:
+    """Without an executor, jobs run in this process."""
+
+    def __init__(self, executor: Executor | None = None, width: int = 1) -> None:
+        self._executor = executor
+        self.width = width  # how many jobs it runs at once
+
+    def submit(self, work: Callable[[_Job], _Result], job: _Job) -> Future[_Result]:
+        if self._executor is not None:
+            return self._executor.submit(work, job)
+        future: Future[_Result] = Future()
+        future.set_result(work(job))
+        return future
+
+    def finish(
+        self, work: Callable[[_Job], _Result], jobs: Iterable[_Job]
+    ) -> Iterator[tuple[_Job, _Result]]:
+        """Each job with its result, as soon as it has one."""
+        if self._executor is None:
+            return ((job, work(job)) for job in jobs)
+        futures = {self._executor.submit(work, job): job for job in jobs}
+        return ((futures[each], each.result()) for each in as_completed(futures))
 
 
 def import_extra(module: str, extra: str) -> Any:
@@ -31,18 +58,20 @@ def import_extra(module: str, extra: str) -> Any:
 
 
 @contextmanager
-def process_pool(count: int) -> Iterator[Executor]:
+def process_pool(count: int, advice: str = "") -> Iterator[Pool]:
+    if count == 1:
+        yield Pool()
+        return
     others = set(multiprocessing.active_children())
     pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _prepare_worker)
     try:
-        yield pool
+        yield Pool(pool, count)
     except BaseException as error:
         for worker in set(multiprocessing.active_children()) - others:
             worker.kill()  # or we would wait for its job
         if isinstance(error, BrokenProcessPool):
             raise PassmgrError(
-                "a worker process died. The same command resumes the work; with -j 1 it runs in"
-                " one process."
+                f"a worker process died.{advice} With -j 1 it runs in one process."
             ) from None
         raise
     finally:
@@ -63,7 +92,7 @@ def _end_with_parent() -> None:
 
 
 @contextmanager
-def dask_cluster(address: str) -> Iterator[Executor]:
+def dask_cluster(address: str, advice: str = "") -> Iterator[Pool]:
     distributed = import_extra("distributed", "cluster")
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -75,11 +104,11 @@ def dask_cluster(address: str) -> Iterator[Executor]:
         except (TimeoutError, distributed.TimeoutError):
             raise PassmgrError(f"the Dask scheduler at '{address}' has no workers.") from None
         try:
-            yield client.get_executor(pure=False)
+            yield Pool(client.get_executor(pure=False), sum(client.nthreads().values()))
         except (PassmgrError, OSError):
             raise
         except Exception as error:  # lost workers, a lost scheduler, a worker without passmgr
             raise PassmgrError(
                 f"the Dask cluster at '{address}' failed: {type(error).__name__}: {error}\n"
-                "Each worker needs this passmgr and its plugins. The same command resumes the work."
+                f"Each worker needs this passmgr and its plugins.{advice}"
             ) from error

@@ -10,8 +10,7 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, as_completed
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +18,7 @@ from platformdirs import user_cache_path
 
 from passmgr.core.support.atomic import writing
 from passmgr.learn.jobs.batch import Batch, Outcome, run_job
-from passmgr.learn.jobs.executors import dask_cluster, process_pool
+from passmgr.learn.jobs.executors import Pool, dask_cluster, process_pool
 from passmgr.learn.training_log import TrainingLog
 from passmgr.llvm.bridge_cache import ENVIRONMENT_VARIABLE
 from passmgr.log.format import digest
@@ -94,12 +93,16 @@ class WorkerChoice:
     processes: int = 1
     scheduler: str | None = None
 
+    def open(self, advice: str = "") -> AbstractContextManager[Pool]:
+        """`advice` follows the message about a lost worker."""
+        if self.scheduler is not None:
+            return dask_cluster(self.scheduler, advice)
+        return process_pool(self.processes, advice)
+
 
 class Workers:
-    def __init__(
-        self, executor: Executor | None, checkpoint: Checkpoint, cleanup: ExitStack
-    ) -> None:
-        self._executor = executor
+    def __init__(self, pool: Pool, checkpoint: Checkpoint, cleanup: ExitStack) -> None:
+        self._pool = pool
         self._checkpoint = checkpoint
         self._cleanup = cleanup
         self._training_logs: dict[str, TrainingLog] = {}
@@ -113,7 +116,7 @@ class Workers:
                 done[job] = outcomes
         pending = [job for job in dict.fromkeys(jobs) if job not in done]
         advance(sum(len(job.entries) for job in jobs) - sum(len(job.entries) for job in pending))
-        for job, outcomes in self._finished(pending):
+        for job, outcomes in self._pool.finish(run_job, pending):
             self._checkpoint.put(job, outcomes)
             done[job] = outcomes
             advance(len(outcomes))
@@ -128,15 +131,6 @@ class Workers:
             self._training_logs[path].add_line(line)
         return outcome._replace(episodes=())
 
-    def _finished(self, jobs: list[Batch]) -> Iterator[tuple[Batch, list[Outcome]]]:
-        if self._executor is None:
-            for job in jobs:
-                yield job, run_job(job)
-        else:
-            futures = {self._executor.submit(run_job, job): job for job in jobs}
-            for future in as_completed(futures):
-                yield futures[future], future.result()
-
 
 @contextmanager
 def workers_for(identity: object, placement: WorkerChoice) -> Iterator[Workers]:
@@ -147,12 +141,8 @@ def workers_for(identity: object, placement: WorkerChoice) -> Iterator[Workers]:
     succeeded = False
     try:
         with ExitStack() as cleanup:
-            executor = None
-            if placement.scheduler is not None:
-                executor = cleanup.enter_context(dask_cluster(placement.scheduler))
-            elif placement.processes > 1:
-                executor = cleanup.enter_context(process_pool(placement.processes))
-            yield Workers(executor, checkpoint, cleanup)
+            pool = cleanup.enter_context(placement.open(" The same command resumes the work."))
+            yield Workers(pool, checkpoint, cleanup)
         succeeded = True
     finally:
         checkpoint.close(keep=not succeeded)

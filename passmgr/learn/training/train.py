@@ -16,6 +16,7 @@ import numpy as np
 
 from passmgr.core.support.errors import PassmgrError
 from passmgr.cost.prices import USUAL_PRICES
+from passmgr.cost.weighting import Weighting
 from passmgr.learn.evaluate import Comparison, compare
 from passmgr.learn.jobs.batch import Outcome, jobs_for
 from passmgr.learn.jobs.contender import Contender
@@ -81,8 +82,11 @@ class _Search:
         self._space = space
         self._workers = workers
         self._advance = advance
-        pairs = zip(subjects, baseline, strict=True)
-        chances = np.array([_chance(*pair, base.steers_llvm) for pair in pairs])
+        pairs = list(zip(subjects, baseline, strict=True))
+        if Weighting(subject.entry_count for subject in subjects).has_profile:
+            chances = np.array([(each.entry_count or 0) * old.score for each, old in pairs])
+        else:
+            chances = np.array([_chance(*pair, base.steers_llvm) for pair in pairs])
         if not chances.any():
             raise PassmgrError("every function in these logs scores 0: there is nothing to learn.")
         self._chances = chances / chances.sum()

@@ -155,7 +155,8 @@ class GreedyFunction:
         return False
 
     def is_worth_a_save(self, interval: Any, can_split: bool) -> bool:
-        own, price = interval._interval, self._allocation.first_save_cost
+        own = interval._interval
+        price = self._allocation.first_save_cost(own)
         bounds = self._estimates.bounds(own)
         if not can_split:
             return bounds.spilled >= price

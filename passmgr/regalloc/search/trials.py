@@ -16,16 +16,19 @@ from passmgr.advice.views import FunctionView
 from passmgr.analysis.graph import EdgeBundles
 from passmgr.analysis.indexes import SlotIndexes
 from passmgr.analysis.intervals import LiveIntervals
+from passmgr.analysis.save_point import frequency_of_saves
 from passmgr.check.score import Score, score_function
+from passmgr.cost.prices import USUAL_PRICES
 from passmgr.machine.constraints import units_beyond
 from passmgr.machine.editor import Editor
-from passmgr.machine.events import AttemptChosen, EventRecord
+from passmgr.machine.events import EventRecord
+from passmgr.machine.function import MachineFunction
 from passmgr.machine.replay import apply_event
 from passmgr.regalloc.consult.views import GreedyFunction
 from passmgr.regalloc.greedy import Greedy, OutOfRegisters
 from passmgr.regalloc.options import GreedyOptions
 from passmgr.regalloc.search.attempts import FOR_BUDGETS, Attempt
-from passmgr.regalloc.search.noise import Noise
+from passmgr.regalloc.search.guidance import Guidance
 from passmgr.regalloc.state.allocation import Allocation
 
 _TOLERANCE = 1.000001
@@ -37,6 +40,7 @@ class _Outcome:
     attempt: Attempt
     limits: _Limits
     score: Score
+    cost: float
     was_short: bool  # some value found no register of its class
     units: set[int]  # that it assigned
     events: list[EventRecord]
@@ -56,8 +60,7 @@ class Trials:
         if given is not None:
             for event in given:
                 apply_event(editor, event)
-            chosen = [Attempt.of(each) for each in given if isinstance(each, AttemptChosen)]
-            self._run(self.liveness, chosen[0] if chosen else Attempt())
+            self._run(self.liveness, Attempt.of(given))
         elif function.constraints.budgets and limits is None:
             winner, reason = self._best_budget()
             editor.limit_registers(winner.limits or {}, reason)
@@ -105,13 +108,10 @@ class Trials:
                 trial = self._trial(limits, best.attempt.varied(number, self.options.seed))
             except OutOfRegisters:
                 continue  # the first found a way, so this only loses
-            best = min(best, trial, key=_cost)
+            if trial.score.total <= default.score.total:
+                best = min(best, trial, key=_cost)
         if self.options.effort > 1 or self._expensive_effort > 1 or first.settings:
-            winner = best.attempt
-            told = AttemptChosen(
-                winner.number, winner.name, winner.seed, _cost(best), _cost(default)
-            )
-            best.events.insert(0, told)
+            best.events[:0] = best.attempt.events(best.score.total, default.score.total)
         return best
 
     def _trial(self, limits: _Limits, attempt: Attempt) -> _Outcome:
@@ -120,18 +120,27 @@ class Trials:
         was_short = self._run(LiveIntervals(SlotIndexes(copy)), attempt)
         units = {unit for reg in set(copy.assignment) for unit in copy.registers.units[reg]}
         score = score_function(copy)
+        cost = cost_as_run(copy, score)
         copy.release()
-        return _Outcome(attempt, limits, score, was_short, units, copy.journal)
+        return _Outcome(attempt, limits, score, cost, was_short, units, copy.journal)
 
     def _run(self, liveness: LiveIntervals, attempt: Attempt) -> bool:
         options = replace(self.options, **attempt.settings) if attempt.settings else self.options
         allocation = Allocation(liveness, self.bundles, options)
         advisor = self.advisors(GreedyFunction(allocation))
-        greedy = Greedy(allocation, advisor, Noise(attempt.seed, *attempt.spreads))
+        greedy = Greedy(allocation, advisor, Guidance(attempt))
         greedy.run()
         allocation.release()
         return greedy.was_short
 
 
+def cost_as_run(function: MachineFunction, score: Score) -> float:
+    """The score charges each save once a call. Here it counts as often as the prologue runs."""
+    if not score.callee_saves:
+        return score.total
+    spared = score.callee_saves * (1.0 - frequency_of_saves(function))
+    return score.total - USUAL_PRICES.save * spared
+
+
 def _cost(outcome: _Outcome) -> float:
-    return outcome.score.total
+    return outcome.cost

@@ -1,8 +1,8 @@
 """Takes back reloads that turned out to be needless, once all intervals have their registers.
 
-A value was spilled for a register that in the end nobody took. If one register is free for the
-reloaded piece, for the pieces that last had the value, and for the way between, they become one.
-The search walks the function for each reload, which only very expensive moves are worth.
+A value was spilled for a register that in the end nobody took, or that has fallen free further on.
+If one register is free for the reloaded piece, for the pieces that last had the value, and for the
+way between, they become one.
 """
 
 from __future__ import annotations
@@ -12,36 +12,59 @@ from typing import Final
 from passmgr.analysis.indexes import USE
 from passmgr.analysis.intervals import LiveRange
 from passmgr.analysis.segments import union
-from passmgr.machine.instruction import ALL_LANES, DEBUG, PLAIN, SLOT, Instruction
+from passmgr.machine.instruction import ALL_LANES, PLAIN, SLOT, Instruction
 from passmgr.regalloc.state.allocation import Allocation
-from passmgr.regalloc.state.interval import Interval, Siblings
+from passmgr.regalloc.state.interval import Interval, Siblings, collect_hints
+
+# For one reload, which keeps the work linear.
+_MAX_BLOCKS: Final = 24
+_MAX_MENTIONS: Final = 200  # of the pieces
 
 
 def rejoin_pieces(allocation: Allocation, siblings: Siblings) -> None:
-    whole = siblings.portions[0]
-    if whole.class_id in allocation.function.convention.lane_tracked:
+    if siblings.moves_in_parts or siblings.has_pinned_spills:
         return
+    whole = siblings.portions[0]
     reloads = [
-        (-allocation.frequency(each), each.id)
+        (-allocation.frequency(each), allocation.position(each), each.id)
         for each in whole.slot_mentions
-        if each.block >= 0 and allocation.is_own_copy(each) and each.operands[1].kind == SLOT
+        if allocation.is_reload(each)
     ]
-    for _, id in sorted(reloads):
+    if not reloads:
+        return
+    mentions = [each for each in whole.slot_mentions if _writes_slot(each)]
+    for piece in siblings.members:
+        mentions.extend(piece.instructions)
+    by_block: dict[int, list[Instruction]] = {}
+    for each in allocation.indexes.in_order(mentions):
+        by_block.setdefault(each.block, []).append(each)
+    for _, _, id in sorted(reloads):
         reload = allocation.function.instructions[id]
         if reload.block >= 0:
-            _Rejoining(allocation, reload).run()
+            _Rejoining(allocation, reload, by_block).run()
+
+
+def _writes_slot(instruction: Instruction) -> bool:
+    for operand in instruction.operands:
+        if operand.kind == SLOT and operand.is_def:
+            return True
+    return False
 
 
 class _Rejoining:
-    def __init__(self, allocation: Allocation, reload: Instruction) -> None:
+    def __init__(
+        self, allocation: Allocation, reload: Instruction, mentions: dict[int, list[Instruction]]
+    ) -> None:
         self._allocation: Final = allocation
         self._reload: Final = reload
+        self._mentions: Final = mentions  # of the value, by block
         self._target: Final = allocation.intervals[reload.operands[0].reg]
         self._pieces: Final = [self._target]
+        self._class_id = self._target.class_id  # that all of them accept
         self._ways: Final[list[list[int]]] = []  # segments from the pieces to the reload
 
     def run(self) -> None:
-        if self._find_ways():
+        if not self._target.parts and self._find_ways():
             physical = self._free_register()
             if physical:
                 self._join(physical)
@@ -50,81 +73,110 @@ class _Rejoining:
         """Whether some piece has had the value on every path, and can keep it from there."""
         allocation, reload = self._allocation, self._reload
         blocks, starts = allocation.function.blocks, allocation.indexes.block_starts
-        pending = [(reload.block, reload.previous, allocation.position(reload) + USE)]
+        most = 0 if allocation.function.constraints.bypasses else _MAX_BLOCKS
+        pending = [(reload.block, allocation.position(reload) + USE)]
         seen: set[int] = set()
         while pending:
-            block, last, end = pending.pop()
-            while last is not None and not self._touches_value(last):
-                last = last.previous
+            block, end = pending.pop()
+            last = self._last_mention(block, end)
             if last is not None:
                 if not self._add_holder(last):
                     return False
                 self._ways.append([allocation.position(last) + USE, end])
                 continue
-            if not block or blocks[block].kind != PLAIN:
+            if not block or blocks[block].kind != PLAIN or len(seen) >= most:
                 return False
             self._ways.append([starts[block], end])
             for source in blocks[block].predecessors:
                 if source not in seen:
                     seen.add(source)
-                    pending.append((source, blocks[source].last, starts[source + 1]))
-        return True
+                    pending.append((source, starts[source + 1]))
+        return sum([len(piece.instructions) for piece in self._pieces]) <= _MAX_MENTIONS
 
-    def _touches_value(self, instruction: Instruction) -> bool:
-        if instruction is self._reload or instruction.flags & DEBUG:
-            return False
-        siblings = self._target.siblings
-        for operand in instruction.operands:
-            if (
-                operand.kind == SLOT
-                and operand.is_def
-                and operand.value == siblings.portions[0].slot
-            ):
-                return True
-            if operand.reg < 0 and self._allocation.intervals[operand.reg].siblings is siblings:
-                return True
-        return False
+    def _last_mention(self, block: int, end: int) -> Instruction | None:
+        mentions = self._mentions.get(block, [])
+        low, high = 0, len(mentions)
+        while low < high:
+            middle = (low + high) >> 1
+            if self._allocation.position(mentions[middle]) < end:
+                low = middle + 1
+            else:
+                high = middle
+        while low and (mentions[low - 1].block < 0 or mentions[low - 1] is self._reload):
+            low -= 1
+        return mentions[low - 1] if low else None
 
     def _add_holder(self, instruction: Instruction) -> bool:
+        allocation = self._allocation
         for operand in instruction.operands:
-            piece = self._allocation.intervals.get(operand.reg)
+            piece = allocation.intervals.get(operand.reg)
             if piece is not None and piece.siblings is self._target.siblings:
                 if piece not in self._pieces:
                     self._pieces.append(piece)
-                return piece.class_id == self._target.class_id and (operand.reads or operand.is_def)
+                self._class_id = allocation.function.registers.common_subclass(
+                    self._class_id, piece.class_id
+                )
+                return self._class_id >= 0 and not piece.parts and (operand.reads or operand.is_def)
         return False
 
     def _free_register(self) -> int:
-        allocation, target = self._allocation, self._target
-        matrix = allocation.matrix
-        live = LiveRange(ALL_LANES)
-        live.segments.extend(union(self._ways + [piece.segments for piece in self._pieces]))
-        whole = Interval(target.reg, target.class_id, target.siblings, live)
-        whole.masks = matrix.masks_across(whole.segments)
+        allocation = self._allocation
+        order = allocation.orders[self._class_id]
         held = [piece.physical for piece in self._pieces]
-        # Another register than a partner's would only trade the reload for a copy.
-        wanted: list[int] = []
+        way = self._covering(union(self._ways))
+        choices = [
+            each
+            for each in [reg for reg in held if reg in order] + order
+            if self._is_clear(way, each) and (each in held or not self._adds_save(each))
+        ]
+        if choices and self._target.siblings.has_expensive_copies():
+            # Another register than a partner's would only trade the reload for a copy.
+            for piece in self._pieces:
+                if piece.physical in allocation.hinted_registers(piece):
+                    choices = [each for each in choices if each == piece.physical]
+        if not choices:
+            return 0
+        whole = self._covering(union([way.segments] + [piece.segments for piece in self._pieces]))
+        for each in choices:
+            if self._is_clear(whole, each) and self._is_gain(each):
+                return each
+        return 0
+
+    def _covering(self, segments: list[int]) -> Interval:
+        live = LiveRange(ALL_LANES)
+        live.segments.extend(segments)
+        interval = Interval(self._target.reg, self._class_id, self._target.siblings, live)
+        interval.masks = self._allocation.matrix.masks_across(segments)
+        return interval
+
+    def _is_clear(self, interval: Interval, physical: int) -> bool:
+        matrix = self._allocation.matrix
+        for other in matrix.interference(interval, physical, len(self._pieces)):
+            if other not in self._pieces:
+                return False
+        return not matrix.is_blocked(interval, physical)
+
+    def _adds_save(self, physical: int) -> bool:
+        return self._allocation.matrix.is_unused_callee_saved(physical)
+
+    def _is_gain(self, physical: int) -> bool:
+        """Whether the copies that come back cost less than the reload."""
+        allocation, prices = self._allocation, self._target.siblings.prices
+        gain = prices.reload(allocation.frequency(self._reload))
         for piece in self._pieces:
-            if piece.physical in allocation.hinted_registers(piece):
-                wanted.append(piece.physical)
-        for piece in self._pieces:
-            matrix.remove(piece)
-        found = 0
-        for physical in held + allocation.orders[target.class_id]:
-            is_wanted = wanted.count(physical) == len(wanted)
-            adds_save = physical not in held and matrix.is_unused_callee_saved(physical)
-            if is_wanted and not adds_save and matrix.is_free(whole, physical):
-                found = physical
-                break
-        for at in range(len(held)):
-            matrix.add(self._pieces[at], held[at])
-        return found
+            for hint in piece.hints if piece.physical != physical else []:
+                if allocation.hinted(piece, hint) == piece.physical:
+                    gain -= prices.copy(hint.frequency)
+        return gain > 0.0
 
     def _join(self, physical: int) -> None:
         allocation, target = self._allocation, self._target
         allocation.editor.erase(self._reload, "rejoined")
         for piece in self._pieces:
             allocation.unassign(piece, 0, "rejoined")
+        if target.class_id != self._class_id:
+            target.class_id = self._class_id
+            allocation.editor.set_class(target.reg, self._class_id, "rejoined")
         for piece in self._pieces[1:]:
             allocation.editor.rename(piece.reg, target.reg, piece.instructions)
             target.instructions.extend(piece.instructions)
@@ -132,7 +184,10 @@ class _Rejoining:
             is_copy = each.block >= 0 and allocation.is_own_copy(each)
             if is_copy and each.operands[0].reg == each.operands[1].reg:
                 allocation.editor.erase(each, "rejoined")
-        partners = [hint.other for piece in self._pieces for hint in piece.hints]
+        partners = {hint.other for piece in self._pieces for hint in piece.hints}
         allocation.refresh(self._pieces)
         allocation.assign(target, physical, "rejoined")
-        allocation.refresh([allocation.intervals[e] for e in partners if e in allocation.intervals])
+        for reg in partners:
+            if reg in allocation.intervals:
+                partner = allocation.intervals[reg]
+                partner.hints = collect_hints(allocation.function, partner)

@@ -31,6 +31,7 @@ from passmgr.regalloc.spill.moves import (
     rematerialize,
     slot_of,
 )
+from passmgr.regalloc.spill.recompute import repeatable_at
 from passmgr.regalloc.split.spans import last_copy_point
 from passmgr.regalloc.state.allocation import Allocation
 from passmgr.regalloc.state.interval import DONE, Interval, Portion, Siblings
@@ -161,12 +162,19 @@ class Spill:
         if not can_fold(self._allocation, instruction, self._interval.reg, FOLDS_SLOT):
             return None
         if not self._siblings.moves_in_parts:
-            return self._siblings.portions[0]
+            return None if self._is_better_recomputed(instruction) else self._siblings.portions[0]
         if self._allocation.is_own_copy(instruction):
             for portion in self._siblings.portions:
                 if portion.sub == instruction.operands[0].sub:
                     return portion
         return None
+
+    def _is_better_recomputed(self, use: Instruction) -> bool:
+        allocation = self._allocation
+        if not self._siblings.repeatable or allocation.is_own(use) or use.flags & FOLDS_MANY:
+            return False
+        origin = repeatable_at(allocation, self._siblings, use)
+        return origin is not None and not use.defines(self._interval.reg)
 
     def _spill_around(self, region: NoSpillRegion) -> None:
         """No move may stand within, so one tiny interval serves all the instructions there."""

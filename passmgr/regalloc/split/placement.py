@@ -106,7 +106,7 @@ class Placement(FlowNetwork):
 
     def place(self, physical: int, at_least: float) -> Region | None:
         """The best region for the register, if it saves more than `at_least`."""
-        self._obstacles = Obstacles(self.span_costs, physical)
+        self._obstacles = self.obstacles_of(physical)
         for node in self._all:
             node.balance = 0.0
             node.is_open = node.is_inside = False
@@ -119,6 +119,9 @@ class Placement(FlowNetwork):
         if gain <= 0.0:
             return None
         return Region(self._obstacles, {node.key for node in self._all if node.is_inside}, gain)
+
+    def obstacles_of(self, physical: int) -> Obstacles:
+        return Obstacles(self.span_costs, physical)
 
     def complete(self, node: Vertex) -> None:
         links = self._touching.get(node.key)

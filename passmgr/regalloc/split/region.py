@@ -28,7 +28,7 @@ def best_region(span_costs: SpanCosts, at_least: float, may_save: bool) -> Regio
             if not may_save:
                 continue
             may_save = False  # one unused register is as good as another
-            price = allocation.first_save_cost
+            price = allocation.first_save_cost(interval)
         region = placement.place(physical, at_least + price)
         if region is not None:
             best, at_least = region, (region.gain - price) * _CLEARLY_BETTER

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 from typing import Final
 
-from passmgr.advice.questions import UNSPILLABLE
 from passmgr.analysis.graph import EdgeBundles
-from passmgr.analysis.indexes import DEAD, STEP
 from passmgr.analysis.intervals import LiveIntervals, LiveRange
+from passmgr.analysis.save_point import SavePoint
 from passmgr.cost.prices import Prices, ValuePrices
 from passmgr.machine.editor import Editor
 from passmgr.machine.instruction import (
     ALL_LANES,
     COPY,
     IMPLICIT_DEF,
+    RECOMPUTABLE,
     REMATERIALIZABLE,
     SLOT,
     UNSPILLABLE_RESULT,
     Instruction,
+    Operand,
 )
 from passmgr.regalloc.options import GreedyOptions
 from passmgr.regalloc.state.interval import (
@@ -31,9 +32,8 @@ from passmgr.regalloc.state.interval import (
 )
 from passmgr.regalloc.state.matrix import Matrix
 from passmgr.regalloc.state.no_spill import Bypasses, NoSpillRegions
-from passmgr.regalloc.state.portions import lanes_read, lanes_written, portions_of
-
-_NO_GAIN_FROM_SPILLING: Final = 1e20  # as a weight
+from passmgr.regalloc.state.portions import portions_of
+from passmgr.regalloc.state.weights import Scale
 
 
 class Allocation:
@@ -44,9 +44,8 @@ class Allocation:
         self.indexes: Final = liveness.indexes
         self.bundles: Final = bundles
         self.options: Final = options
-        self.prices: Final = Prices(options.reload_cost)
-        # What the first user of a callee-saved register is charged. Later ones share the save.
-        self.first_save_cost: Final[float] = options.csr_first_time_cost * self.prices.save
+        self.prices: Final = Prices(options.reload_cost, options.size_cost)
+        self._save_point: Final = SavePoint(liveness.function)
         self.orders: Final = liveness.function.allocation_orders()
         self.bypasses: Final = Bypasses(liveness.indexes)
         self.no_spill: Final = NoSpillRegions(liveness.function, bundles)
@@ -54,26 +53,27 @@ class Allocation:
         self.intervals: Final[dict[int, Interval]] = {}
         self.spilled: Final[list[Siblings]] = []  # those that have a slot
         self._allowed: Final[dict[int, set[int]]] = {}  # by class
-        self._weight_bias: Final[float] = options.weight_bias
+        self._scale: Final = Scale(liveness.indexes, options.weight_bias)
 
     def add_original(self, reg: int, instructions: list[Instruction], bias: float) -> Interval:
-        definitions = flags = 0
+        definitions: list[Instruction] = []
+        flags = 0
         frequency = 0.0
         constant: Instruction | None = None
         for instruction in instructions:
             if instruction.defines(reg):
-                definitions += 1
+                definitions.append(instruction)
                 flags |= instruction.flags
                 frequency += self.frequency(instruction)
                 if instruction.flags & REMATERIALIZABLE and instruction.origin < 0:
                     constant = instruction
-        if constant is not None and (definitions > 1 or not self.options.rematerialization):
+        if constant is not None and (len(definitions) > 1 or not self.options.rematerialization):
             constant = None
         function, constraints = self.function, self.function.constraints
         costs = constraints.costs_of(function.classes[~reg])
         prices = ValuePrices(self.prices, costs, constant, frequency, function.optsize)
         siblings = Siblings(reg, constant, frequency, prices)
-        siblings.bias = bias
+        siblings.bias, siblings.definitions = bias, definitions
         if function.restrictions:
             siblings.allowed = function.restrictions.get(reg)
         if constraints.shapes:
@@ -85,14 +85,19 @@ class Allocation:
         interval.instructions = instructions
         self._set_live(interval)
         if interval.parts and constraints.portion_classes and siblings.constant is None:
-            siblings.portions = portions_of(self.function, interval.class_id, interval.parts)
+            siblings.portions = portions_of(self.indexes, interval)
             siblings.moves_in_parts = len(siblings.portions) > 0
         if self.bypasses.pins(interval.segments):
             interval.stage, siblings.has_pinned_spills = SPILL, True
         elif flags & UNSPILLABLE_RESULT:
             interval.stage, interval.may_yield = DONE, True
-        self._measure(interval)
+        self.measure(interval)
         return interval
+
+    def operands_before(self, instruction: Instruction) -> tuple[Operand, ...]:
+        """As they were when allocation began."""
+        assert self.function.baseline is not None
+        return self.function.baseline.operands[instruction.id]
 
     def new_piece(self, parent: Interval, class_id: int = -1) -> Interval:
         """An empty sibling. Give it instructions, then `refresh` it."""
@@ -104,6 +109,25 @@ class Allocation:
     def assign(self, interval: Interval, physical: int, reason: str) -> None:
         self.matrix.add(interval, physical)
         self.editor.assign(interval.reg, physical, reason)
+        if self.function.convention.saved_for(physical):
+            self._save_point.add(interval.instructions)
+
+    def first_save_cost(self, interval: Interval) -> float:
+        """What the first user of a callee-saved register is charged. Later ones share the save.
+
+        A save runs as often as the prologue. If that has to run earlier, the other saves move along.
+        Across a call it counts in full: some argument will probably want the register too.
+        """
+        cost: float = self.options.csr_first_time_cost * self.prices.save
+        if interval.masks:
+            return cost
+        then = self._save_point.frequency(interval.instructions)
+        now = self._save_point.frequency([])
+        others = 0
+        if then > now:
+            for reg in self.function.convention.callee_saved:
+                others += int(not self.matrix.is_untouched(reg))
+        return cost * (then + others * (then - now))
 
     def unassign(self, interval: Interval, by: int, reason: str) -> None:
         self.matrix.remove(interval)
@@ -157,6 +181,11 @@ class Allocation:
         """Whether this is a copy, spill or reload that the allocator made."""
         return instruction.flags & COPY != 0 and self.is_own(instruction)
 
+    def is_reload(self, instruction: Instruction) -> bool:
+        """One that the allocator made, and that is still there."""
+        is_present = instruction.block >= 0 and self.is_own_copy(instruction)
+        return is_present and instruction.operands[1].kind == SLOT
+
     def is_own(self, instruction: Instruction) -> bool:
         baseline = self.function.baseline
         return baseline is not None and instruction.id >= len(baseline.operands)
@@ -183,7 +212,7 @@ class Allocation:
             self._recompute(interval)
             while self._erase_dead_definitions(interval, pending):
                 self._recompute(interval)
-            self._measure(interval)
+            self.measure(interval)
             if physical:
                 self.matrix.add(interval, physical)
 
@@ -220,83 +249,25 @@ class Allocation:
 
     def _erase_dead_definitions(self, interval: Interval, pending: list[Interval]) -> bool:
         erased = False
+        needless = REMATERIALIZABLE | IMPLICIT_DEF
+        needless |= RECOMPUTABLE if interval.siblings.is_recomputed else 0
         for instruction in interval.live.dead_definitions:
-            if self.is_own_copy(instruction) or instruction.flags & (
-                REMATERIALIZABLE | IMPLICIT_DEF
-            ):
-                source = self.sibling_in(instruction, interval)
-                if source is not None and source not in pending:
-                    pending.append(source)
+            if self.is_own_copy(instruction) or instruction.flags & needless:
+                for operand in instruction.operands:
+                    if operand.reg < 0 and operand.reg != interval.reg:
+                        source = self.intervals[operand.reg]
+                        if source not in pending:
+                            pending.append(source)
                 self.editor.erase(instruction, "unused")
                 erased = True
         return erased
 
-    def _measure(self, interval: Interval) -> None:
+    def measure(self, interval: Interval) -> None:
         """Set all that follows from the interval's instructions and segments."""
-        segments, instructions = interval.segments, interval.instructions
+        instructions = interval.instructions
         interval.masks = self.matrix.masks_across(interval.live.held)
         interval.hints = collect_hints(self.function, interval)
         interval.is_local = not interval.live.live_in and (
             not instructions or instructions[0].block == instructions[-1].block
         )
-        interval.size = _length(segments)
-        if interval.siblings.moves_in_parts:
-            self._weigh_portions(interval)
-            return
-        frequency = written = 0.0
-        for instruction in instructions:
-            if instruction.reads(interval.reg):
-                frequency += self.frequency(instruction)
-            if instruction.defines(interval.reg):
-                written += self.frequency(instruction)
-        interval.frequency = frequency + written
-        interval.weight = self._weight(interval, frequency, written, interval.size)
-
-    def _weigh_portions(self, interval: Interval) -> None:
-        """Each counts by its share of the tuple, for the accesses and for the length."""
-        registers = self.function.registers
-        width = registers.classes[interval.class_id].spill_size
-        read = written = size = 0.0
-        for portion in interval.siblings.portions:
-            share = registers.classes[portion.class_id].spill_size / width
-            size += share * _length(interval.segments_of(portion.lanes))
-        for instruction in interval.instructions:
-            reads = lanes_read(registers, instruction, interval.reg)
-            writes = lanes_written(registers, instruction, interval.reg)
-            for portion in interval.siblings.portions:
-                if (reads | writes) & portion.lanes:
-                    share = registers.classes[portion.class_id].spill_size / width
-                    read += share * self.frequency(instruction) if reads & portion.lanes else 0.0
-                    written += (
-                        share * self.frequency(instruction) if writes & portion.lanes else 0.0
-                    )
-        interval.frequency = read + written
-        interval.weight = self._weight(interval, read, written, size)
-
-    def _weight(self, interval: Interval, read: float, written: float, size: float) -> float:
-        """Accesses for each instruction of its length: what a register earns by holding it."""
-        if interval.stage == DONE:
-            return UNSPILLABLE
-        if self._is_minimal(interval):
-            return _NO_GAIN_FROM_SPILLING
-        siblings = interval.siblings
-        cost = siblings.prices.accesses(read, written)
-        weight = cost * siblings.bias / (size + self._weight_bias)
-        return weight * 1.01 if interval.hints else weight
-
-    def _is_minimal(self, interval: Interval) -> bool:
-        """Whether it only reaches from one instruction to the next, as it would once spilled."""
-        if not interval.is_local or len(interval.segments) != 2 or interval.masks:
-            return False
-        first = interval.instructions[0]
-        if len(interval.instructions) > 2 or first.operands[-1].kind == SLOT:
-            return False
-        return interval.segments[1] <= self.indexes.at(first.block, first.next) + DEAD
-
-
-def _length(segments: list[int]) -> float:
-    """In instructions."""
-    length = 0
-    for at in range(0, len(segments), 2):
-        length += segments[at + 1] - segments[at]
-    return length / STEP
+        self._scale.weigh(interval)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from passmgr.analysis.available import Availability
 from passmgr.analysis.intervals import LiveRange
 from passmgr.analysis.segments import union
 from passmgr.cost.prices import ValuePrices, copies_go_through_memory
@@ -55,6 +56,10 @@ class Siblings:
         self.constant: Final = constant  # its one definition, if that can be repeated
         self.definition_frequency: Final = definition_frequency
         self.prices: Final = prices
+        self.definitions: list[Instruction] = []  # of the original
+        self.repeatable: list[Instruction] = []  # those that can stand in for a reload
+        self.availabilities: Final[dict[int, Availability]] = {}  # of those, once asked for
+        self.is_recomputed = False  # one does stand in
         self.bias = 1.0  # on its members' weights; the attempts of `effort` vary it
         self.allowed: frozenset[int] | None = None  # if a pass has restricted its registers
         self.shape: tuple[int, int] | None = None  # with its scope first
@@ -78,6 +83,7 @@ class Interval:
         self.segments = live.segments
         self.parts: list[LiveRange] = []  # by lanes, if they live apart
         self._held_by_lanes: dict[int, list[int]] | None = None
+        self._blocks: set[int] | None = None  # of its instructions
         self.masks: list[bytes] = []  # of the calls that it lives across
         self.hints: list[Hint] = []  # the most frequent first
         self.size = 0.0  # in instructions
@@ -114,7 +120,12 @@ class Interval:
 
     def set_live(self, live: LiveRange, parts: list[LiveRange]) -> None:
         self.live, self.segments, self.parts = live, live.segments, parts
-        self._held_by_lanes = None
+        self._held_by_lanes = self._blocks = None
+
+    def is_mentioned_in(self, block: int) -> bool:
+        if self._blocks is None:
+            self._blocks = {each.block for each in self.instructions}
+        return block in self._blocks
 
 
 _TARGET_HINT_FREQUENCY = 1e-6  # it only breaks ties

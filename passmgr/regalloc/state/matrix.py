@@ -20,7 +20,8 @@ from passmgr.regalloc.state.interval import Interval
 
 class Cells:
     def __init__(self, registers: RegisterFile) -> None:
-        self.of_unit: Final = _merge_units(registers)  # -1 if no allocatable register has it
+        usable = {reg for each in registers.classes if each.allocatable for reg in each.members}
+        self.of_unit: Final = merge_units(registers, usable)
         self.count: Final = max([-1, *self.of_unit]) + 1
         # By register.
         self.cells: Final[list[list[int]]] = []
@@ -52,9 +53,10 @@ def tracked_units(convention: Convention) -> list[list[int]]:
     return tracked
 
 
-def _merge_units(registers: RegisterFile) -> list[int]:
+def merge_units(registers: RegisterFile, usable: set[int]) -> list[int]:
+    """By unit, its cell, or -1 if no usable register has it."""
     holders: list[set[int]] = [set() for _ in range(registers.unit_count)]
-    for reg in {reg for each in registers.classes if each.allocatable for reg in each.members}:
+    for reg in usable:
         for unit in registers.units[reg]:
             holders[unit].add(reg)
     numbers: dict[int, int] = {}

@@ -1,34 +1,76 @@
 """Portions: a tuple whose parts are used apart is also copied, spilled and reloaded in parts.
 
 Moving it whole would bring back all of it for each use of one part, and keep dead parts alive.
+Parts that are always used close together stay one portion, since a wide move is one instruction.
 The portions of a value are fixed before it is first split, and each has a slot of its own.
 """
 
 from __future__ import annotations
 
 from functools import lru_cache
+from typing import Final
 
-from passmgr.analysis.intervals import LiveRange
-from passmgr.machine.function import MachineFunction
+from passmgr.analysis.indexes import STEP, SlotIndexes
 from passmgr.machine.instruction import ALL_LANES, UNDEF, Instruction
 from passmgr.machine.target import RegisterFile
-from passmgr.regalloc.state.interval import Portion
+from passmgr.regalloc.state.interval import Interval, Portion
+
+_RUN: Final = 8 * STEP  # accesses that are no further apart are served by one move
 
 
-def portions_of(function: MachineFunction, class_id: int, parts: list[LiveRange]) -> list[Portion]:
-    """The widest that stay within one part each. None if the tuple must move whole."""
+def portions_of(indexes: SlotIndexes, interval: Interval) -> list[Portion]:
+    """The widest whose lanes go together. None if the tuple must move whole."""
+    function = indexes.function
     registers = function.registers
-    largest = function.convention.largest[class_id]
+    largest = function.convention.largest[interval.class_id]
     choices = _choices(registers, largest, tuple(function.constraints.portion_classes))
-    left = registers.classes[class_id].lanes
+    left = registers.classes[interval.class_id].lanes
+    runs = _runs_of_accesses(indexes, interval)
+    size = registers.classes[largest].spill_size
+    widest = max(
+        [registers.classes[each].spill_size for each in function.constraints.portion_classes]
+    )
+    if size <= widest and _go_together(interval, runs, left):
+        return []
     portions: list[Portion] = []
     for sub, slot_class in choices:
         lanes = registers.index_lanes[sub]
         is_narrowest = lanes.bit_count() == registers.index_lanes[choices[-1][0]].bit_count()
-        if not lanes & ~left and (is_narrowest or any(not lanes & ~part.lanes for part in parts)):
+        if not lanes & ~left and (is_narrowest or _go_together(interval, runs, lanes)):
             left &= ~lanes
             portions.append(Portion(sub, lanes, slot_class))
     return portions if len(portions) > 1 and not left else []
+
+
+def _runs_of_accesses(indexes: SlotIndexes, interval: Interval) -> list[int]:
+    """For each, the lanes that it reads and the lanes that it writes."""
+    registers = indexes.function.registers
+    runs: list[int] = []
+    block, previous = -1, 0
+    for instruction in interval.instructions:
+        position = indexes.positions[instruction.id]
+        if instruction.block != block or position - previous > _RUN:
+            runs.extend([0, 0])
+        block, previous = instruction.block, position
+        runs[-2] |= lanes_read(registers, instruction, interval.reg)
+        runs[-1] |= lanes_written(registers, instruction, interval.reg)
+    return runs
+
+
+def _go_together(interval: Interval, runs: list[int], lanes: int) -> bool:
+    """Whether these lanes live in the same blocks, and a run that writes some writes all.
+
+    A run may read only some: the wide reload is still one instruction.
+    """
+    parts = [part for part in interval.parts if part.lanes & lanes]
+    for part in parts:
+        if part.live_in != parts[0].live_in:
+            return False
+    some = len([each for each in runs[::2] if each & lanes and lanes & ~each])
+    whole = len([each for each in runs if not lanes & ~each])
+    return len(parts) == 1 or (
+        some <= whole and not any(each & lanes and lanes & ~each for each in runs[1::2])
+    )
 
 
 @lru_cache(maxsize=512)

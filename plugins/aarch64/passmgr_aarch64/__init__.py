@@ -10,6 +10,7 @@ from passmgr_aarch64.loop_usage import LoopRegisterUsage
 from passmgr_aarch64.movprfx import MovprfxHints
 from passmgr_aarch64.register_types import RegisterTypes
 from passmgr_aarch64.report import NoteRegisterUsage
+from passmgr_aarch64.tuples import TupleCopies
 
 _PIPELINES = ("aarch64", "aarch64-cap-width", "aarch64-reg-usage")
 
@@ -35,7 +36,7 @@ def passmgr_pipelines() -> list[str]:
 
 @hookimpl
 def passmgr_passes() -> list[type[FunctionPass]]:
-    return [CapVectorWidth, MovprfxHints, NoteRegisterUsage]
+    return [CapVectorWidth, MovprfxHints, NoteRegisterUsage, TupleCopies]
 
 
 @hookimpl

@@ -7,6 +7,7 @@ from importlib.resources import files
 from passmgr import FunctionPass, Target, hookimpl
 from passmgr_generic.claims import ClaimConditions, ClaimWindow
 from passmgr_generic.m68k import ExtendInDataRegisters, KeepFlags
+from passmgr_generic.two_address import TwoAddressHints
 
 # Those for which LLVM runs one allocator, once. It is a list of what works, so that a target that
 # allocates in rounds (AMDGPU) or not at all (NVPTX, SPIR-V, WebAssembly) is never taken by mistake.
@@ -79,4 +80,4 @@ def passmgr_pipelines() -> list[str]:
 
 @hookimpl
 def passmgr_passes() -> list[type[FunctionPass]]:
-    return [ClaimConditions, ClaimWindow, ExtendInDataRegisters, KeepFlags]
+    return [ClaimConditions, ClaimWindow, ExtendInDataRegisters, KeepFlags, TwoAddressHints]

@@ -9,7 +9,6 @@ ELEMENT_BYTES: Final = 4
 
 PALETTE: Final = 1  # the first byte of a descriptor
 DESCRIPTOR_BYTES: Final = 64
-RESERVED_WORDS: Final = (4, 8, 12, 32, 36, 40, 44, 56, 60)  # the offsets of four zero bytes
 
 # The text of an inline assembly comment: this function's direct `tilezero`s are only signals.
 CLAIM_MARK: Final = "# passmgr configures the tiles"

@@ -80,7 +80,8 @@ class PreTileConfig(FunctionPass):
 
     name = "x86-pre-tile-config"
     opcodes = (
-        *("LDTILECFG", "TILERELEASE", "KILL", "LEA64r", "MOV32mi", "PTILEZEROV"),
+        *("LDTILECFG", "TILERELEASE", "KILL", "LEA64r", "PTILEZEROV"),
+        *("MOV64mi32", "AVX512_512_SET0", "VMOVUPSZmr"),
         *("MOVZX32rr16", "MOVZX32rr8", "MOVZX32rr8_NOREX", *_MOVE_OPCODES),
     )
 

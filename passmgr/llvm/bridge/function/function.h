@@ -15,6 +15,7 @@
 #include "llvm/CodeGen/RegisterClassInfo.h"
 #include "llvm/CodeGen/TargetFrameLowering.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
+#include "llvm/CodeGen/TargetSchedule.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/IR/Function.h"
@@ -69,6 +70,7 @@ enum InstrFlag {
   IsUnspillable = 1 << 17,
   FoldsMany = 1 << 18,
   IsInvariantLoad = 1 << 19,
+  IsRecomputable = 1 << 20,
 };
 
 /// Builds one msgpack value in memory.
@@ -213,6 +215,8 @@ public:
   unsigned foldFlags(const MachineInstr &MI, Register Reg);
   /// Whether \p MI can be rematerialised without writing the physical registers that it writes.
   bool hasQuietForm(const MachineInstr &MI);
+  /// Whether \p MI takes about as long as an addition.
+  bool isQuick(const MachineInstr &MI) const;
   /// Where a register of a largest class is spilled to, and as which class.
   struct Spilling {
     unsigned StackID;
@@ -228,9 +232,12 @@ private:
   const Stage &Where;
   std::unique_ptr<MachineFunction> Scratch;
   MachineBasicBlock *Block;
+  TargetSchedModel Timing;
   DenseMap<const TargetRegisterClass *, int> Slots;
 };
 bool isRematerializable(const MachineInstr &MI, const Stage &Where);
+/// Whether \p MI computes one result from its virtual inputs, and does nothing else.
+bool isRecomputable(const MachineInstr &MI, const Stage &Where);
 /// Whether \p MI does nothing but copy its second operand to its first.
 bool isPlainCopy(const MachineInstr &MI, const Stage &Where);
 /// The operands of \p Reg as foldMemoryOperand wants them; none if one of them cannot be folded.

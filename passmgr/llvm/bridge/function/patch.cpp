@@ -204,6 +204,14 @@ void Patcher::remake(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before,
       Asked.Writes.push_back(Op.Value);
   MachineInstrSpan Emitted(Before, &MBB);
   MachineInstr &MI = rematerialize(MBB, Before, Asked.Writes[0], Origin);
+  for (const OperandValue &Op : drop_begin(New.Operands))
+    if (Op.Kind == OpRegister && !(Op.Flags & IsDef) && Op.Class >= 0) { // an input
+      if (!isRecomputable(Origin, Where) || MI.getOpcode() != Origin.getOpcode())
+        refuse(MF, "the patch repeats a " + TII.getName(Origin.getOpcode()) + " with its inputs");
+      Asked.Reads.push_back(standIn(Op.Value, TRI.getRegClass(Op.Class)));
+      MI.getOperand(Op.Index).setReg(Asked.Reads.back());
+      MI.getOperand(Op.Index).setIsKill(false);
+    }
   verifyEmitted(MBB, Emitted.begin(), Before, Asked,
                 "a rematerialised " + TII.getName(Origin.getOpcode()), Assigned);
   MI.getOperand(0).setIsDead(false);

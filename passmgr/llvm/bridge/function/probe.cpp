@@ -21,6 +21,12 @@ bool isPlainCopy(const MachineInstr &MI, const Stage &Where) {
          });
 }
 
+static bool readsTheSameAnywhere(const MachineOperand &Fixed, const Stage &Where) {
+  const MachineFunction &MF = *Fixed.getParent()->getMF();
+  return MF.getRegInfo().isConstantPhysReg(Fixed.getReg()) ||
+         (Where.isInserted() && MF.getSubtarget().getInstrInfo()->isIgnorableUse(Fixed));
+}
+
 bool isRematerializable(const MachineInstr &MI, const Stage &Where) {
   const MachineFunction &MF = *MI.getMF();
   if (MI.isBundled() || !MI.getNumOperands() || !MI.getOperand(0).isReg())
@@ -34,11 +40,38 @@ bool isRematerializable(const MachineInstr &MI, const Stage &Where) {
       return true;
     if (MO.getReg().isVirtual())
       return MO.getReg() == Def.getReg() && !MO.readsReg();
-    if (MO.isDef())
-      return MO.isDead();
-    return MF.getRegInfo().isConstantPhysReg(MO.getReg()) ||
-           (Where.isInserted() && MF.getSubtarget().getInstrInfo()->isIgnorableUse(MO));
+    return MO.isDef() ? MO.isDead() : readsTheSameAnywhere(MO, Where);
   });
+}
+
+bool isRecomputable(const MachineInstr &MI, const Stage &Where) {
+  const MCInstrDesc &Kind = MI.getDesc();
+  if (!isTargetSpecificOpcode(MI.getOpcode()) || MI.isBundled() || Kind.getNumDefs() != 1 ||
+      Kind.mayLoad() || Kind.mayStore() || Kind.hasUnmodeledSideEffects() || Kind.isCall() ||
+      Kind.mayRaiseFPException() || Kind.isTerminator() || Kind.isConvergent() ||
+      Kind.isNotDuplicable() || MI.getPreInstrSymbol() || MI.getPostInstrSymbol())
+    return false;
+  // A pseudo-instruction may become anything. A symbol may be one half of a relocation.
+  if (Kind.isPseudo() && !Kind.isRematerializable() && !Kind.isAsCheapAsAMove())
+    return false;
+  const MachineOperand &Def = MI.getOperand(0);
+  if (!Def.getReg().isVirtual() || Def.readsReg() || Def.isTied() || Def.isEarlyClobber())
+    return false;
+  unsigned Inputs = 0;
+  bool IsPure = all_of(drop_begin(MI.operands()), [&](const MachineOperand &MO) {
+    if (!MO.isReg() || !MO.getReg())
+      return MO.isReg() || MO.isImm() || MO.isFI();
+    if (MO.isDef() || MO.isUndef() || MO.getReg() == Def.getReg())
+      return false;
+    Inputs += MO.getReg().isVirtual();
+    return MO.getReg().isVirtual() ? !MO.isImplicit() : readsTheSameAnywhere(MO, Where);
+  });
+  return IsPure && Inputs;
+}
+
+bool Prober::isQuick(const MachineInstr &MI) const {
+  return MF.getSubtarget().getInstrInfo()->isAsCheapAsAMove(MI) ||
+         (Timing.hasInstrSchedModel() && Timing.computeInstrLatency(&MI) <= 2);
 }
 
 MachineInstr &rematerialize(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before,
@@ -98,6 +131,7 @@ Prober::Prober(MachineFunction &MF, const Stage &Where) : MF(MF), Where(Where) {
   Scratch = std::make_unique<MachineFunction>(MF.getFunction(), MF.getTarget(), MF.getSubtarget(),
                                               MF.getFunctionNumber(), MF.getMMI());
 #endif
+  Timing.init(&MF.getSubtarget());
   Scratch->initTargetMachineFunctionInfo(MF.getSubtarget());
   Scratch->getRegInfo().leaveSSA();
   Block = Scratch->CreateMachineBasicBlock();

@@ -217,6 +217,10 @@ unsigned SnapshotWriter::instructionFlags(const MachineInstr &MI) {
     Flags |= IsRematerializable;
     Set(IsCheap, TII.isAsCheapAsAMove(MI));
     Set(HasQuietForm, Probe.hasQuietForm(MI));
+  } else if (IsWhollyShown && Shown == Detail::Whole && isRecomputable(MI, Where) &&
+             Probe.isQuick(MI)) {
+    Flags |= IsRecomputable;
+    Set(IsCheap, TII.isAsCheapAsAMove(MI));
   }
   return Flags;
 }
@@ -335,8 +339,9 @@ void SnapshotWriter::write(Packer &Out, unsigned Convention,
 
   SmallVector<unsigned> Spills =
       Shown == Detail::Outline ? SmallVector<unsigned>() : unusualSpills();
-  Out.map((Where.isInserted() ? 18 : 16) + !Spills.empty());
   bool IsNamed = Shown != Detail::Essence;
+  auto Entries = IsNamed ? MF.getFunction().getEntryCount() : std::nullopt;
+  Out.map((Where.isInserted() ? 18 : 16) + !Spills.empty() + Entries.has_value());
   Out.key("name").text(IsNamed ? MF.getName() : "");
   Out.key("stage").text(Where.Name);
   if (Where.isInserted()) {
@@ -344,6 +349,8 @@ void SnapshotWriter::write(Packer &Out, unsigned Convention,
     packFacts(Out.key("facts"), MF);
   }
   Out.key("convention").integer(Convention);
+  if (Entries)
+    Out.key("entry_count").integer(std::min<uint64_t>(Entries->getCount(), INT64_MAX));
   Out.key("optnone").boolean(IsNamed && MF.getFunction().hasOptNone());
   Out.key("optsize").boolean(IsNamed && MF.getFunction().hasOptSize());
   writeVirtualRegisters(Out);

@@ -12,13 +12,12 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import NamedTuple
 
-from passmgr import Instruction, MachineFunction, Operand
+from passmgr import Block, Instruction, MachineFunction, Operand
 from passmgr.machine.instruction import DEF, PLAIN, SLOT
 from passmgr_x86_amx.hardware import (
     DESCRIPTOR_BYTES,
     MAX_ROWS,
     PALETTE,
-    RESERVED_WORDS,
     ROW_BYTES,
     shape_offsets,
 )
@@ -83,47 +82,51 @@ class _Configuration:
         return _Unit(slots, is_configured)
 
     def _unfilled(self) -> dict[int, Instruction]:
-        """The first store to each descriptor that has no palette yet."""
+        """The last store to each descriptor that has only been zeroed so far."""
         steps = self._code.all_steps()
         slots = set(map(loaded_descriptor, steps))
-        first: dict[int, Instruction] = {}
-        for step in steps:
-            if step.opcode == "MOV32mi" and step.operands[0].kind == SLOT:
-                first.setdefault(step.operands[0].value, step)
-        return {slot: step for slot, step in first.items() if slot in slots and _offset(step)}
+        stores = [
+            e for e in steps if e.operands and e.operands[0].kind == SLOT and e.operands[0].is_def
+        ]
+        slots -= {each.operands[0].value for each in stores if each.opcode == "MOV32mi"}
+        return {each.operands[0].value: each for each in stores if each.operands[0].value in slots}
 
     def _fill(self, mark: Instruction, slot: int) -> None:
         constant = bytearray(DESCRIPTOR_BYTES)
         constant[0] = PALETTE
         placeholders = self._placeholders(mark)
+        variable: list[tuple[int, Instruction]] = []
         for tile, shape in sorted(self._shapes[slot].items()):
             for size, offset in zip(divmod(shape, RADIX), shape_offsets(tile), strict=True):
                 if size < FIRST_PLACEHOLDER:
                     constant[offset] = size
-                    continue
-                placeholder = placeholders[size - FIRST_PLACEHOLDER]
-                [held] = placeholder.operands
-                low = self._code.function.registers.index_names.index("sub_8bit")
-                byte = Operand.register(held.reg, 0, low, held.constraint)
-                self._store("MOV8mr", slot, offset, byte, placeholder)
+                else:
+                    variable.append((offset, placeholders[size - FIRST_PLACEHOLDER]))
+        block, before = self._code.block(mark), mark.next
         for offset in range(0, DESCRIPTOR_BYTES, 4):
-            if offset not in RESERVED_WORDS:
-                word = int.from_bytes(constant[offset : offset + 4], "little")
-                self._store("MOV32mi", slot, offset, Operand.immediate(word), mark)
+            if word := int.from_bytes(constant[offset : offset + 4], "little"):
+                self._store("MOV32mi", slot, offset, Operand.immediate(word), block, before)
+        low = self._code.function.registers.index_names.index("sub_8bit")
+        for offset, placeholder in variable:
+            [held] = placeholder.operands
+            byte = Operand.register(held.reg, 0, low, held.constraint)
+            self._store("MOV8mr", slot, offset, byte, block, placeholder)
 
     def _placeholders(self, mark: Instruction) -> list[Instruction]:
         steps = self._code.steps(mark.block)
         return [each for each in steps[steps.index(mark) :] if self._code.is_placeholder(each)]
 
     def _store(
-        self, opcode: str, slot: int, offset: int, value: Operand, before: Instruction
+        self,
+        opcode: str,
+        slot: int,
+        offset: int,
+        value: Operand,
+        block: Block,
+        before: Instruction | None,
     ) -> None:
         operands = [*address(slot, DEF, offset), value]
-        self._code.editor.insert(opcode, operands, self._code.block(before), before, _REASON)
-
-
-def _offset(store: Instruction) -> int:
-    return store.operands[3].value
+        self._code.editor.insert(opcode, operands, block, before, _REASON)
 
 
 def _meet(first: _Unit, second: _Unit) -> _Unit:

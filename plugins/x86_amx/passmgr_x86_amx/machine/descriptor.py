@@ -2,23 +2,24 @@
 
 What is left for it, all in one block:
 
-- Stores of zero to the reserved words. The first marks where the descriptor is written.
+- Stores of zero to all of it. The last marks where the descriptor is written.
 - A placeholder `KILL` for each run-time dimension, which keeps that in a general register.
 - Each tile's scope, which is the descriptor's slot, and its `shape_number`.
 
 A descriptor may be loaded on a path that never uses one of its shapes, where that shape's
-dimensions are anything, and `ldtilecfg` faults on a bad one. So run-time dimensions are wrapped
-into their range. The flags may be live, hence `lea` and byte moves for shifts and masks.
+dimensions are anything, and `ldtilecfg` faults on a bad one. So a run-time dimension is wrapped
+into its range, unless it is about to be used. The flags may be live, hence `lea` and byte moves for
+shifts and masks.
 """
 
 from __future__ import annotations
 
 from passmgr import Instruction, Operand
 from passmgr.machine.instruction import DEF, IMPLICIT, UNDEF
-from passmgr_x86_amx.hardware import ELEMENT_BYTES, RESERVED_WORDS
+from passmgr_x86_amx.hardware import DESCRIPTOR_BYTES, ELEMENT_BYTES
 from passmgr_x86_amx.machine.code import Code, address
 from passmgr_x86_amx.machine.plans import TilePlan
-from passmgr_x86_amx.machine.shapes import Dimension, Shape
+from passmgr_x86_amx.machine.shapes import Dimension, Shape, constants_in, surely_used
 
 FIRST_PLACEHOLDER = 100
 RADIX = 1000
@@ -59,10 +60,25 @@ class DescriptorWriter:
         self._before = before
 
     def run(self) -> None:
-        for offset in RESERVED_WORDS:
-            self._emit("MOV32mi", [*address(self._plan.slot, DEF, offset), Operand.immediate(0)])
+        steps = self._code.steps(self._plan.block)
+        following = steps[steps.index(self._before) :] if self._before in steps else []
+        constants = constants_in([(each.opcode, each.operands) for each in self._code.all_steps()])
+        valid = surely_used(((each, each.operands) for each in following), constants)
+        self._zero()
         for dimension, in_bytes in _run_time_dimensions(self._plan):
-            self._emit("KILL", [self._use(self._wrapped(dimension, in_bytes), "", IMPLICIT)])
+            is_plain = (dimension, in_bytes) in valid and dimension.number == 1
+            reg = dimension.reg if is_plain else self._wrapped(dimension, in_bytes)
+            self._emit("KILL", [self._use(reg, "", IMPLICIT)])
+
+    def _zero(self) -> None:
+        function, slot = self._code.function, self._plan.slot
+        if function.registers.named("zmm16") in function.convention.reserved:  # without AVX-512
+            for offset in range(0, DESCRIPTOR_BYTES, 8):
+                self._emit("MOV64mi32", [*address(slot, DEF, offset), Operand.immediate(0)])
+            return
+        zero = self._code.editor.create_register(self._code.class_id("vr512"))
+        self._emit("AVX512_512_SET0", [self._use(zero, "", DEF)])
+        self._emit("VMOVUPSZmr", [*address(slot, DEF), self._use(zero, "")])
 
     def _wrapped(self, dimension: Dimension, in_bytes: bool) -> int:
         """(n - 1) % 16 + 1, where n counts rows, or columns of four bytes."""

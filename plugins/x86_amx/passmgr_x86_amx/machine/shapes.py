@@ -9,11 +9,11 @@ A copy names none, and then moves the whole tile.
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from passmgr import Instruction, Operand
-from passmgr.machine.instruction import COPY, IMMEDIATE
+from passmgr.machine.instruction import CALL, COPY, IMMEDIATE, INLINE_ASM
 from passmgr_x86_amx.hardware import ELEMENT_BYTES, MAX_ROWS, ROW_BYTES
 from passmgr_x86_amx.machine.code import Code
 
@@ -89,6 +89,26 @@ def named_shape(
     _, left, right = PRODUCT_TILES
     rows = dimension(3, ELEMENT_BYTES) if index == right else dimension(1)
     return Shape(rows, dimension(3 if index == left else 2))
+
+
+def surely_used(
+    following: Iterable[tuple[Instruction, Sequence[Operand]]], constants: dict[int, int]
+) -> set[tuple[Dimension, bool]]:
+    """The dimensions that these instructions of one block use, before anything can leave it.
+
+    They are valid, or the program faults anyway. Each comes with whether it counts bytes.
+    """
+    used: set[tuple[Dimension, bool]] = set()
+    changed: set[int] = set()
+    for step, operands in following:
+        if step.flags & (CALL | INLINE_ASM):
+            break
+        for index in PRODUCT_TILES if is_product(step) else (0,):
+            if shape := named_shape(step.opcode, operands, index, constants):
+                pairs = zip(shape, (False, True), strict=True)
+                used.update(pair for pair in pairs if pair[0].reg not in changed)
+        changed.update(each.reg for each in operands if each.is_def)
+    return used
 
 
 class ShapeFinder:

@@ -22,13 +22,20 @@ from passmgr_x86_amx.machine.code import (
     require_allocated,
     tiles_named_by,
 )
-from passmgr_x86_amx.machine.shapes import WHOLE, Dimension, Shape, constants_in, named_shape
+from passmgr_x86_amx.machine.shapes import (
+    WHOLE,
+    Dimension,
+    Shape,
+    constants_in,
+    named_shape,
+    surely_used,
+)
 from passmgr_x86_amx.proof.strides import is_expanded_move, stride_problem
 from passmgr_x86_amx.proof.unit import Content, Size, Sizes, Unit, meet
 from passmgr_x86_amx.proof.values import Arithmetic
 
 _ZERO = Dimension(0, 0)
-_STORE_WIDTHS = {"MOV32mi": 4, "MOV8mr": 1}
+_STORE_WIDTHS = {"VMOVUPSZmr": DESCRIPTOR_BYTES, "MOV64mi32": 8, "MOV32mi": 4, "MOV8mr": 1}
 _ROW_OFFSETS, _COLUMN_OFFSETS = zip(*map(shape_offsets, range(TILE_COUNT)), strict=True)
 
 
@@ -121,16 +128,25 @@ class _Proof:
             self._reject(store, "overwrites a tile descriptor")
             return {}
         offset, value = store.operands[3].value, store.operands[-1]
-        if value.kind == IMMEDIATE:
+        if value.kind == IMMEDIATE or arithmetic.stores_zeros(store):
             places = range(_STORE_WIDTHS[store.opcode])
             return {offset + at: Dimension(0, value.value >> 8 * at & 0xFF) for at in places}
-        computed = arithmetic.stored_by(store)
-        dimension = computed and computed.as_dimension(offset in _COLUMN_OFFSETS)
-        if not dimension or offset not in _ROW_OFFSETS + _COLUMN_OFFSETS:
+        computed = arithmetic.stored_by(store) if store.opcode == "MOV8mr" else None
+        in_bytes = offset in _COLUMN_OFFSETS
+        dimension = computed and computed.as_dimension(in_bytes)
+        is_safe = computed and (
+            computed.is_always_valid(in_bytes) or (dimension, in_bytes) in self._used_after(store)
+        )
+        if not dimension or not is_safe or offset not in _ROW_OFFSETS + _COLUMN_OFFSETS:
             self._reject(store, "does not write a dimension that is wrapped into its range")
             return {offset: None}
         self._sources.add(dimension.reg)
         return {offset: dimension}
+
+    def _used_after(self, store: Instruction) -> set[tuple[Dimension, bool]]:
+        steps, operands = self._with_erased(store.block), self._baseline.operands
+        following = (each for each in steps[steps.index(store) :] if each.id < len(operands))
+        return surely_used(((each, operands[each.id]) for each in following), self._constants)
 
     def _configure(self, load: Instruction, unit: Unit, cells: dict[int, Size]) -> None:
         self._wipe(unit)

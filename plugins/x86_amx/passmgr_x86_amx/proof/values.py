@@ -18,6 +18,7 @@ from passmgr_x86_amx.machine.shapes import Dimension
 _INPUTS = tuple(range(ROW_BYTES + 1))
 _ROWS = range(1, MAX_ROWS + 1)
 _COLUMNS = range(ELEMENT_BYTES, ROW_BYTES + 1, ELEMENT_BYTES)
+_ZERO = "AVX512_512_SET0"
 _EXTENSIONS = {"MOVZX32rr16": 0xFFFF, "MOVZX32rr8": 0xFF, "MOVZX32rr8_NOREX": 0xFF}
 
 
@@ -38,11 +39,12 @@ class Computed(NamedTuple):
             return result._replace(possible=frozenset(range(0x100)))
         return result
 
+    def is_always_valid(self, in_bytes: bool) -> bool:
+        return self.possible is not None and self.possible.issubset(_COLUMNS if in_bytes else _ROWS)
+
     def as_dimension(self, in_bytes: bool) -> Dimension | None:
-        """The dimension that this is whenever that is valid, if it is never invalid itself."""
+        """The dimension that this is whenever that is valid."""
         valid = _COLUMNS if in_bytes else _ROWS
-        if self.possible is None or not self.possible.issubset(valid):
-            return None
         for divisor in (1,) if in_bytes else (1, ELEMENT_BYTES):
             if all(self.results[size * divisor] == size for size in valid):
                 return Dimension(self.source, divisor)
@@ -57,10 +59,12 @@ class Arithmetic:
         self._baseline = baseline
         self._known: dict[int, Computed] = {}
         self._derived: dict[int, list[int]] = {}  # the known registers, by their source
+        self._zeros: set[int] = set()
 
     def run(self, step: Instruction, changed: set[int]) -> None:
         """The step is one of the baseline's, and defines the `changed` registers."""
         result = self._result(step) if self._code.is_added(step) else None
+        self._zeros = self._zeros | changed if step.opcode == _ZERO else self._zeros - changed
         for reg in changed:
             for stale in (reg, *self._derived.pop(reg, ())):
                 self._known.pop(stale, None)
@@ -68,6 +72,9 @@ class Arithmetic:
             reg = self._baseline[step.id][0].reg
             self._known[reg] = result
             self._derived.setdefault(result.source, []).append(reg)
+
+    def stores_zeros(self, store: Instruction) -> bool:
+        return store.id < len(self._baseline) and self._baseline[store.id][-1].reg in self._zeros
 
     def stored_by(self, store: Instruction) -> Computed | None:
         """A store that came after allocation reads what the placeholder behind it reads."""

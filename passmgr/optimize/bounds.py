@@ -1,0 +1,81 @@
+"""Lower bounds on the scores of recorded functions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Final, NamedTuple
+
+from passmgr.inspect.query.scores import score_recorded
+from passmgr.learn.jobs.batch import batches, opened
+from passmgr.learn.jobs.corpus import Corpus, LogFile
+from passmgr.learn.jobs.workers import WorkerChoice, progress
+from passmgr.log.format import FunctionEntry
+from passmgr.log.recorded import RecordedFunction
+from passmgr.machine.events import AllocationBegun, tally_in
+from passmgr.machine.function import MachineFunction
+from passmgr.optimize.linear import require_solver
+from passmgr.optimize.relaxation import Relaxation
+
+USUAL_SECONDS: Final = 10.0  # of the solver, for one function
+
+
+@dataclass(frozen=True)
+class FunctionBound:
+    name: str
+    stage: str
+    log: str
+    score: float  # as recorded
+    bound: float
+    is_solved: bool  # if not, more time would raise the bound
+    spilled: bool
+    entry_count: int | None
+
+
+class _Job(NamedTuple):
+    log: LogFile
+    entries: tuple[FunctionEntry, ...]
+    seconds: float
+
+
+def bounds_of(
+    corpus: Corpus, placement: WorkerChoice, seconds: float = USUAL_SECONDS
+) -> list[FunctionBound]:
+    require_solver()
+    jobs = [
+        _Job(log, entries, seconds)
+        for log, subjects in groupby(corpus.subjects, key=lambda subject: subject.log)
+        for entries in batches(subjects)
+    ]
+    done: dict[_Job, list[FunctionBound]] = {}
+    with placement.open() as pool, progress("solving", len(corpus.subjects)) as advance:
+        for job, bounds in pool.finish(_solve, jobs):
+            done[job] = bounds
+            advance(len(bounds))
+    return [each for job in jobs for each in done[job]]
+
+
+def entering_allocation(recorded: RecordedFunction) -> MachineFunction:
+    """After the passes that precede the allocator."""
+    if tally_in(recorded.journal):
+        return recorded.load()
+    starts = (at for at, each in enumerate(recorded.journal) if isinstance(each, AllocationBegun))
+    return recorded.after_events(next(starts, 0))
+
+
+def _solve(job: _Job) -> list[FunctionBound]:
+    found = []
+    for entry in job.entries:
+        with opened(job.log) as reader:
+            recorded = reader.read(entry)
+            score, function = score_recorded(recorded), entering_allocation(recorded)
+        with recorded.making_sense():
+            solution = Relaxation(function).solve(job.seconds)
+        function.release()
+        found.append(
+            FunctionBound(
+                *(entry.name, entry.stage, str(job.log.path), score.score, solution.bound),
+                *(solution.values is not None, score.spilled, score.entry_count),
+            )
+        )
+    return found

@@ -1,0 +1,148 @@
+"""Computes a spilled value again where that is cheaper than its reload.
+
+A constant with one definition is never spilled at all. This is for the rest: a definition that
+reads registers, or is one of several. It can be repeated where it is the last definition on every
+path, and its inputs are unchanged and in registers. That is known only once all intervals are
+placed. Until then the value is spilled as usual, at a price that expects to get the reloads back.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from passmgr.analysis.available import Availability
+from passmgr.analysis.segments import covers
+from passmgr.machine.instruction import (
+    IMPLICIT_DEF,
+    MAY_LOAD,
+    RECOMPUTABLE,
+    REMATERIALIZABLE,
+    Instruction,
+    Operand,
+)
+from passmgr.regalloc.spill.moves import can_rematerialize, rematerialize
+from passmgr.regalloc.state.allocation import Allocation
+from passmgr.regalloc.state.interval import Interval, Siblings
+
+_INPUTS_STAY: Final = 0.8  # the chance that a live input is also in a register
+
+
+def find_repeatable(allocation: Allocation, interval: Interval) -> None:
+    """Once all originals are there: see which reloads this one might get back, and weigh it so."""
+    siblings = interval.siblings
+    if siblings.constant is not None or interval.parts or siblings.spill_class >= 0:
+        return
+    for each in siblings.definitions:
+        if each.flags & (REMATERIALIZABLE | RECOMPUTABLE) and _can_repeat(allocation, each):
+            siblings.repeatable.append(each)
+    if len(siblings.repeatable) != 1 or len(siblings.definitions) != 1:
+        return
+    origin = siblings.repeatable[0]
+    inputs = [allocation.intervals[each.reg] for each in origin.operands[1:] if each.reg < 0]
+    read = served = 0.0
+    for use in interval.instructions:
+        if use is not origin:
+            read += allocation.frequency(use)
+            if _are_steady_at(inputs, allocation.position(use)):
+                served += allocation.frequency(use)
+    if served:
+        siblings.prices.expect_recomputation(origin, _INPUTS_STAY * served / read)
+        allocation.measure(interval)
+
+
+def _can_repeat(allocation: Allocation, definition: Instruction) -> bool:
+    function = allocation.function
+    if definition.id >= len(function.snapshot_operands) or definition.flags & MAY_LOAD:
+        return False
+    for operand in definition.operands:
+        if operand.reg < 0:
+            siblings = allocation.intervals[operand.reg].siblings
+            if siblings.shape is not None or siblings.has_pinned_spills:
+                return False
+            for each in siblings.definitions:
+                if each.flags & IMPLICIT_DEF:
+                    return False
+    return not function.constraints.bypasses
+
+
+def _are_steady_at(intervals: list[Interval], position: int) -> bool:
+    """Whether all are live there, and have the one value that they ever have."""
+    for each in intervals:
+        if len(each.siblings.definitions) != 1 or not covers(each.segments, position):
+            return False
+    return True
+
+
+def recompute_reloads(allocation: Allocation, siblings: Siblings) -> list[Interval]:
+    """Returns the intervals that have to be refreshed."""
+    changed: list[Interval] = []
+    for reload in siblings.portions[0].slot_mentions if siblings.repeatable else []:
+        origin = (
+            repeatable_at(allocation, siblings, reload) if allocation.is_reload(reload) else None
+        )
+        if origin is not None:
+            if allocation.indexes.crowded:
+                allocation.renumber()
+            changed.extend(_replace(allocation, reload, origin))
+    return changed
+
+
+def repeatable_at(
+    allocation: Allocation, siblings: Siblings, use: Instruction
+) -> Instruction | None:
+    """The definition that could give the value before this instruction, as things stand."""
+    for origin in siblings.repeatable:
+        if origin.block < 0 or _holders(allocation, origin, use) is None:
+            continue
+        if origin.id not in siblings.availabilities:
+            siblings.availabilities[origin.id] = _availability(allocation, origin)
+        if siblings.availabilities[origin.id].reaches(use.block, allocation.position(use)):
+            return origin
+    return None
+
+
+def _replace(allocation: Allocation, reload: Instruction, origin: Instruction) -> list[Interval]:
+    target, block = allocation.intervals[reload.operands[0].reg], reload.block
+    holders = _holders(allocation, origin, reload)
+    if holders is None or not _fits(allocation, target, allocation.operands_before(origin)[0]):
+        return []
+    if origin.flags & RECOMPUTABLE:
+        inputs, place = [each.reg for each in holders], allocation.function.blocks[block]
+        allocation.placed(
+            allocation.editor.recompute(target.reg, origin, inputs, place, reload, "spill")
+        )
+    elif can_rematerialize(allocation, origin, block, reload):
+        rematerialize(allocation, target, origin, block, reload, "spill")
+    else:
+        return []
+    allocation.editor.erase(reload, "rematerialized")
+    target.siblings.is_recomputed = True
+    return [target, *holders]
+
+
+def _holders(allocation: Allocation, origin: Instruction, at: Instruction) -> list[Interval] | None:
+    """For each input of the origin, a piece that has it before the instruction."""
+    position = allocation.position(at)
+    holders: list[Interval] = []
+    for operand in allocation.operands_before(origin):
+        if operand.reg < 0 and not operand.is_def:
+            for piece in allocation.intervals[operand.reg].siblings.members:
+                if covers(piece.segments, position) and _fits(allocation, piece, operand):
+                    holders.append(piece)
+                    break
+            else:
+                return None
+    return holders
+
+
+def _fits(allocation: Allocation, piece: Interval, operand: Operand) -> bool:
+    accepted = allocation.function.registers.classes[operand.constraint]
+    return not piece.parts and piece.class_id in accepted.subclasses
+
+
+def _availability(allocation: Allocation, origin: Instruction) -> Availability:
+    definitions: list[Instruction] = []
+    for operand in allocation.operands_before(origin):
+        if operand.reg < 0:
+            definitions.extend(allocation.intervals[operand.reg].siblings.definitions)
+    return Availability(allocation.indexes, origin, definitions)
