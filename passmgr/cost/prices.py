@@ -7,7 +7,7 @@ from typing import Final
 from passmgr.machine.constraints import USUAL_COSTS, MoveCosts
 from passmgr.machine.instruction import CHEAP, IMPLICIT_DEF, MAY_LOAD, Instruction
 
-SIZE_COST: Final = 1e-4  # of an instruction, however rarely it runs
+SIZE_COST: Final = 0.005  # of an instruction, however rarely it runs
 _SIZE_COST_WHEN_OPTIMIZING_SIZE: Final = 4.0
 
 

@@ -24,9 +24,9 @@ from passmgr.log.format import FunctionEntry
 from passmgr.log.reader import LogReader
 from passmgr.log.writer import LogWriter
 from passmgr.optimize.linear import require_solver
-from passmgr.optimize.search import Candidate, search
+from passmgr.optimize.search import Prospect, search
 from passmgr.optimize.survey import Searchable, Standing, Survey, survey
-from passmgr.optimize.turn import Allocation
+from passmgr.optimize.turn import Improvement
 
 _REPORTS = 10
 
@@ -67,32 +67,34 @@ def optimize(request: OptimizeRequest) -> tuple[Optimized, str]:
             " slower. Record with -fprofile-use."
         )
     searchable = {log: _searchable(log, request) for log in corpus.logs}
-    candidates: list[Candidate] = []
+    for place in places.values():  # now, and not after the search
+        if place != request.output:
+            place.parent.mkdir(parents=True, exist_ok=True)
+        require_output(place, LOG)
+    prospects: list[Prospect] = []
     try:
         with request.placement.open() as pool:
             standings = _survey(corpus, request.choice, pool)
-            candidates += [
-                Candidate(
-                    each, searchable[each.log].recipe, weight, standings[each.log][each.entry]
-                )
+            prospects += [
+                Prospect(each, searchable[each.log].recipe, weight, standings[each.log][each.entry])
                 for each, weight in zip(corpus.subjects, _weights(corpus), strict=True)
             ]
             open_ = [
-                e for e in candidates if e.subject.entry.stage == searchable[e.subject.log].stage
+                e for e in prospects if e.subject.entry.stage == searchable[e.subject.log].stage
             ]
-            report = _Progress(candidates, started, request.seconds)
+            report = _Progress(prospects, started, request.seconds)
             search(open_, pool, started + request.seconds, request.seed, report)
     except KeyboardInterrupt as interrupt:
-        if candidates:
-            _write_logs(places, candidates)
+        if prospects:
+            _write_logs(places, prospects)
             interrupt.args = (f"interrupted. The best so far is in {request.output}.",)
         raise
-    _write_logs(places, candidates)
-    searched = [each for each in candidates if each.attempts]
+    _write_logs(places, prospects)
+    searched = [each for each in prospects if each.attempts]
     summary = Optimized(
         corpus.weighting.name,
-        *_totals(candidates),
-        functions=len(candidates),
+        *_totals(prospects),
+        functions=len(prospects),
         searched=len(searched),
         improved=sum(each.best is not None for each in searched),
         at_bound=sum(each.is_at_bound for each in searched),
@@ -115,7 +117,6 @@ def _places(request: OptimizeRequest) -> dict[Path, Path]:
     if output.suffix == LOG_SUFFIX and not output.is_dir():
         if len(sources) > 1:
             raise UsageError(f"there are {len(sources)} logs, so -o must name a folder.")
-        require_output(output, LOG)
         return dict.fromkeys(sources, output)
     if output.exists() and not output.is_dir():
         raise UsageError(f"{output} is a file. Name a folder, or a file that ends in {LOG_SUFFIX}.")
@@ -130,9 +131,6 @@ def _places(request: OptimizeRequest) -> dict[Path, Path]:
             )
     if strays := [each for each in output.rglob(f"*{LOG_SUFFIX}") if each.resolve() not in taken]:
         raise UsageError(f"{output} has other logs, such as {strays[0]}. Choose an empty folder.")
-    for place in taken:
-        place.parent.mkdir(parents=True, exist_ok=True)
-        require_output(place, LOG)
     return places
 
 
@@ -155,31 +153,31 @@ def _survey(
     return standings
 
 
-def _totals(candidates: Sequence[Candidate]) -> tuple[float, float]:
-    before = sum(each.weight * each.recorded.score for each in candidates)
-    return before, sum(each.weight * each.standing.score for each in candidates)
+def _totals(prospects: Sequence[Prospect]) -> tuple[float, float]:
+    before = sum(each.weight * each.recorded.score for each in prospects)
+    return before, sum(each.weight * each.standing.score for each in prospects)
 
 
 class _Progress:
-    def __init__(self, candidates: Sequence[Candidate], started: float, seconds: float) -> None:
-        self._candidates, self._started, self._seconds = candidates, started, seconds
+    def __init__(self, prospects: Sequence[Prospect], started: float, seconds: float) -> None:
+        self._prospects, self._started, self._seconds = prospects, started, seconds
         self._told = 0
 
     def __call__(self) -> None:
         spent = time.monotonic() - self._started
         if (due := int(_REPORTS * spent / self._seconds)) > self._told:
-            self._told, (before, after) = due, _totals(self._candidates)
+            self._told, (before, after) = due, _totals(self._prospects)
             state = f"{spent:.0f} of {self._seconds:g} s, {after / before:.4f} of the cost"
             print(f"passmgr: optimizing: {state}", file=sys.stderr)
 
 
-def _write_logs(places: Mapping[Path, Path], candidates: Sequence[Candidate]) -> None:
-    better = {(e.subject.log.path, e.subject.entry.offset): e.best for e in candidates if e.best}
+def _write_logs(places: Mapping[Path, Path], prospects: Sequence[Prospect]) -> None:
+    better = {(e.subject.log.path, e.subject.entry.offset): e.best for e in prospects if e.best}
     for source, place in places.items():
         _write_log(source, place, {at: each for (log, at), each in better.items() if log == source})
 
 
-def _write_log(source: Path, place: Path, better: Mapping[int, Allocation]) -> None:
+def _write_log(source: Path, place: Path, better: Mapping[int, Improvement]) -> None:
     with LogReader(source) as log:
         derived = {"command": "optimize", "log": source.name}
         header = dataclasses.replace(log.header, derived=derived)

@@ -14,7 +14,7 @@ from passmgr.learn.jobs.corpus import Subject
 from passmgr.learn.jobs.executors import Pool
 from passmgr.optimize.revisions import Tried
 from passmgr.optimize.survey import Standing
-from passmgr.optimize.turn import Allocation, Relaxed, Turn, TurnResult, take_turn
+from passmgr.optimize.turn import Improvement, Relaxed, Turn, TurnResult, take_turn
 
 _ATTEMPTS_IN_A_TURN: Final = 16
 _TURN_SECONDS: Final = (0.05, 3.0)
@@ -22,12 +22,12 @@ _SECONDS_A_BYTE: Final = 2e-6  # of an attempt, by the snapshot's size, until on
 
 
 @dataclass(eq=False)
-class Candidate:
+class Prospect:
     subject: Subject
     recipe: Recipe
     weight: float
     recorded: Standing
-    best: Allocation | None = None
+    best: Improvement | None = None
     reached: Tried | None = None
     relaxed: Relaxed | None = None
     attempts: int = 0
@@ -36,7 +36,7 @@ class Candidate:
     running: int = 0
 
     @property
-    def standing(self) -> Standing | Allocation:
+    def standing(self) -> Standing | Improvement:
         return self.best or self.recorded
 
     @property
@@ -69,17 +69,15 @@ class Candidate:
 
 
 def search(
-    candidates: list[Candidate], pool: Pool, deadline: float, seed: int, report: Callable[[], None]
+    prospects: list[Prospect], pool: Pool, deadline: float, seed: int, report: Callable[[], None]
 ) -> None:
-    """Until the deadline, or until all are at their bounds. What it finds is in the candidates."""
+    """Until the deadline, or until all are at their bounds. What it finds is in the prospects."""
     seeds = count(seed << 32)
-    running: dict[Future[TurnResult], Candidate] = {}
+    running: dict[Future[TurnResult], Prospect] = {}
     while True:
-        candidates = [each for each in candidates if each.weight and not each.is_at_bound]
-        while (
-            candidates and len(running) < pool.width and (left := deadline - time.monotonic()) > 0
-        ):
-            chosen = max(candidates, key=Candidate.promise)
+        prospects = [each for each in prospects if each.weight and not each.is_at_bound]
+        while prospects and len(running) < pool.width and (left := deadline - time.monotonic()) > 0:
+            chosen = max(prospects, key=Prospect.promise)
             if not chosen.promise():
                 break
             turn = Turn(

@@ -53,7 +53,7 @@ class Turn:
     seed: int
 
 
-class Allocation(NamedTuple):
+class Improvement(NamedTuple):
     score: float
     cost: float
     events: bytes
@@ -63,7 +63,7 @@ class Allocation(NamedTuple):
 class TurnResult(NamedTuple):
     reached: Tried
     relaxed: Relaxed
-    better: Allocation | None
+    better: Improvement | None
     attempts: int
     seconds: float
 
@@ -130,7 +130,7 @@ def _try(subject: _Subject, attempt: Attempt, manager: PassManager) -> Tried:
         function.release()
 
 
-def _proved(turn: Turn, subject: _Subject, best: Tried, manager: PassManager) -> Allocation | None:
+def _proved(turn: Turn, subject: _Subject, best: Tried, manager: PassManager) -> Improvement | None:
     """Through the whole stage. An advisor with whims may not give the same again."""
     function = subject.ready_for(best.attempt, best.score, turn.ceiling)
     result = StageRunner(manager).run(subject.snapshot, function)
@@ -138,7 +138,7 @@ def _proved(turn: Turn, subject: _Subject, best: Tried, manager: PassManager) ->
     cost = best.cost + score - best.score
     if score > turn.ceiling or cost >= turn.cost:
         return None
-    return Allocation(score, cost, pack_events(function.journal), digest(result.patch))
+    return Improvement(score, cost, pack_events(function.journal), digest(result.patch))
 
 
 def _relax(entering: MachineFunction, seconds: float) -> Relaxed:

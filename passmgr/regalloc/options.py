@@ -29,7 +29,10 @@ class GreedyOptions:
     )
     reload_cost: float = option(4.0, minimum=0.01, help="What a reload costs, if a spill costs 1.")
     size_cost: float = option(
-        SIZE_COST, minimum=0, help="What an added instruction costs, however rarely it runs."
+        SIZE_COST,
+        minimum=1e-6,
+        maximum=4,
+        help="What an added instruction costs, however rarely it runs.",
     )
     weight_bias: float = option(
         25.0, minimum=1, help="Instructions added to an interval's length in its spill weight."

@@ -3,6 +3,7 @@ import sys
 import pytest
 
 from benchmarks.figures import measures
+from benchmarks.figures.frames import frame_bytes
 from benchmarks.figures.measures import FunctionScore, Result, summarize
 from benchmarks.figures.report import Report
 from benchmarks.figures.traffic import executed_traffic
@@ -16,14 +17,21 @@ def summary_of(measure, *ratios):
     return summary
 
 
-def test_one_bad_program_misses_the_target_despite_a_good_mean():
+def test_one_bad_program_shows_despite_a_good_mean():
     summary = summary_of(measures.ACCESSES, 0.64, 1.21)
-    assert (summary.mean, summary.worst.program, summary.met) == (pytest.approx(0.88), "p1", False)
+    assert (summary.mean, summary.worst.program) == (pytest.approx(0.88), "p1")
 
 
 def test_the_worst_share_of_located_variables_is_the_lowest():
     summary = summary_of(measures.LOCATED_VARIABLES, 0.94, 1.0)
-    assert (summary.worst.program, summary.met) == ("p0", True)
+    assert summary.worst.program == "p0"
+
+
+def test_a_frame_has_its_saves_its_reserve_and_its_red_zone():
+    saving = "\tpushq\t%rbx\n\tsubq\t$32, %rsp\n\t.cfi_offset %rbx, -16\n\tsubq\t$8, %rsp\n"
+    leaf = "\tmovq\t%rax, -24(%rsp)\n\tmovq\t%rax, -8(%rsp)\n"
+    functions = [f"\t.cfi_startproc\n{each}\t.cfi_endproc\n" for each in (saving, leaf)]
+    assert (frame_bytes(functions[0]), frame_bytes("".join(functions))) == (48, 48 + 32)
 
 
 def test_scores_are_averaged_over_functions_and_losers_are_listed():

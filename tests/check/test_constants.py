@@ -26,7 +26,7 @@ def test_a_rematerialisation_may_stand_where_its_erased_origin_stood():
 
 def test_the_constant_of_another_definition_fails():
     hand = rematerialized("%0 = CONST 1\n%0 = CONST 2\nUSE %0", origin=0, at=2)
-    assert "%0 is later taken from the constant of instruction 0" in verdict(hand.rewrite())
+    assert "%0 is later taken from the result of instruction 0" in verdict(hand.rewrite())
 
 
 def test_the_constant_of_another_value_fails():
@@ -83,7 +83,7 @@ def test_only_an_instruction_without_effects_may_be_erased(line, expected):
     ("use", "origin", "expected"),
     [
         ("CMP %0", 0, RIGHT),
-        ("CMP %0", 1, "%0 is later taken from the constant of instruction 1"),
+        ("CMP %0", 1, "%0 is later taken from the result of instruction 1"),
         ("USE %0", 0, "%0 cannot be folded here"),
     ],
 )
@@ -92,3 +92,40 @@ def test_a_use_may_fold_the_load_of_its_constant(use, origin, expected):
     hand.fold_constant(2, 0, origin)
     hand.erase(0)
     assert expected in verdict(hand.rewrite())
+
+
+def recomputed(text, at, input=0):
+    hand = ByHand(text, 4).assign("r3", "r1", "r0")
+    piece, origin = hand.piece(1, "r2", [at]), hand.instructions[1]
+    hand.editor.recompute(~piece, origin, [~input], *hand._place(at), "test")
+    return hand
+
+
+@pytest.mark.parametrize(
+    ("between", "input", "expected"),
+    [
+        ("%2 = OP", 0, RIGHT),
+        ("%0 = OP\n%2 = OP", 0, "has the input %0 changed here"),
+        ("%2 = OP", 2, "%0 is needed in $r0, which is overwritten"),
+        ("%1 = OP\n%2 = OP", 0, "is later taken from the result of instruction 1"),
+    ],
+)
+def test_a_value_is_computed_again_only_from_the_same_inputs(between, input, expected):
+    text = f"%0 = OP\n%1 = DERIVE %0\n{between}\nUSE %1"
+    assert expected in verdict(recomputed(text, text.count("\n"), input).rewrite())
+
+
+def test_an_input_that_changes_around_a_loop_is_seen():
+    text = """
+        bb0 -> bb1
+            %0 = OP
+            %1 = DERIVE %0
+        bb1 -> bb1 bb2
+            USE %1
+            %0 = OP
+            %2 = OP
+            BRANCH bb1
+        bb2
+            RET
+    """
+    assert "has the input %0 changed here" in verdict(recomputed(text, 2).rewrite())

@@ -34,5 +34,4 @@ def test_the_name_of_an_attempt_gives_it_back(first):
     attempt = first
     for number in range(1, 12):
         attempt = attempt.varied(number, 3)
-        told = AttemptChosen(attempt.number, attempt.name, attempt.seed, 0.0, 0.0)
-        assert Attempt.of(told) == attempt
+        assert Attempt.of(attempt.events(0.0, 0.0)) == attempt

@@ -12,7 +12,7 @@ from tests.support import toy
 from tests.support.by_hand import ByHand
 from tests.support.events import event, rows
 
-TEXT = "%0 = LOAD_CONST 1\n%1 = OP 2\nDBG_VALUE %1\nCMP %0\nCMP %1\nRET %1"
+TEXT = "%0 = LOAD_CONST 1\n%1 = OP 2\nDBG_VALUE %1\nCMP %0\nCMP %1\nRET %1\n%2 = DERIVE %1"
 
 
 def kinds_of(base):
@@ -20,7 +20,7 @@ def kinds_of(base):
 
 
 def edited_in_every_way():
-    hand = ByHand(TEXT).assign("r2", "r1")
+    hand = ByHand(TEXT).assign("r2", "r1", "r0")
     editor, instructions = hand.editor, hand.instructions
     editor.note("hello", {"count": 1})
     editor.evict(~0, ~1, "test")
@@ -32,6 +32,7 @@ def edited_in_every_way():
     hand.copy(piece, 1, at=3)
     hand.reload(piece, 1, at=5)
     hand.remat(0, origin=0, at=3)
+    editor.recompute(~2, instructions[6], [~1], hand.function.blocks[0], None, "test")
     hand.insert("OP", [Operand.register(~0, DEF), Operand.immediate(-3)], at=5)
     editor.repeat_debug_value(instructions[2], hand.function.blocks[0], None)
     editor.set_operand(instructions[1], 1, Operand.immediate(4), "test")

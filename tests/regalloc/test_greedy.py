@@ -125,7 +125,81 @@ def test_a_spill_is_hoisted_out_of_the_loop_that_does_not_change_the_value():
 def test_local_splitting_reloads_once_for_a_run_of_uses():
     text = "%0 = OP\nCALL\n" + "USE %0\n" * 5 + "RET"
     assert score(text).reloads == 1
-    assert score(text, local_splitting=False).reloads == 5
+    assert "local" in reasons(allocated(text), "split")
+
+
+def test_a_reload_is_taken_back_where_a_register_has_fallen_free():
+    function = allocated("%0 = OP\nCALL\n" + "USE %0\n" * 5 + "RET", local_splitting=False)
+    assert (score_function(function).reloads, reasons(function, "erase").count("rejoined")) == (
+        1,
+        4,
+    )
+
+
+def test_a_value_is_computed_again_from_an_input_that_is_still_there():
+    text = "%0 = OP\n%1 = DERIVE %0\nCALL\nUSE %1\nUSE %0\nUSE %0\nRET"
+    result = score(text, callee_saved=1, csr_first_time_cost=0)
+    assert (result.spilled, result.remats) == (False, 1)
+
+
+@pytest.mark.parametrize("between", ["%0 = OP", "%0 = ADD %0, %0"])
+def test_a_value_is_reloaded_once_its_input_has_changed(between):
+    text = f"%0 = OP\n%1 = DERIVE %0\nUSE %0\n{between}\nCALL\nUSE %1\nUSE %0\nRET"
+    assert score(text).remats == 0
+
+
+def test_one_of_several_definitions_is_repeated_where_it_alone_arrives():
+    result = score("%0 = CONST 1\nCALL\nUSE %0\n%0 = ADD %0, %0\nCALL\nUSE %0\nRET")
+    assert (result.remats, result.reloads) == (1, 1)
+
+
+def test_a_loop_takes_the_register_of_a_value_that_is_idle_in_it():
+    text = """
+        bb0 -> bb1
+            %0 = OP
+            %1 = OP
+            JUMP bb1
+        bb1 freq=200 -> bb1 bb2
+            CALL
+            USE %0
+            CMP 0, 0
+            BRANCH bb1
+        bb2 -> bb3
+            JUMP bb3
+        bb3 freq=50 -> bb3 bb4
+            CALL
+            USE %1
+            CMP 0, 0
+            BRANCH bb3
+        bb4
+            USE %0
+            RET
+    """
+    assert score(text, callee_saved=1).reloads == 2
+    assert score(text, callee_saved=1, takeovers=False).reloads == 50
+
+
+def test_a_rare_loop_does_not_spill_to_avoid_a_save_that_is_as_rare():
+    text = """
+        bb0 -> bb1 bb3
+            CMP 0, 0
+            BRANCH bb3
+        bb1 freq=0.001 -> bb2
+            %0 = OP
+            %1 = OP
+            JUMP bb2
+        bb2 freq=0.03 -> bb2 bb3
+            %2 = OP
+            USE %2
+            %0 = OP %0, %2
+            %1 = OP %1
+            CMP 0, 0
+            BRANCH bb2
+        bb3
+            RET
+    """
+    for effort in (1, 8):
+        assert not score(text, callee_saved=1, effort=effort).spilled
 
 
 def test_a_constant_is_computed_again_instead_of_spilled():

@@ -15,7 +15,7 @@ from tests.support import toy
 UNDEFINED = None
 _WIDTHS = {toy.GPR: 2, toy.LOW: 2, toy.HALF: 1, toy.PAIR: 4, toy.STATUS: 1}
 _WORDS = {toy.LO: [0], toy.HI: [1], toy.FIRST: [0, 1], toy.SECOND: [2, 3]}
-_UNOBSERVED = mi.COPY | mi.REMATERIALIZABLE | mi.IMPLICIT_DEF
+_UNOBSERVED = mi.COPY | mi.REMATERIALIZABLE | mi.RECOMPUTABLE | mi.IMPLICIT_DEF
 
 
 def run(function, path, block_limit=40):
@@ -85,7 +85,7 @@ class _Machine:
         operands = instruction.operands
         originals = self.function.snapshot_operands
         known = originals[source] if source < len(originals) else operands
-        if instruction.origin >= 0:
+        if instruction.origin >= 0 and not instruction.flags & mi.RECOMPUTABLE:
             known = (known[0], *operands[1:])
         results = [index for index, operand in enumerate(operands) if operand.is_def]
 
@@ -108,6 +108,8 @@ class _Machine:
         for index in results:
             if instruction.flags & mi.COPY:
                 self.copy(known, operands, inputs.get(1, []))
+            elif instruction.flags & mi.RECOMPUTABLE:
+                self.write(known[index], operands[index], _derived(source, inputs))
             elif instruction.flags & mi.IMPLICIT_DEF:
                 self.write(known[index], operands[index], lambda _: UNDEFINED)
             else:
@@ -148,6 +150,11 @@ class _Machine:
         for reg, units in enumerate(self.registers.units):
             if len(units) == 1 and not preserves(self.function.masks[mask], reg):
                 self.words[units[0]] = UNDEFINED
+
+
+def _derived(instruction, inputs):
+    words = tuple(word for each in inputs.values() for word in each)
+    return lambda offset: UNDEFINED if UNDEFINED in words else (instruction, hash(words), offset)
 
 
 def _result(instruction, operand, time):

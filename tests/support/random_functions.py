@@ -82,7 +82,10 @@ class _Generator:
         lines += [f"{half}:half = OP" for half in self.halves]
         for pair in self.pairs:
             lines.append(rng.choice([f"{pair}:pair = OP", f"undef {pair}.first:pair = OP"]))
-        return lines + [f"{constant} = {self.constant()}" for constant in self.constants]
+        for constant in self.constants:
+            made = rng.choice([self.constant(), f"DERIVE {rng.choice(self.words)}"])
+            lines.append(f"{constant} = {made}")
+        return lines
 
     def constant(self):
         return self.rng.choice(["CONST 7", "ZERO", "ONES", "LOAD_CONST 9"])
@@ -103,6 +106,12 @@ class _Generator:
             ["{}, {} = OP {}".format(*rng.sample(self.words, 2), b)],
             [f"ASM {b}, early implicit-def $r2"],
             self.call(),
+            [
+                f"{temporary} = DERIVE {b}, {c}",
+                *self.plain(),
+                *self.call(),
+                f"USE {temporary}, {b}",
+            ],
         ]
         return rng.choice(choices)
 
@@ -113,6 +122,7 @@ class _Generator:
             f"{a} = OP {b}, {c}",
             f"{a} = OP folds {b}" if a != b else f"{a} = OP",
             f"{a} = COPY {b}",
+            f"{a} = DERIVE {b}" if a != b else f"{a} = CONST 3",
             f"USE {b}, {c}",
             f"USE {b}.{rng.choice(['lo', 'hi'])}",
             f"{a}.lo = OP {b}",

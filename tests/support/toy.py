@@ -50,6 +50,7 @@ OPCODES = {
     "ZERO": (_CHEAP_CONSTANT | mi.QUIET_FORM, _WRITES_FLAGS),
     "ONES": (_CHEAP_CONSTANT, _WRITES_FLAGS),  # has no quiet form
     "LOAD_CONST": (mi.REMATERIALIZABLE | mi.MAY_LOAD, ""),  # `folds` readers can do this load
+    "DERIVE": (mi.RECOMPUTABLE, ""),  # its result follows from its inputs
     "OP": (0, ""),  # any operands; folds only where `folds` is written
     "ADD": (0, _WRITES_FLAGS),  # `%a = ADD %a, %b`: %a is tied, and either folds
     "CMP": (0, _WRITES_FLAGS),  # any one register folds

@@ -66,7 +66,7 @@ class Attempt:
                 f"today's allocator makes no such attempt as '{event.variant[:100]}'."
             )
         settings = {key: value for word in words for key, value in known[word].settings.items()}
-        guides = [each for each in journal if isinstance(each, Guided)]
+        guides = tuple(each for each in journal if isinstance(each, Guided))
         return Attempt(settings, known[words[-1]].spreads, event.attempt, event.seed, guides)
 
     def events(self, cost: float, default_cost: float) -> list[EventRecord]:

@@ -11,7 +11,6 @@ from typing import Final
 
 from passmgr.analysis.indexes import DEAD, USE
 from passmgr.analysis.segments import covers
-from passmgr.cost.prices import SIZE_COST
 from passmgr.machine.instruction import IMPLICIT_DEF, SLOT, UNDEF, Instruction
 from passmgr.regalloc.spill.moves import Moves
 from passmgr.regalloc.split.mincut import INFINITE, FlowNetwork
@@ -76,7 +75,7 @@ class SpillHoister:
             self._move_spills(sites)
 
     def _cost(self, block: int) -> float:
-        return self._allocation.function.blocks[block].frequency + SIZE_COST
+        return self._allocation.function.blocks[block].frequency + self._allocation.prices.size
 
     def _collect(self) -> None:
         allocation = self._allocation

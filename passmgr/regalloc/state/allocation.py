@@ -115,7 +115,7 @@ class Allocation:
     def first_save_cost(self, interval: Interval) -> float:
         """What the first user of a callee-saved register is charged. Later ones share the save.
 
-        A save runs as often as the prologue. If that has to run earlier, the other saves move along.
+        A save runs as often as the prologue. If that must run earlier, the other saves move too.
         Across a call it counts in full: some argument will probably want the register too.
         """
         cost: float = self.options.csr_first_time_cost * self.prices.save

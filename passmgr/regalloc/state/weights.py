@@ -47,7 +47,7 @@ class Scale:
         interval.weight = self._weight(interval, read, written, size)
 
     def _hot_length(self, interval: Interval, hottest: float) -> float:
-        """Colder blocks count for less: what a loop writes must not lose for being read after it."""
+        """Colder blocks count for less, or what a loop writes would lose for outliving it."""
         starts, segments = self._indexes.block_starts, interval.segments
         length = 0.0
         for at in range(0, len(segments), 2):
