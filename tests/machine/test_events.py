@@ -90,7 +90,7 @@ def test_the_bytes_of_events_are_those_of_plain_arrays():
 def test_fields_of_a_later_version_are_ignored():
     function = toy.build(TEXT)
     apply_event(Editor(function), event("assign", ~0, 2, "hint", "more"))
-    assert function.assignment == [2, 0]
+    assert function.assignment == [2, 0, 0]
 
 
 @pytest.mark.parametrize(

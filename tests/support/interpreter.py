@@ -15,7 +15,7 @@ from tests.support import toy
 UNDEFINED = None
 _WIDTHS = {toy.GPR: 2, toy.LOW: 2, toy.HALF: 1, toy.PAIR: 4, toy.STATUS: 1}
 _WORDS = {toy.LO: [0], toy.HI: [1], toy.FIRST: [0, 1], toy.SECOND: [2, 3]}
-_UNOBSERVED = mi.COPY | mi.REMATERIALIZABLE | mi.RECOMPUTABLE | mi.IMPLICIT_DEF
+_UNOBSERVED = mi.COPY | mi.REMATERIALIZABLE | mi.IMPLICIT_DEF
 
 
 def run(function, path, block_limit=40):
@@ -85,7 +85,8 @@ class _Machine:
         operands = instruction.operands
         originals = self.function.snapshot_operands
         known = originals[source] if source < len(originals) else operands
-        if instruction.origin >= 0 and not instruction.flags & mi.RECOMPUTABLE:
+        is_derived = instruction.opcode == "DERIVE"
+        if instruction.origin >= 0 and not is_derived:
             known = (known[0], *operands[1:])
         results = [index for index, operand in enumerate(operands) if operand.is_def]
 
@@ -97,7 +98,7 @@ class _Machine:
             for index, operand in enumerate(operands)
             if known[index].reads and not operand.is_def
         }
-        if source < len(originals) and not instruction.flags & _UNOBSERVED:
+        if source < len(originals) and not instruction.flags & _UNOBSERVED and not is_derived:
             self.reads += [(source, index, word) for index in inputs for word in inputs[index]]
         for operand in operands:
             if operand.kind == mi.MASK:
@@ -108,7 +109,7 @@ class _Machine:
         for index in results:
             if instruction.flags & mi.COPY:
                 self.copy(known, operands, inputs.get(1, []))
-            elif instruction.flags & mi.RECOMPUTABLE:
+            elif is_derived:
                 self.write(known[index], operands[index], _derived(source, inputs))
             elif instruction.flags & mi.IMPLICIT_DEF:
                 self.write(known[index], operands[index], lambda _: UNDEFINED)

@@ -10,7 +10,7 @@ from passmgr.check.errors import CheckError
 from passmgr.log.reader import LogReader
 from passmgr.machine.editor import Editor
 from passmgr.machine.events import PassStarted
-from passmgr.machine.instruction import DEF, Operand
+from passmgr.machine.instruction import CALL, DEF, Operand
 from tests.support.command import X86, Shell
 from tests.support.tiles import FLAGS
 from tests.support.tools import require_llvm
@@ -28,6 +28,13 @@ SOURCE = """
       LOADED(other, n, 64, d->in[1]);
       __tile_stored(d->out[0], 64, one);
       __tile_stored(d->out[1], 64, other);
+    }
+    void in_a_loop(Data *d, short m, int count) {
+      for (int i = 0; i < count; i++) {
+        LOADED(first, 2, 8, d->in[0]);
+        __tile_stored(d->out[0], 64, first);
+        if (d->out[1][i]) { LOADED(one, m, 64, d->in[1]); __tile_stored(d->out[2], 64, one); }
+      }
     }
     KERNEL(call) {
       LOADED(small, 2, 8, d->in[0]);
@@ -132,7 +139,7 @@ def store_at(function, offset):
 
 def test_the_descriptor_gets_the_assigned_tiles_and_no_others(before):
     function = before(FILL, "pool")
-    rejects(function, "byte 0 is not written")
+    rejects(function, "byte 0 is not 1")
     configure_assigned(function)
     words = (store_at(function, offset).operands[-1].value for offset in (48, 52))
     rows = b"".join(word.to_bytes(4, "little") for word in words)
@@ -162,7 +169,10 @@ def test_a_register_of_another_shape_is_rejected(before):
 )
 def test_a_wrong_descriptor_is_rejected(before, offset, word, problem):
     function = before(CHECK, "two_shapes")
-    replace(store_at(function, offset), -1, Operand.immediate(word))
+    [load] = with_opcode(function, "LDTILECFG")
+    operands = list(store_at(function, 0).operands)
+    operands[3::2] = map(Operand.immediate, (offset, word))
+    Editor(function).insert("MOV32mi", operands, function.blocks[0], load, "test")
     rejects(function, problem)
 
 
@@ -183,7 +193,7 @@ def test_a_dimension_from_another_register_is_rejected(before):
 
 
 def test_a_dimension_that_is_computed_wrongly_is_rejected(before):
-    function = before(CHECK, "run_time")
+    function = before(CHECK, "in_a_loop")
     scaling = next(e for e in with_opcode(function, "LEA64r") if e.operands[4].value == -16)
     replace(scaling, 4, Operand.immediate(0))
     function.baseline.operands[scaling.id] = (
@@ -191,6 +201,14 @@ def test_a_dimension_that_is_computed_wrongly_is_rejected(before):
         *scaling.operands[4:],
     )
     rejects(function, "does not write a dimension")
+
+
+def test_a_dimension_is_stored_unwrapped_only_if_it_is_about_to_be_used(before):
+    function = before(CHECK, "run_time")
+    assert with_opcode(function, "MOVZX32rr8") == []
+    [load] = with_opcode(function, "LDTILECFG")
+    load.flags |= CALL
+    rejects(function, "wrapped into its range")
 
 
 def test_a_tile_that_is_kept_across_a_configuration_is_rejected(before):
