@@ -13,6 +13,7 @@ from setuptools import Extension, setup
 HOT = ("machine", "analysis", "cost", "regalloc", "check", "advice/asking.py", "advice/watch.py")
 # Compiled, hooks fail, classes lose their field types, and bases cannot be subclassed.
 INTERPRETED = {"__init__", "attempts", "errors", "events", "options", "passes", "trials"}
+DIRECT_CALLS = ("-fvisibility=hidden", "-fno-semantic-interposition", "-fno-plt")
 
 
 def hot_modules() -> list[Path]:
@@ -40,7 +41,10 @@ def extensions() -> list[Extension]:
     # The build environment lacks most run-time dependencies, and so their types.
     flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
     flags.append(f"--cache-dir={os.devnull}")
-    return mypycify([*flags, *modules], opt_level="2", debug_level="0", group_name="passmgr.hot")
+    built = mypycify([*flags, *modules], opt_level="2", debug_level="0", group_name="passmgr.hot")
+    for extension in built:  # or not even the reading of a list's item is inlined
+        extension.extra_compile_args = [*extension.extra_compile_args, *DIRECT_CALLS]
+    return built
 
 
 if __name__ == "__main__":

@@ -136,6 +136,7 @@ LIBDEFLATE = _library(
     "deflate_compress.c deflate_decompress.c adler32.c + utils.c zlib_compress.c"
     " zlib_decompress.c x86/cpu_features.c",
     "-I{}/..",
+    "-DLIBDEFLATE_ASSEMBLER_DOES_NOT_SUPPORT_AVX512VNNI",  # clang 22 rejects that part
 )
 ARGON2 = _library(
     *("argon2", "argon2_hashes.c", sources.ARGON2, "extras/libargon2/src"),

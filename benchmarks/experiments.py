@@ -15,7 +15,6 @@ from benchmarks.figures.debug_info import measure_debug_info
 from benchmarks.figures.executed import measure_counts, measure_run_time
 from benchmarks.figures.measures import Result
 from benchmarks.figures.optimized import measure_optimized
-from benchmarks.figures.scaling import measure_scaling
 from benchmarks.figures.scores import measure_score
 from benchmarks.support.commands import BenchmarkError
 from benchmarks.support.generated import generate_program
@@ -34,8 +33,7 @@ TIMED: dict[str, Experiment] = {
     "compile": measure_compile_cost,
     "run-time": measure_run_time,
 }
-SCALING = "scaling"
-EXPERIMENTS = (*DETERMINISTIC, *TIMED, SCALING)
+EXPERIMENTS = (*DETERMINISTIC, *TIMED)
 
 
 def run_experiments(
@@ -68,8 +66,6 @@ def run_experiments(
     with ThreadPoolExecutor(jobs) as pool:
         batches = list(pool.map(partial(attempt_chosen, DETERMINISTIC), benches))
     batches += [attempt_chosen(TIMED, bench) for bench in benches]
-    if SCALING in names:
-        batches.append(attempt(SCALING, partial(measure_scaling, settings)))
     return [result for batch in batches for result in batch], failures
 
 

@@ -1,14 +1,15 @@
 """passmgr's public API: `__init__.pyi` lists it, and docs/api.md describes it."""
 
-from functools import cache
+_attached: list = []
 
 
-@cache
-def _exports() -> tuple:
+def _exports() -> list:
     """Each name is imported on first use, and even the list only then: passmgr-cc needs none."""
-    from lazy_loader import attach_stub
+    if not _attached:
+        from lazy_loader import attach_stub
 
-    return attach_stub(__name__, __file__)
+        _attached.extend(attach_stub(__name__, __file__))
+    return _attached
 
 
 def __getattr__(name: str) -> object:

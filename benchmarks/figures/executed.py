@@ -16,7 +16,7 @@ from passmgr import PassmgrError
 from passmgr.compare.counts import count_lines
 
 LAYOUTS = 12
-RUNS = 3  # of each layout
+RUNS = 10  # of each layout
 _COUNTED = (
     measures.TRAFFIC,
     measures.ACCESSES,

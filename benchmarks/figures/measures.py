@@ -36,10 +36,6 @@ PEAK_MEMORY = Measure("peak-memory", "peak memory, both processes")
 REPLAY_TIME = Measure("replay-time", "replay time over clang's compile time")
 LOCATED_VARIABLES = Measure("located-variables", "variables with a location", True)
 LOCATED_BYTES = Measure("located-bytes", "scope bytes with a location", True)
-MORE_FUNCTIONS = Measure("more-functions", "time for ten times the functions")
-LARGER_FUNCTION = Measure("larger-function", "time for a function ten times the size")
-STOCK_MORE_FUNCTIONS = Measure("stock-more-functions", "stock clang, ten times the functions")
-STOCK_LARGER_FUNCTION = Measure("stock-larger-function", "stock clang, ten times the size")
 
 
 @dataclass(frozen=True)

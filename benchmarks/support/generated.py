@@ -6,7 +6,7 @@ import random
 
 VALUES = [f"v{index}" for index in range(24)]
 
-_PRELUDE = """\
+PRELUDE = """\
 #include <stdio.h>
 typedef unsigned long word;
 word table[64];
@@ -20,7 +20,7 @@ def generate_program(functions: int, sections: int) -> str:
     bodies = [_function(f"f{index}", sections, chance) for index in range(functions)]
     calls = "".join(f"  sum = f{index}(sum);\n" for index in range(functions))
     main = f'int main(void) {{\n  word sum = 1;\n{calls}  printf("%lx\\n", sum);\n}}\n'
-    return "\n".join([_PRELUDE, *bodies, main])
+    return "\n".join([PRELUDE, *bodies, main])
 
 
 def _function(name: str, sections: int, chance: random.Random) -> str:
@@ -37,15 +37,17 @@ def _function(name: str, sections: int, chance: random.Random) -> str:
 
 
 def _section(chance: random.Random) -> str:
-    def statements(count: int) -> str:
-        return " ".join(_statement(chance) for _ in range(count))
-
     condition, argument = chance.sample(VALUES, 2)
     call = f"{argument} += remember({condition});"
-    branch = f"if ({condition} & 8) {{ {statements(2)} {call} }} else {{ {statements(2)} }}"
+    taken, other = statements(chance, 2), statements(chance, 2)
+    branch = f"if ({condition} & 8) {{ {taken} {call} }} else {{ {other} }}"
     if chance.random() < 0.5:
-        return f"{statements(3)} {branch}"
-    return f"for (word n = {argument} % 5; n--;) {{ {statements(3)} {branch} }}"
+        return f"{statements(chance, 3)} {branch}"
+    return f"for (word n = {argument} % 5; n--;) {{ {statements(chance, 3)} {branch} }}"
+
+
+def statements(chance: random.Random, count: int) -> str:
+    return " ".join(_statement(chance) for _ in range(count))
 
 
 def _statement(chance: random.Random) -> str:

@@ -35,14 +35,17 @@ class FlowGraph:
         for node in self.order:
             for successor in successors[node]:
                 self.predecessors[successor].append(node)
+        self._in_loops: set[int] | None = None
         self.parent = {0: 0}  # the immediate dominator
         changed = True
         while changed:
             changed = False
             for node in self.order[1:]:
-                parent, *others = [each for each in self.predecessors[node] if each in self.parent]
-                for other in others:
-                    parent = self.common_dominator(parent, other)
+                # The last first: along a chain of them, each is then a step from the one before.
+                parent = -1
+                for other in reversed(self.predecessors[node]):
+                    if other in self.parent:
+                        parent = other if parent < 0 else self.common_dominator(parent, other)
                 changed |= self.parent.get(node) != parent
                 self.parent[node] = parent
 
@@ -81,7 +84,9 @@ class FlowGraph:
         return found
 
     def is_in_loop(self, node: int) -> bool:
-        return node in self.reaching([node])
+        if self._in_loops is None:
+            self._in_loops = {each for cycle in self._cycles(set(self.order)) for each in cycle}
+        return node in self._in_loops
 
     def loops(self) -> list[Loop]:
         """The outer ones first. Each strongly connected set of blocks is a loop, and without its

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from passmgr.analysis.segments import rank
+from passmgr.analysis.segments import extend, next_overlap, rank
 from passmgr.machine.function import Block, MachineFunction
 from passmgr.machine.instruction import DEBUG, MASK, PROLOGUE, TERMINATOR, Instruction
 
@@ -29,21 +29,20 @@ class SlotIndexes:
         self.positions: list[int] = []  # by instruction id
         self.block_starts: list[int] = []  # with one more entry, for the end of the function
         self.mask_positions: list[int] = []  # where registers are clobbered wholesale, in order
-        self.masks: list[int] = []
+        self.clobbers: list[list[int]] = []  # the same by mask, as segments
         self.crowded = False  # some gap is nearly used up: renumber soon
         self.renumber()
 
     def renumber(self) -> None:
         positions = self.positions = [-1] * len(self.function.instructions)
-        self.block_starts, self.mask_positions, self.masks = [], [], []
-        self.prologue_ends = []
+        self.block_starts, self.mask_positions, self.prologue_ends = [], [], []
+        self.clobbers = [[] for _ in self.function.masks]
         self.crowded = False
         position = 0
         for block in self.function.blocks:
             self.block_starts.append(position)
             if block.entry_mask >= 0:
-                self.mask_positions.append(position)
-                self.masks.append(block.entry_mask)
+                self._add_mask(block.entry_mask, position)
             prologue_end = position
             position += STEP
             instruction = block.first
@@ -54,12 +53,15 @@ class SlotIndexes:
                         prologue_end = position
                     for operand in instruction.operands:
                         if operand.kind == MASK:
-                            self.mask_positions.append(position + USE)
-                            self.masks.append(operand.value)
+                            self._add_mask(operand.value, position + USE)
                     position += STEP
                 instruction = instruction.next
             self.prologue_ends.append(prologue_end + DEAD)
         self.block_starts.append(position)
+
+    def _add_mask(self, mask: int, position: int) -> None:
+        self.mask_positions.append(position)
+        extend(self.clobbers[mask], position, position + 1)
 
     def add(self, instruction: Instruction, following: int = 0) -> None:
         """Number an instruction that was just inserted, and leave room for some to follow it."""
@@ -74,18 +76,15 @@ class SlotIndexes:
 
     def masks_across(self, segments: list[int]) -> list[int]:
         """The register masks that the segments live through, once each."""
-        positions = self.mask_positions
         crossed: list[int] = []
-        at = 0
-        for own in range(0, len(segments), 2):
-            at = rank(positions, segments[own] - 1, at)
-            while at < len(positions) and positions[at] < segments[own + 1]:
-                if self.masks[at] not in crossed:
-                    crossed.append(self.masks[at])
-                    if len(crossed) == len(self.function.masks):
-                        return crossed
-                at += 1
+        for mask in range(len(self.clobbers)):
+            if next_overlap(segments, self.clobbers[mask], 0) >= 0:
+                crossed.append(mask)
         return crossed
+
+    def size(self) -> int:
+        """How many blocks and real instructions there were at the last numbering."""
+        return self.block_starts[-1] // STEP
 
     def after(self, instruction: Instruction) -> int:
         """The first position at which only what outlives the instruction is live."""
@@ -122,7 +121,16 @@ class SlotIndexes:
 
     def in_order(self, instructions: list[Instruction]) -> list[Instruction]:
         """Those of the instructions that are not erased, once each, by position."""
-        by_position = {self.positions[each.id]: each for each in instructions if each.block >= 0}
+        present = [each for each in instructions if each.block >= 0]
+        at = 1
+        while (
+            at < len(present)
+            and self.positions[present[at - 1].id] < self.positions[present[at].id]
+        ):
+            at += 1
+        if at >= len(present):
+            return present
+        by_position = {self.positions[each.id]: each for each in present}
         return [by_position[position] for position in sorted(by_position)]
 
 

@@ -19,7 +19,6 @@ class SavePoint:
     def __init__(self, function: MachineFunction) -> None:
         self._function: Final = function
         self._graph: FlowGraph | None = None  # most functions never need it
-        self._in_loops: dict[int, bool] = {}
         self._block = _NOWHERE
         self._waiting: list[Instruction] = []
 
@@ -44,17 +43,14 @@ class SavePoint:
         if 0 in blocks or len(self._function.blocks) == 1:
             return 0 if blocks else block
         graph = self._graph = self._graph or FlowGraph.of(self._function)
-        for other in blocks:
-            if other in graph.rank:
-                block = other if block == _NOWHERE else graph.common_dominator(block, other)
-        while block > 0 and self._is_in_loop(graph, block):
+        ranks = [graph.rank[each] for each in [block, *blocks] if each in graph.rank]
+        block = _NOWHERE
+        for rank in sorted(ranks, reverse=True):
+            other = graph.order[rank]
+            block = other if block == _NOWHERE else graph.common_dominator(block, other)
+        while block > 0 and graph.is_in_loop(block):
             block = graph.parent[block]
         return block
-
-    def _is_in_loop(self, graph: FlowGraph, block: int) -> bool:
-        if block not in self._in_loops:
-            self._in_loops[block] = graph.is_in_loop(block)
-        return self._in_loops[block]
 
 
 def frequency_of_saves(function: MachineFunction) -> float:

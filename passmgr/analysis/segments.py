@@ -45,6 +45,8 @@ def extend(segments: list[int], start: int, end: int) -> None:
 def union(sets: list[list[int]]) -> list[int]:
     merged: list[int] = []
     for other in sets:
+        if not other:
+            continue
         own, merged = merged, []
         own_at = other_at = 0
         while own_at < len(own) or other_at < len(other):

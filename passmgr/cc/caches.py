@@ -43,4 +43,3 @@ def decline(output: str) -> None:
     """In its depend mode ccache does not preprocess, but gives up a call that leaves no object."""
     if os.path.isfile(output):
         os.unlink(output)
-    os._exit(0)

@@ -1,20 +1,19 @@
 """The stand-ins' entry points.
 
 Clang's driver says which jobs a command line means. If none of them generates code, clang itself
-takes over. Otherwise the server carries them out or, where there is none, this process.
+takes over. Otherwise the server carries them out or, where there is none, this process. Once a
+server runs, it asks the driver too, and this process imports next to nothing.
 """
 
-from __future__ import annotations
-
 import os
-import signal
 import stat
 import sys
 
 from passmgr.cc import caches
+from passmgr.cc.server.client import Call, delegate
 from passmgr.core.support.errors import PassmgrError, end_cleanly_when_signalled
-from passmgr.llvm.jobs import Plan, ask_driver, remove_folder
-from passmgr.llvm.toolchain import Toolchain, find_toolchain
+from passmgr.core.support.inheritance import signal
+from passmgr.core.support.scratch import ScratchFolder
 
 
 def main_c() -> None:
@@ -26,24 +25,25 @@ def main_cxx() -> None:
 
 
 def _stand_in(name: str) -> None:
-    words = sys.argv[1:]
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if it is ignored, no tool's status can be read
     try:
         end_cleanly_when_signalled()
-        words = [_readable_again(word) for word in words]
-        toolchain = find_toolchain()
-        driver = toolchain.tool(name)
+        words = [_readable_again(word) for word in sys.argv[1:]]
         cache = caches.calling_cache()
         if cache and "-E" in words:
             caches.spoil_preprocessing(cache)
-        plan = ask_driver(driver, words)
-        if plan is None:
-            _become(driver, words)
-        elif cache == "ccache" and any(job.action for job in plan.jobs):
-            remove_folder(plan.folder)
-            caches.decline(plan.jobs[-1].located(plan.jobs[-1].output))
+        with ScratchFolder() as folder:
+            call = Call(name, words, folder)
+            outcome = None if cache == "ccache" else delegate(call)
+            if outcome is None:
+                outcome = _without_running_server(call, cache)
+        if isinstance(outcome, str):
+            _become(outcome, words)
+        elif outcome < 0:  # make looks at how its child ended
+            signal.signal(-outcome, signal.SIG_DFL)
+            signal.raise_signal(-outcome)
         else:
-            _see_through(plan, toolchain)
+            os._exit(outcome)  # this process has written nothing, and need not take Python apart
     except (PassmgrError, OSError, KeyboardInterrupt) as error:
         from passmgr.core.support.failures import reporting_failures
 
@@ -63,22 +63,26 @@ def _readable_again(word: str) -> str:
     return f"@/dev/fd/{copy}"
 
 
-def _see_through(plan: Plan, toolchain: Toolchain) -> None:
-    from passmgr.cc.server.client import delegate
+def _without_running_server(call: Call, cache: str) -> int | str:
+    """The exit status, or the driver that is to take over."""
+    from passmgr.llvm.jobs import ask_driver
+    from passmgr.llvm.toolchain import find_toolchain
 
-    try:
-        status = delegate(plan, toolchain)
-        if status is None:
-            from passmgr.cc.build import carry_out
+    toolchain = find_toolchain()
+    plan = ask_driver(toolchain.tool(call.driver), call.words, call.folder)
+    if plan is None:
+        return toolchain.tool(call.driver)
+    if cache == "ccache" and any(job.action for job in plan.jobs):
+        caches.decline(plan.jobs[-1].located(plan.jobs[-1].output))
+        return 0
+    triple = plan.jobs[0].value_of("-triple") or toolchain.default_triple
+    outcome = delegate(call, starting=(toolchain.folder, triple))
+    if outcome is not None:
+        return outcome
+    from passmgr.cc.build import carry_out
 
-            _fill_closed_streams()
-            sys.exit(carry_out(plan, toolchain))
-    finally:
-        remove_folder(plan.folder)
-    if status < 0:  # make looks at how its child ended
-        signal.signal(-status, signal.SIG_DFL)
-        signal.raise_signal(-status)
-    os._exit(status)  # this process has written nothing, and need not take Python apart
+    _fill_closed_streams()
+    sys.exit(carry_out(plan, toolchain))  # plugins may count on exit handlers
 
 
 def _fill_closed_streams() -> None:

@@ -129,7 +129,10 @@ def _print_code(log_format: LogFormat, banner: str, unit: object) -> None:
 
 
 def _print_timings(log_format: LogFormat, timings: list[Timing]) -> None:
-    rows = [f"{each.seconds:9.3f} {each.runs:7}  {each.name}" for each in timings]
+    rows = []
+    for each in timings:
+        rows.append(f"{each.seconds:9.3f} {each.runs:7}  {each.name}")
+        rows += [f"{amount:17}    {what}" for what, amount in each.counts.items()]
     table = "\n".join([f"{'seconds':>9} {'runs':>7}  pass", *rows])
     _report(log_format, table, event="pass timings", timings=[asdict(each) for each in timings])
 

@@ -7,8 +7,6 @@ a look at the function before and after settles the matter. If it did, the journ
 from __future__ import annotations
 
 from collections.abc import Container
-from operator import attrgetter
-from typing import Any
 
 import msgpack
 
@@ -18,6 +16,7 @@ from passmgr.log.validation import NONSENSE
 from passmgr.machine.editor import Editor
 from passmgr.machine.events import PassStarted
 from passmgr.machine.function import MachineFunction
+from passmgr.machine.imprint import Imprint
 from passmgr.machine.patch import encode_patch
 from passmgr.machine.replay import apply_event
 from passmgr.machine.snapshot import function_from_snapshot
@@ -34,22 +33,22 @@ class Audit:
     def __init__(self, function: MachineFunction, watched: Container[str]) -> None:
         self._function = function
         self._watched = watched
-        self._running: tuple[str, int, list[Any]] | None = None
+        self._running: tuple[str, int, Imprint] | None = None
         self._editors: list[str] = []
 
     def pass_starts(self, name: str) -> None:
         self.pass_ended()
         self._function.journal.append(PassStarted(name))
         if name in self._watched:
-            self._running = name, self._function.revision, _state(self._function)
+            self._running = name, self._function.revision, Imprint(self._function)
 
     def pass_ended(self) -> None:
         if self._running is None:
             return
-        (name, revision, state), self._running = self._running, None
+        (name, revision, imprint), self._running = self._running, None
         if self._function.revision != revision:
             self._editors.append(name)
-        elif _state(self._function) != state:
+        elif not imprint.still_fits():
             raise self._unrecorded_edit([name])
 
     def prove(self, snapshot: bytes, patch: bytes) -> None:
@@ -79,10 +78,3 @@ def replays(snapshot: bytes, function: MachineFunction, patch: bytes) -> bool:
 
 def _is_ours(pass_class: type) -> bool:
     return pass_class.__module__.partition(".")[0] == "passmgr"
-
-
-def _state(function: MachineFunction) -> list[Any]:
-    tables = (function.classes, function.assignment, function.slot_classes)
-    parts = (map(attrgetter(name), function.instructions) for name in ("operands", "flags", "next"))
-    starts = [(block.first, *block.live_ins) for block in function.blocks]
-    return [function.rewritten, starts, *map(list, tables), *map(list, parts)]

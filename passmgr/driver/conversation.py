@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import msgpack
+import msgspec
 
 from passmgr.llvm.process import Channel
 from passmgr.log.writer import LogWriter
@@ -70,7 +72,7 @@ class Conversation:
         return msgpack.unpackb(self.receive()[1])
 
     def _handover(self, snapshot: bytes) -> Handover:
-        fields = msgpack.unpackb(snapshot)
+        fields = msgspec.msgpack.decode(snapshot)
         self._tool.doing = f"at or after function '{fields['name']}'"
         return Handover(snapshot, self._conventions[fields["convention"]], fields)
 
@@ -78,12 +80,11 @@ class Conversation:
         """Those about functions; descriptions are taken in on the way."""
         for kind, body in self._tool.messages():
             if kind == "target":
-                self._targets.append(RegisterFile(msgpack.unpackb(body)))
+                self._targets.append(_register_file(body))
                 if self._log:
                     self._log.target(body)
             elif kind == "convention":
-                fields = msgpack.unpackb(body)
-                self._conventions.append(Convention(self._targets[fields["target"]], fields))
+                self._conventions.append(_convention(tuple(self._targets), body))
                 if self._log:
                     self._log.convention(body)
             elif kind == "key":
@@ -95,3 +96,14 @@ class Conversation:
                 self._tool.answer(self._loans[kind](msgpack.unpackb(body)))
             else:
                 yield kind, body
+
+
+@lru_cache(maxsize=4)
+def _register_file(body: bytes) -> RegisterFile:
+    return RegisterFile(msgpack.unpackb(body))
+
+
+@lru_cache(maxsize=16)
+def _convention(targets: tuple[RegisterFile, ...], body: bytes) -> Convention:
+    fields = msgpack.unpackb(body)
+    return Convention(targets[fields["target"]], fields)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import combinations
@@ -12,6 +11,7 @@ from typing import Final
 
 from passmgr.core.support.errors import PassmgrError, UsageError
 from passmgr.core.support.file_kinds import LOG, code_of, require_output
+from passmgr.core.support.scratch import ScratchFolder
 
 LOG_SUFFIX: Final = ".pmlog"
 OUTPUT_SUFFIXES: Final = (".o", ".s", ".mir", ".ll")
@@ -41,7 +41,7 @@ def check_files(input: str, output: Path | None, record: Path | None = None) -> 
 
 @contextmanager
 def temporary_folder() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="passmgr-") as folder:
+    with ScratchFolder() as folder:
         yield Path(folder)
 
 

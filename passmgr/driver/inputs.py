@@ -16,10 +16,11 @@ from typing import Final
 from passmgr.core.manager.controls import RunControls
 from passmgr.core.plugins.registry import Registry
 from passmgr.core.support.errors import PassmgrError, UsageError
+from passmgr.core.support.scratch import ScratchFolder
 from passmgr.driver.files import FINISHED_SUFFIXES, LOG_SUFFIX
 from passmgr.driver.request import RunRequest
 from passmgr.driver.scheduling import make_manager
-from passmgr.llvm.jobs import Plan, ask_driver, remove_folder
+from passmgr.llvm.jobs import Plan, ask_driver
 from passmgr.llvm.process import ToolFailed
 from passmgr.llvm.program import (
     LANGUAGES,
@@ -86,10 +87,10 @@ class Source:
             *("-Wno-override-module", *self.flags, "-c" if request.suffix == ".o" else "-S"),
             *("-o", _as_path(str(output)), *input_words),
         ]
-        plan = ask_driver(driver, words)
-        if plan is None:
-            raise self._why_no_plan([driver, *words])
-        try:
+        with ScratchFolder() as folder:
+            plan = ask_driver(driver, words, folder)
+            if plan is None:
+                raise self._why_no_plan([driver, *words])
             jobs = [job for job in plan.jobs if job.action]
             if len(jobs) > 1:
                 raise UsageError("the flags ask for several objects. passmgr-cc compiles those.")
@@ -99,8 +100,6 @@ class Source:
             if request.suffix not in FINISHED_SUFFIXES:
                 del plan.jobs[plan.jobs.index(jobs[0]) + 1 :]
             yield plan
-        finally:
-            remove_folder(plan.folder)
 
     def _why_no_plan(self, command: list[str]) -> PassmgrError:
         # It knows better what a wrong triple should be.

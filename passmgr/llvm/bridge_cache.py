@@ -1,4 +1,4 @@
-"""Builds the bridge, or the plugin of packs, once for each LLVM and each state of its source."""
+"""Builds each native library once for each LLVM and each state of its source."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ from passmgr.llvm.toolchain import Toolchain
 ENVIRONMENT_VARIABLE: Final = "PASSMGR_CACHE_DIR"
 
 # LLVM unloads its plugins at exit, while the bridge's watching thread may still run.
-_FLAGS: Final = ("-O1", "-Wl,-z,nodelete")
+_FLAGS: Final = ("-O2", "-fvisibility-inlines-hidden", "-Wl,-Bsymbolic-functions,-z,nodelete")
 
 
 def ensure_bridge(toolchain: Toolchain, *, quietly: bool = False) -> Path:
@@ -33,6 +33,17 @@ def ensure_bridge(toolchain: Toolchain, *, quietly: bool = False) -> Path:
     sources = source_files(toolchain.major)
     key = _key(toolchain, _FLAGS, source_text())
     return _ensure(toolchain, "bridge", key, sources, _FLAGS, quietly)
+
+
+def has_bridge(toolchain: Toolchain) -> bool:
+    return _is_whole(_path(toolchain, "bridge", _key(toolchain, _FLAGS, source_text())))
+
+
+def ensure_resident(toolchain: Toolchain) -> Path:
+    """The library that makes clang wait to be forked."""
+    sources, flags = sources_in("spawn"), ("-O1", "-ldl")
+    key = _key(toolchain, flags, sources[0].read_bytes())
+    return _ensure(toolchain, "resident", key, sources, flags, quietly=True)
 
 
 def ensure_pack_plugin(toolchain: Toolchain) -> Path:
@@ -50,7 +61,7 @@ def _ensure(
     flags: Sequence[str],
     quietly: bool,
 ) -> Path:
-    path = _cache_folder() / f"{what}-{toolchain.version}-{key}.so"
+    path = _path(toolchain, what, key)
     if _is_whole(path):
         return path
     from filelock import FileLock
@@ -73,6 +84,10 @@ def _ensure(
             f" Set {ENVIRONMENT_VARIABLE} to a folder that you can write."
         ) from error
     return path
+
+
+def _path(toolchain: Toolchain, what: str, key: str) -> Path:
+    return _cache_folder() / f"{what}-{toolchain.version}-{key}.so"
 
 
 def _is_whole(path: Path) -> bool:
@@ -99,9 +114,12 @@ def _cache_folder() -> Path:
 def _key(toolchain: Toolchain, flags: Sequence[str], source: bytes) -> str:
     # Two builds of one version can differ in ABI, so the compiler's file counts too.
     clang = os.stat(toolchain.tool("clang"))
-    digest = hashlib.sha256(repr((toolchain.folder, clang.st_size, FLAGS, flags)).encode())
-    digest.update(source)
-    return digest.hexdigest()[:16]
+    return _hash(repr((toolchain.folder, clang.st_size, FLAGS, flags)), source)
+
+
+@cache
+def _hash(settings: str, source: bytes) -> str:
+    return hashlib.sha256(settings.encode() + source).hexdigest()[:16]
 
 
 @cache

@@ -1,6 +1,6 @@
 """Asks clang's driver, with `-###`, what it would run for a command line.
 
-Every call of passmgr-cc starts with this, so it imports next to nothing.
+Without a server, a call of passmgr-cc starts with this, so it imports next to nothing.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ import re
 from functools import cached_property  # `re` has loaded it
 
 from passmgr.core.support.errors import UsageError
+from passmgr.llvm.spawn.tools import start_tool
 
 _WORD = r'(?s) "([^"\\]*(?:\\.[^"\\]*)*)"'
 _JOB = r'(?ms)^(?: "[^"\\]*(?:\\.[^"\\]*)*")+\n'
@@ -148,45 +149,20 @@ def response_file(words: list[str]) -> bytes:
     return os.fsencode("".join(f"{word}\n" for word in escaped))
 
 
-def ask_driver(driver: str, words: list[str]) -> Plan | None:
+def ask_driver(driver: str, words: list[str], folder: str) -> Plan | None:
     """None if clang can do it all alone: it generates no code, or has an error to report.
 
-    The caller removes the plan's folder.
+    The jobs' temporary files are to go into the folder.
     """
     if "-###" in words:
         return None
-    parent = os.environ.get("TMPDIR", "")
-    name = f"passmgr-{os.urandom(8).hex()}"
-    folder = os.path.join(parent if os.access(parent, os.W_OK) else "/tmp", name)
-    plan = None
-    try:
-        os.mkdir(folder, 0o700)
-        plan = _plan([driver, *words], folder)
-    finally:
-        if plan is None:
-            remove_folder(folder)
-    return plan
-
-
-def remove_folder(folder: str) -> None:
-    try:
-        os.rmdir(folder)
-    except FileNotFoundError:
-        pass
-    except OSError:
-        import shutil
-
-        shutil.rmtree(folder, ignore_errors=True)
-
-
-def _plan(command: list[str], folder: str) -> Plan | None:
-    # The driver cannot see the terminal from behind the pipe.
+    # The driver cannot see the terminal from behind the file.
     is_terminal = os.isatty(2) and os.environ.get("TERM", "dumb") != "dumb"
     colours = ["-fcolor-diagnostics"] if is_terminal and not os.environ.get("NO_COLOR") else []
-    answer = _messages_of([command[0], *colours, "-###", *command[1:]], folder)
+    answer = _messages_of([driver, *colours, "-###", *words], folder)
     if answer is None:
         return None
-    plan = Plan(command, answer, folder)
+    plan = Plan([driver, *words], answer, folder)
     for job in plan.jobs:
         triple = job.value_of("-triple") or ""
         if job.defers_code_generation and re.search(_NOT_ELF, triple):
@@ -199,23 +175,13 @@ def _plan(command: list[str], folder: str) -> Plan | None:
 
 def _messages_of(command: list[str], temporary_folder: str) -> str | None:
     """A command's standard error, or None if it fails."""
-    ours, theirs = os.pipe()
-    with open(ours, "rb") as messages:
-        try:
-            process = os.posix_spawn(
-                command[0],
-                command,
-                {**os.environ, "TMPDIR": temporary_folder},
-                file_actions=[
-                    (os.POSIX_SPAWN_DUP2, theirs, 2),
-                    (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
-                    (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
-                ],
-            )
-        finally:
-            os.close(theirs)
-        text = os.fsdecode(messages.read())
-    return None if os.waitpid(process, 0)[1] else text
+    # Not a pipe: the driver writes letter by letter, and each would wake this process.
+    with open(os.memfd_create("answer"), "rb") as messages, open(os.devnull, "r+b") as null:
+        files = {2: messages.fileno(), 0: null.fileno(), 1: null.fileno()}
+        if start_tool(command, {**os.environ, "TMPDIR": temporary_folder}, files).wait():
+            return None
+        messages.seek(0)
+        return os.fsdecode(messages.read())
 
 
 def _job(line: str) -> Job:

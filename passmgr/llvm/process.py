@@ -8,8 +8,6 @@ from __future__ import annotations
 import os
 import signal
 import socket
-import subprocess
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -18,6 +16,7 @@ import msgpack
 
 from passmgr.core.support.diagnostics import get_logger
 from passmgr.core.support.errors import PassmgrError
+from passmgr.llvm.spawn.tools import start_tool
 
 _SETTING = "PASSMGR_BRIDGE_"
 # These would change what a tool does without the log's knowing.
@@ -98,13 +97,12 @@ class ToolProcess(Channel):
         settings = {**(settings or {}), "FD": str(theirs.fileno())}
         environment.update({_SETTING + name: value for name, value in settings.items()})
         with theirs, open(stdin, "rb") if stdin else nullcontext() as source:
-            self._process = subprocess.Popen(
-                command,
-                stdin=source,
-                stdout=None if may_print else sys.__stderr__,
-                env=environment,
-                pass_fds=[theirs.fileno(), *_named_descriptors(command)],
-            )
+            files = {theirs.fileno(): theirs.fileno()}
+            if source is not None:
+                files[0] = source.fileno()
+            if not may_print:
+                files[1] = 2
+            self._process = start_tool(command, environment, files)
 
     def __enter__(self) -> ToolProcess:
         return self
@@ -127,9 +125,3 @@ class ToolProcess(Channel):
             raise PassmgrError(f"{self._tool} died of signal {-status} ({cause}) {self.doing}.")
         if status:
             raise ToolFailed(f"{self._tool} failed {self.doing}; its messages are above.", status)
-
-
-def _named_descriptors(command: Sequence[str]) -> list[int]:
-    """Such as a shell's `<(...)`."""
-    paths = [word for word in command if os.path.dirname(word) in ("/dev/fd", "/proc/self/fd")]
-    return [int(os.path.basename(path)) for path in paths if os.path.islink(path)]

@@ -1,7 +1,7 @@
 """Finds an installation of LLVM by looking at files alone.
 
-Every call of passmgr-cc starts with this, so it does without `pathlib`, `shutil` and `dataclasses`,
-which take longer to import than Python takes to start.
+Without a server, a call of passmgr-cc starts with this. So it does without `pathlib`, `shutil` and
+`dataclasses`, which take longer to import than Python takes to start.
 """
 
 from __future__ import annotations

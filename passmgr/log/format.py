@@ -12,7 +12,7 @@ from passmgr.core.support.errors import PassmgrError
 FORMAT_NAME: Final = "passmgr-log"
 FORMAT_VERSION: Final = 2
 
-MAX_RECORD_BYTES: Final = 64 << 20
+MAX_RECORD_BYTES: Final = 4095 << 20  # what a seal can tell, and far above any function of LLVM
 MAX_NESTING: Final = 32
 MODULE_PART_BYTES: Final = 4 << 20
 EMITTED: Final = "emitted"  # the stage of a note with the resources that LLVM counted in the end

@@ -18,7 +18,8 @@ from passmgr.machine.fields import FreeForm
 
 
 def pack_events(journal: list[EventRecord]) -> bytes:
-    if all(map(_is_plain, journal)):
+    free_form = set(filter(_free_form_field, set(map(type, journal))))
+    if all(_is_plain(event) for event in journal if type(event) in free_form):
         with contextlib.suppress(TypeError, ValueError, OverflowError):
             return msgspec.msgpack.encode(journal)
     return msgspec.msgpack.encode([make_plain(row_of(event)) for event in journal])

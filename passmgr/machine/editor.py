@@ -334,7 +334,7 @@ class Editor(ConstraintEditor):
         assignment = function.assignment
         rewritten: list[tuple[Instruction, tuple[Operand, ...]]] = []
         for instruction in function.instructions:
-            if instruction.block < 0:
+            if instruction.block < 0 or not _has_virtual(instruction):
                 continue
             operands: list[Operand] = []
             for operand in instruction.operands:
@@ -382,6 +382,13 @@ class Editor(ConstraintEditor):
                 for operand in instruction.operands
             ]
         )
+
+
+def _has_virtual(instruction: Instruction) -> bool:
+    for operand in instruction.operands:
+        if operand.reg < 0:
+            return True
+    return False
 
 
 def _between(start: Instruction | None, end: Instruction | None) -> list[Instruction] | None:

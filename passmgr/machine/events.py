@@ -499,6 +499,14 @@ class Guided(EventRecord, tag="guide"):
     )
 
 
+class ShareSpent(EventRecord, tag="share_spent"):
+    """a strategy of the allocator has used its share of steps, and a cheaper one takes over"""
+
+    strategy: str
+    steps: Count
+    says = "After {steps} steps on {strategy}, the allocator does without"
+
+
 class Checked(EventRecord, tag="checked"):
     """the checker proved the function as it stands"""
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from typing import Any, Final
 
-import msgpack
+import msgspec
 
 from passmgr.machine.editor import EditError
 from passmgr.machine.events import tally_in
@@ -37,9 +37,7 @@ def encode_patch(function: MachineFunction) -> bytes:
             instruction = instruction.next
         blocks.append([block.live_ins, entries])
     classes = [] if function.rewritten else function.classes
-    packed = msgpack.packb([function.rewritten, classes, function.slot_classes, blocks])
-    assert packed is not None
-    return packed
+    return msgspec.msgpack.encode([function.rewritten, classes, function.slot_classes, blocks])
 
 
 def _stays_in_its_slot(copy: Instruction) -> bool:

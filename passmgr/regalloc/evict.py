@@ -14,8 +14,11 @@ from passmgr.regalloc.consult.estimates import has_free_register
 from passmgr.regalloc.spill.expensive_copies import is_worth_spills
 from passmgr.regalloc.state.allocation import Allocation
 from passmgr.regalloc.state.interval import DONE, Interval
+from passmgr.regalloc.state.meter import EVICTIONS
 
 _NO_LIMIT: Final = 1 << 30
+_QUESTION: Final = 40  # steps
+_MAX_CHAIN: Final = 4  # or each value of a long block would move all those before it
 KEPT: Final = 1 << 30  # as a cascade number: only what must have a register can evict it
 
 
@@ -29,6 +32,8 @@ class Evictor:
     def choose(self, interval: Interval, hints: list[int], cost_limit: int) -> Eviction | None:
         """The advisor's choice. With a `cost_limit` above 0, among cheaper registers only."""
         allocation = self._allocation
+        if not self._may_ask(interval):
+            return None
         costs = allocation.function.convention.costs
         fixed: list[Interval] = []
         moves: list[Eviction] = []
@@ -44,6 +49,8 @@ class Evictor:
 
     def choose_for_hint(self, interval: Interval, physical: int) -> Eviction | None:
         """A copy is seldom worth a spill, so as a rule the victims must be able to move."""
+        if interval.chain >= _MAX_CHAIN or not self._may_ask(interval):
+            return None
         move = self._legal_move(interval, physical, True, [])
         if move is None:
             return None
@@ -55,7 +62,11 @@ class Evictor:
                 return None
         elif not all(has_free_register(self._allocation, victim) for victim in move.victims):
             return None
-        return move if self._consultation.hint_eviction(interval, move) else None
+        if not self._consultation.hint_eviction(interval, move):
+            return None
+        for victim in move.victims:
+            victim.chain = interval.chain + 1
+        return move
 
     def choose_for_save(
         self, interval: Interval, hints: list[int], unused: int, can_split: bool
@@ -94,6 +105,13 @@ class Evictor:
             victim.cascade = max(victim.cascade, interval.cascade)
             self._allocation.unassign(victim, interval.reg, reason)
         self._allocation.assign(interval, move.physical, reason)
+
+    def _may_ask(self, interval: Interval) -> bool:
+        """What must have a register is made by a spill, so there are few such questions."""
+        meter = self._allocation.meter
+        has_steps = meter.turn_to(EVICTIONS)
+        meter.steps += _QUESTION + len(interval.segments)
+        return has_steps or interval.stage == DONE
 
     def _legal_move(
         self, interval: Interval, physical: int, is_hint: bool, fixed: list[Interval]

@@ -43,6 +43,9 @@ from passmgr.regalloc.state.interval import (
     SPLIT,
     Interval,
 )
+from passmgr.regalloc.state.meter import ESSENTIALS, FINE_SPLITS, REGIONS, TRIMMING
+
+_PLACEMENT: Final = 10  # steps
 
 
 class OutOfRegisters(PassmgrError):
@@ -53,6 +56,7 @@ class Greedy:
     def __init__(self, allocation: Allocation, advisor: Any, guidance: Guidance) -> None:
         self._allocation: Final = allocation
         self._options: Final = allocation.options
+        self._meter: Final = allocation.meter
         self._guidance: Final = guidance
         self._queue: Final = Queue(allocation.indexes, allocation.options)
         self._consultation: Final = Consultation(allocation, advisor)
@@ -107,15 +111,22 @@ class Greedy:
         """The reloads first, since each that goes may leave a spill without a purpose."""
         allocation = self._allocation
         changed: dict[int, Interval] = {}
+        if allocation.spilled:
+            self._meter.turn_to(TRIMMING)
         for siblings in allocation.spilled:
             changed.update({each.reg: each for each in recompute_reloads(allocation, siblings)})
         allocation.refresh(list(changed.values()))
         for siblings in allocation.spilled:
-            rejoin_pieces(allocation, siblings)
+            if not self._meter.is_spent():
+                rejoin_pieces(allocation, siblings)
         for siblings in allocation.spilled:
             for portion in siblings.portions:
                 self._make_room()
-                if self._options.spill_hoisting and portion.slot >= 0:
+                if (
+                    self._options.spill_hoisting
+                    and portion.slot >= 0
+                    and not self._meter.is_spent()
+                ):
                     SpillHoister(allocation, siblings, portion).run()
             fold_single_uses(allocation, siblings)
 
@@ -136,6 +147,8 @@ class Greedy:
 
     def _place(self, interval: Interval) -> None:
         """Give the interval a register, or break it into pieces that will get one."""
+        self._meter.turn_to(ESSENTIALS)
+        self._meter.steps += _PLACEMENT
         hints = self._allocation.hinted_registers(interval)
         if self._try_assign(interval, hints) or self._try_repack(interval):
             return
@@ -205,6 +218,7 @@ class Greedy:
             and interval.siblings.constant is None
             and self._options.hint_splitting
             and not self._allocation.function.optsize
+            and self._meter.turn_to(REGIONS)
             and self._enqueue_all(split_for_hint(self._allocation, interval, hint), "split")
         )
 
@@ -212,6 +226,8 @@ class Greedy:
         """Split or spill the interval if that is cheaper than saving a register for it."""
         allocation = self._allocation
         if interval.stage == DONE or not allocation.matrix.is_unused_callee_saved(physical):
+            return False
+        if not self._meter.turn_to(REGIONS):
             return False
         if self._consultation.asks_save:
             return self._try_advice_on_save(interval, hints, physical)
@@ -265,7 +281,8 @@ class Greedy:
         if not self._consultation.should_split(interval):
             return False
         pieces: list[Interval] = []
-        if interval.stage == SPLIT and not interval.is_local and self._options.region_splitting:
+        is_regional = interval.stage == SPLIT and not interval.is_local
+        if is_regional and self._options.region_splitting and self._meter.turn_to(REGIONS):
             span_costs = SpanCosts(self._allocation, interval)
             region = best_region(span_costs, 0.0, True)
             if self._options.takeovers:
@@ -288,6 +305,8 @@ class Greedy:
         return len(pieces) > 0
 
     def _split_finely(self, interval: Interval) -> list[Interval]:
+        if not self._meter.turn_to(FINE_SPLITS):
+            return []
         if not interval.is_local:
             return split_blocks(self._allocation, interval)
         pieces: list[Interval] = []
@@ -298,6 +317,7 @@ class Greedy:
         return pieces
 
     def _spill(self, interval: Interval, reason: str) -> None:
+        self._meter.turn_to(ESSENTIALS)
         self._enqueue_all(Spill(self._allocation, interval).run(reason), "spill")
 
     def _insist(self, interval: Interval) -> None:

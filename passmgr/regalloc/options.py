@@ -21,6 +21,9 @@ class GreedyOptions:
         help="The least effort if values with expensive moves are spilled.",
     )
     seed: int = option(0, minimum=0, help="Varies the further attempts of `effort`.")
+    work_shares: float = option(
+        1.0, minimum=0, maximum=1e9, help="Multiplies the steps that each strategy may take."
+    )
     priority: Literal["size", "weight", "cost"] = option(
         "weight", help="What puts an interval that spans blocks early in the queue."
     )

@@ -13,6 +13,7 @@ from passmgr.regalloc.rewrite.rewriter import rewrite
 from passmgr.regalloc.rewrite.slots import share_slots
 from passmgr.regalloc.search.trials import Trials
 from passmgr.regalloc.state.exclusives import protect_exclusive_pairs
+from passmgr.regalloc.state.meter import STRATEGIES
 
 
 class GreedyPass(FunctionPass):
@@ -36,7 +37,10 @@ class GreedyPass(FunctionPass):
             if loads:
                 protect_exclusive_pairs(function, loads, stores)
                 liveness = LiveIntervals(SlotIndexes(function))
-        Trials(liveness, bundles, self.options, advisors).allocate()
+        trials = Trials(liveness, bundles, self.options, advisors)
+        trials.allocate()
+        for strategy, steps in zip(STRATEGIES, trials.steps, strict=True):
+            self.add_statistic(f"steps on {strategy}", steps)
         return True
 
 
@@ -61,10 +65,8 @@ class SlotColoringPass(FunctionPass):
     optional = True
 
     def get_analysis_usage(self, usage: AnalysisUsage) -> None:
-        usage.add_required(LiveIntervalsAnalysis)
         usage.set_preserves_cfg()
 
     def run_on_function(self, function: MachineFunction) -> bool:
-        if len(function.slot_classes) < 2:
-            return False
-        return share_slots(self.take_analysis(LiveIntervalsAnalysis))
+        # Liveness is not required ahead, since most functions have no slots to share.
+        return len(function.slot_classes) > 1 and share_slots(LiveIntervals(SlotIndexes(function)))

@@ -130,7 +130,7 @@ def test_lengths_and_nesting_are_refused_before_memory_is_taken(path, events, wh
 
 def test_a_record_past_the_limit_is_refused(path):
     content, start = bytearray(path.read_bytes()), logs.records(path)[4][1]
-    content[start + 8] = 0x40
+    content[start + 8 : start + 10] = b"\xff\xff"
     path.write_bytes(content)
-    with pytest.raises(LogError, match="past the limit of 64 MiB"):
+    with pytest.raises(LogError, match="past the limit of 4095 MiB"):
         replay_all(path)

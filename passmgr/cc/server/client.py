@@ -1,7 +1,7 @@
-"""Hands a plan to the server, which it starts if need be, and waits as if it did the work itself.
+"""Hands a call to the server, and waits as if it did the work itself.
 
 The server says the id of a new worker, the client sends the worker its request, and the server
-says how the worker ended.
+says how the worker ended. Before that, the worker may name a driver that is to take over.
 """
 
 from __future__ import annotations
@@ -9,66 +9,79 @@ from __future__ import annotations
 import _socket  # `socket` takes as long to import as all else here
 import marshal
 import os
-import signal
 import sys
 
 from passmgr.cc.server import meeting
 from passmgr.core.support.errors import PassmgrError
-from passmgr.llvm.jobs import Plan
-from passmgr.llvm.toolchain import Toolchain
+from passmgr.core.support.inheritance import (
+    ENDING_SIGNALS,
+    MAX_DESCRIPTORS,
+    ignored_signals,
+    inherited_files,
+    signal,
+)
 
-_ENDING_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
 _START = (
-    "import sys; sys.path[:] = sys.argv[3:]; from passmgr.cc.server.listener import main; main()"
+    "import sys; sys.path[:] = sys.argv[5:]; from passmgr.cc.server.listener import main; main()"
 )
 
 
-def delegate(plan: Plan, toolchain: Toolchain) -> int | None:
-    """The exit status, or minus a signal; None if there is no server and nothing is done."""
+class Call:
+    def __init__(self, driver: str, words: list[str], folder: str) -> None:
+        self.driver = driver  # clang or clang++
+        self.words = words
+        self.folder = folder  # for temporary files
+
+
+def delegate(call: Call, starting: tuple[str, str] | None = None) -> int | str | None:
+    """The exit status, minus a signal, or a driver's path; None if no server has done anything.
+
+    With `starting`, which is an LLVM's folder and a triple, a server is started for those.
+    """
     if not meeting.idle_seconds():
         return None
     try:
-        files = _inherited_files()
-        found = _find_worker() if len(files) < meeting.MAX_DESCRIPTORS else None
+        files = inherited_files()
+        found = _find_worker(starting) if len(files) < MAX_DESCRIPTORS else None
     except OSError:  # `passmgr doctor` says why
         return None
     if found is None:
         return None
     connection, worker = found
-    ignored = [int(each) for each in _ENDING_SIGNALS if signal.getsignal(each) == signal.SIG_IGN]
+    ignored, umask = ignored_signals(), os.umask(0o077)
+    os.umask(umask)
     request = {
-        "plan": (plan.command, plan.answer, plan.folder),
-        "toolchain": (toolchain.folder, toolchain.version, toolchain.default_triple),
+        "call": (call.driver, call.words, call.folder),
         "environment": dict(os.environb),
         "files": files,
-        "umask": os.umask(0o077),
+        "umask": umask,
         "ignored_signals": ignored,
     }
     _forward_signals(worker, ignored)
     _send(connection, marshal.dumps(request), [os.open(os.curdir, os.O_PATH), *files])
-    status = _receive_number(connection)
+    driver, status = "", _receive_number(connection)
+    if status is not None and status > meeting.PATH_FOLLOWS:
+        driver = os.fsdecode(connection.recv(status - meeting.PATH_FOLLOWS, _socket.MSG_WAITALL))
+        status = _receive_number(connection)
     if status is None:
         _signal_group(worker, signal.SIGKILL)
         raise PassmgrError(
             f"the server ended during the compile. {meeting.IDLE_VARIABLE}=0 compiles without it."
         )
-    if status < 0 and -status not in _ENDING_SIGNALS:
+    if status < 0 and -status not in ENDING_SIGNALS:
         raise PassmgrError(f"the compile died of signal {-status} ({signal.strsignal(-status)}).")
-    return status
+    return status or driver or 0
 
 
-def _inherited_files() -> list[int]:
-    """All of them, since a command can name any as /dev/fd/N."""
-    numbers = [int(name) for name in os.listdir("/proc/self/fd")]
-    still_open = [number for number in numbers if os.path.lexists(f"/proc/self/fd/{number}")]
-    return [number for number in still_open if os.get_inheritable(number)]
-
-
-def _find_worker() -> tuple[_socket.socket, int] | None:
+def _find_worker(starting: tuple[str, str] | None) -> tuple[_socket.socket, int] | None:
     name, folder = meeting.socket_name(), meeting.open_folder()
     try:
         for _ in range(3):  # a server hangs up when it is out of date, or was about to end
-            connection = _connect(folder, name) or _start_server(folder, name)
+            connection = _connect(folder, name)
+            if connection is None:
+                if starting is None:
+                    break
+                connection = _start_server(folder, name, starting)
             if worker := _receive_number(connection):
                 return connection, worker
             connection.close()
@@ -91,7 +104,7 @@ def _connect(folder: int, name: str) -> _socket.socket | None:
     return connection
 
 
-def _start_server(folder: int, name: str) -> _socket.socket:
+def _start_server(folder: int, name: str, starting: tuple[str, str]) -> _socket.socket:
     """The socket listens before the server runs, so calls just queue up while it loads."""
     import contextlib
     import fcntl
@@ -110,8 +123,9 @@ def _start_server(folder: int, name: str) -> _socket.socket:
             connection.connect(_address(folder, name))
             # Out of the way of the standard streams, which the caller may have closed.
             passed = fcntl.fcntl(listener.fileno(), fcntl.F_DUPFD, 3)
+            arguments = [str(passed), name, *starting, *meeting.module_path()]
             server = subprocess.Popen(
-                [sys.executable, "-c", _START, str(passed), name, *meeting.module_path()],
+                [sys.executable, "-c", _START, *arguments],
                 cwd="/",
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
@@ -137,7 +151,7 @@ def _forward_signals(worker: int, ignored: list[int]) -> None:
         signal.signal(signal.SIGTSTP, suspend)
         _signal_group(worker, signal.SIGCONT)
 
-    for number in _ENDING_SIGNALS:
+    for number in ENDING_SIGNALS:
         if number not in ignored:
             signal.signal(number, forward)
     if signal.getsignal(signal.SIGTSTP) != signal.SIG_IGN:

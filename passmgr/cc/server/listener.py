@@ -1,6 +1,6 @@
 """Keeps passmgr loaded between the calls of a build, and forks a worker for each.
 
-The server itself compiles nothing and reads no request, so no call leaves a trace in the next, and
+The server itself reads no request, so no call leaves a trace in the next, and
 it never holds a file of the build. It ends when it is idle or out of date.
 """
 
@@ -19,12 +19,12 @@ from passmgr.cc.server.worker import work
 
 
 def main() -> None:
-    """The arguments are the listening socket and its name."""
+    """The arguments are the listening socket, its name, an LLVM's folder and a triple."""
     listener, name = socket.socket(fileno=int(sys.argv[1])), sys.argv[2]
     folder = meeting.open_folder()
-    preloaded = Preloaded()
+    preloaded = Preloaded(*sys.argv[3:5])
     if connection := _Server(listener, folder, name, preloaded).serve():
-        work(connection, has_outside_plugins=preloaded.has_outside_plugins)
+        work(connection, preloaded)
 
 
 class _Server:

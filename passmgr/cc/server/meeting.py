@@ -15,7 +15,7 @@ from passmgr.core.support.errors import UsageError
 IDLE_VARIABLE = "PASSMGR_SERVER_SECONDS"
 DEFAULT_IDLE_SECONDS = 5
 MAX_IDLE_SECONDS = 3600
-MAX_DESCRIPTORS = 253  # in one message, on Linux
+PATH_FOLLOWS = 1 << 16  # above any exit status; a path's length is added to it
 NUMBER_BYTES = 4
 
 _PRIME = 2**128 - 159

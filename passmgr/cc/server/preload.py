@@ -1,7 +1,7 @@
 """What the server loads ahead of all calls, and whether that is still what is installed.
 
-It loads passmgr's own distribution and what that imports. Other plugins are loaded anew by each
-worker, since importing them may read the environment or start threads.
+It loads passmgr's own distribution, what that imports, and clang. Other plugins are loaded anew by
+each worker, since importing them may read the environment or start threads.
 """
 
 from __future__ import annotations
@@ -10,25 +10,37 @@ import gc
 import os
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
+
+from passmgr.core.support.errors import PassmgrError
+from passmgr.core.support.scratch import ScratchFolder
+from passmgr.llvm import bridge_cache
+from passmgr.llvm.spawn.resident import Resident
+from passmgr.llvm.spawn.tools import use_resident
+from passmgr.llvm.toolchain import Toolchain, find_toolchain
 
 _MODULES = ("atexit", "passmgr.cc.build", "platformdirs")
+_REHEARSED = "int g(int); int f(int n) { int s = 0; while (n--) s += g(s); return s; }"
 _CLOCK_TICK = 20_000_000  # in nanoseconds; files are stamped by a coarse clock
 
 Stamp = tuple[int, int, int] | None
 
 
 class Preloaded:
-    def __init__(self) -> None:
+    def __init__(self, llvm: str, triple: str) -> None:
         started = time.time_ns() - _CLOCK_TICK
         self._packages = _package_files()
         gc.disable()
-        self.has_outside_plugins = _load_own_plugins()
-        _compile_patterns()
         for name in _MODULES:
             import_module(name)
         files = {*_read_bridge_source(), *self._packages, os.path.realpath(sys.executable)}
+        toolchain = find_toolchain(llvm)
+        self.resident = _start_resident(toolchain)
+        files.update(self.resident.loaded_files() if self.resident else ())
+        self.has_outside_plugins = _load_own_plugins(lambda: _rehearse(toolchain, triple))
         gc.freeze()  # or a worker's collections would copy every page
         gc.enable()
         files.update(getattr(each, "__file__", None) or "" for each in list(sys.modules.values()))
@@ -41,19 +53,32 @@ class Preloaded:
     def is_current(self) -> bool:
         return (
             not self._changed_while_loading
+            and not (self.resident and self.resident.has_ended())
             and _package_files() == self._packages
             and _stamps(self._stamps) == self._stamps
         )
 
 
-def _load_own_plugins() -> bool:
+def _start_resident(toolchain: Toolchain) -> Resident | None:
+    """Without one, each clang starts anew. A worker tells why the cache cannot be written."""
+    try:
+        resident = Resident(toolchain.tool("clang"), bridge_cache.ensure_resident(toolchain))
+    except PassmgrError:
+        return None
+    if not resident.is_waiting:
+        return None
+    use_resident(resident)
+    return resident
+
+
+def _load_own_plugins(while_alone: Callable[[], None]) -> bool:
     """Returns whether there are others."""
     from passmgr.core.pipeline.yaml_reader import read_file
     from passmgr.core.plugins import installation
     from passmgr.core.plugins.hooks import PROJECT
     from passmgr.core.plugins.registry import Registry
 
-    entries = installation.pin_plugin_entries()
+    entries = installation.plugin_entries()
     packages = {entry: installation.package_of(entry) for entry in entries}
     own = [entry for entry, package in packages.items() if package and package.name == PROJECT]
     registry = Registry.preload(own)
@@ -62,19 +87,27 @@ def _load_own_plugins() -> bool:
     registry.has_target_for("")
     for path in registry.provided("pipelines").values():
         read_file(path)
+    installation.pin_plugin_entries(own)
+    while_alone()
+    installation.pin_plugin_entries(entries)
     return own != entries
 
 
-def _compile_patterns() -> None:
-    """By using them once, which leaves them in `re`'s cache."""
-    from passmgr.llvm.jobs import Plan
+def _rehearse(toolchain: Toolchain, triple: str) -> None:
+    """A compile leaves in caches what each worker would work out again, such as the registers."""
+    from passmgr.driver.request import RunRequest
+    from passmgr.driver.run import run
 
-    _ = Plan([], 'clang\n "clang"\n', "").messages
+    if not bridge_cache.has_bridge(toolchain):  # a worker says that it is being built
+        return
+    with suppress(PassmgrError, OSError), ScratchFolder() as folder:  # a worker says why
+        source, output, log = (Path(folder, f"rehearsal.{each}") for each in ("c", "o", "pmlog"))
+        source.write_text(_REHEARSED)
+        llvm = toolchain.folder
+        run(RunRequest(input=str(source), output=output, record=log, triple=triple, llvm=llvm))
 
 
 def _read_bridge_source() -> list[str]:
-    from passmgr.llvm import bridge_cache
-
     bridge_cache.source_text()
     files = bridge_cache.source_files()
     return [str(each) for file in files for each in (file, file.parent)]

@@ -1,4 +1,4 @@
-"""A fork of the server that takes on a caller's circumstances and carries out its plan."""
+"""A fork of the server that takes on a caller's circumstances and carries out its call."""
 
 from __future__ import annotations
 
@@ -11,23 +11,37 @@ import sys
 from typing import Any, NoReturn
 
 from passmgr.cc.server import meeting
-from passmgr.llvm.jobs import Plan
-from passmgr.llvm.toolchain import Toolchain
+from passmgr.cc.server.client import Call
+from passmgr.cc.server.preload import Preloaded
+from passmgr.core.support.inheritance import MAX_DESCRIPTORS, duplicate_apart
+from passmgr.llvm.jobs import ask_driver
+from passmgr.llvm.toolchain import find_toolchain
 
 
-def work(connection: socket.socket, *, has_outside_plugins: bool) -> NoReturn:
+def work(connection: socket.socket, loaded: Preloaded) -> NoReturn:
     from passmgr.cc.build import carry_out
     from passmgr.core.support.failures import exit_at_once, reporting_failures
 
-    with connection, connection.makefile("rb") as incoming:
-        size, files, _, _ = socket.recv_fds(
-            connection, meeting.NUMBER_BYTES, meeting.MAX_DESCRIPTORS
-        )
+    with connection.makefile("rb") as incoming:
+        size, files, _, _ = socket.recv_fds(connection, meeting.NUMBER_BYTES, MAX_DESCRIPTORS)
         request = marshal.loads(incoming.read(meeting.unpacked(size)))
+    caller = duplicate_apart(connection.fileno(), request["files"])
+    connection.close()
+    if loaded.resident:
+        loaded.resident.keep_clear_of(request["files"])
     _take_on(request, files)
+    call = Call(*request["call"])
     with reporting_failures():
-        status = carry_out(Plan(*request["plan"]), Toolchain(*request["toolchain"]))
-    if has_outside_plugins:  # they may count on exit handlers, or have left files to flush
+        toolchain = find_toolchain()
+        plan = ask_driver(toolchain.tool(call.driver), call.words, call.folder)
+        if plan is None:
+            path = os.fsencode(toolchain.tool(call.driver))
+            os.write(caller, meeting.packed(meeting.PATH_FOLLOWS + len(path)) + path)
+            exit_at_once(0)
+        os.close(caller)
+        sys.argv = plan.command
+        status = carry_out(plan, toolchain)
+    if loaded.has_outside_plugins:  # they may count on exit handlers, or have left files to flush
         sys.exit(status)
     sys.stderr.flush()
     exit_at_once(status)
@@ -42,7 +56,6 @@ def _take_on(request: dict[str, Any], received: list[int]) -> None:
     os.umask(request["umask"])
     os.environb.clear()
     os.environb.update(request["environment"])
-    sys.argv = request["plan"][0]
     for number in (signal.SIGHUP, signal.SIGQUIT, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.default_int_handler)

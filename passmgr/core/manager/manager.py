@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +24,7 @@ class Timing:
     name: str
     seconds: float
     runs: int
+    counts: dict[str, int]
 
 
 class PassManager:
@@ -104,12 +106,19 @@ class PassManager:
 
     def timings(self) -> list[Timing]:
         """With `time_passes`, the wall time of each pass and analysis, the slowest first."""
-        totals: dict[str, tuple[float, int]] = {}
+        namesakes: dict[str, list[Slot]] = {}
         for slot in self._schedule.slots:
             if slot.runs:
-                seconds, runs = totals.get(slot.name, (0.0, 0))
-                totals[slot.name] = seconds + slot.seconds, runs + slot.runs
-        timings = [Timing(name, *total) for name, total in totals.items()]
+                namesakes.setdefault(slot.name, []).append(slot)
+        timings = [
+            Timing(
+                name,
+                sum(slot.seconds for slot in slots),
+                sum(slot.runs for slot in slots),
+                dict(sum((slot.counts for slot in slots), Counter())),
+            )
+            for name, slots in namesakes.items()
+        ]
         return sorted(timings, key=lambda timing: -timing.seconds)
 
     def structure(self) -> str:

@@ -7,6 +7,7 @@ not preserve is dropped when it has changed anything. No result outlives its sta
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -50,6 +51,7 @@ class Slot:
         self.preserves_cfg = False
         self.seconds = 0.0
         self.runs = 0
+        self.counts: Counter[str] = Counter()
         self._runner = runner
         self.instance: Any = cls.__new__(cls)
         self.instance.options, self.instance.context, self.instance._host = options, context, self
@@ -71,6 +73,9 @@ class Slot:
         if self._runner.function is not None:
             bound["function"] = self._runner.function.name
         return Logger(bound)
+
+    def count(self, what: str, amount: int) -> None:
+        self.counts[what] += amount
 
     def result(self, analysis: type[Pass] | str, function: Function | None, take: bool) -> Any:
         wanted = self.declared.get(analysis)

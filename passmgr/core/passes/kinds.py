@@ -85,6 +85,8 @@ class PassHost(Protocol):
 
     def logger(self) -> Logger: ...
 
+    def count(self, what: str, amount: int) -> None: ...
+
     def result(self, analysis: type[Pass] | str, function: Function | None, take: bool) -> Any: ...
 
 
@@ -106,6 +108,10 @@ class Pass(ABC):
     def log(self) -> Logger:
         """A logger with this pass and the current function bound."""
         return self._host.logger()
+
+    def add_statistic(self, what: str, amount: int = 1) -> None:
+        """Add to a figure that `--time-passes` shows under this pass."""
+        self._host.count(what, amount)
 
     def get_analysis_usage(self, usage: AnalysisUsage) -> None:  # noqa: B027
         """Declare analyses. By default none is required, and an edit preserves none."""

@@ -17,11 +17,10 @@ def plugin_entries() -> list[metadata.EntryPoint]:
     return sorted(metadata.entry_points(group=PROJECT), key=lambda each: (each.name, each.value))
 
 
-def pin_plugin_entries() -> list[metadata.EntryPoint]:
+def pin_plugin_entries(entries: list[metadata.EntryPoint]) -> None:
     """Never look again. The caller must notice for itself when the installation changes."""
     global _pinned
-    _pinned = plugin_entries()
-    return _pinned
+    _pinned = entries
 
 
 def package_of(entry: metadata.EntryPoint) -> metadata.Distribution | None:

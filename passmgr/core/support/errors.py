@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import signal
+from passmgr.core.support.inheritance import signal
 
 TYPE_CHECKING = False  # importing `typing` would slow every call of passmgr-cc
 if TYPE_CHECKING:

@@ -19,6 +19,11 @@ static unsigned sendIfNew(Table &Sent, StringRef Kind, const Packer &Body) {
 static void checkAnnouncedOpcodes(const MachineFunction &MF) {
   SmallVector<StringRef> Names;
   StringRef(getenv("PASSMGR_BRIDGE_OPCODES")).split(Names, ',', -1, false);
+  // In one pass, since a target has some twenty thousand.
+  const TargetInstrInfo &TII = *MF.getSubtarget().getInstrInfo();
+  for (unsigned Opcode = 0; !Names.empty() && Opcode < TII.getNumOpcodes(); ++Opcode)
+    if (auto Found = find(Names, TII.getName(Opcode)); Found != Names.end())
+      Names.erase(Found);
   for (StringRef Name : Names)
     opcodeNamed(MF, Name);
 }

@@ -12,6 +12,7 @@ from typing import Final
 from passmgr.regalloc.recolor.backtrack import Trail
 from passmgr.regalloc.state.allocation import Allocation
 from passmgr.regalloc.state.interval import Interval
+from passmgr.regalloc.state.meter import RECOLORING
 
 _MAX_GROUP: Final = 12
 _MAX_DISPLACED: Final = 3
@@ -33,6 +34,8 @@ class HintRecoloring:
                 if cost > 0.0:
                     broken.append((-cost, interval.reg))
         for _, reg in sorted(broken):
+            if not allocation.meter.turn_to(RECOLORING):
+                break
             interval = allocation.intervals[reg]
             wanted = allocation.hinted_registers(interval)
             for physical in wanted[:_MAX_TRIES]:
@@ -40,6 +43,7 @@ class HintRecoloring:
                     break
 
     def _copy_cost(self, interval: Interval, physical: int) -> float:
+        self._allocation.meter.steps += len(interval.hints)
         cost = 0.0
         for hint in interval.hints:
             if self._allocation.hinted(interval, hint) != physical:
@@ -78,6 +82,7 @@ class HintRecoloring:
 
     def _move_with_room(self, interval: Interval, physical: int, keep: set[int]) -> bool:
         matrix = self._allocation.matrix
+        self._allocation.meter.steps += 4 + len(interval.segments)
         if matrix.is_blocked(interval, physical):
             return False
         others = matrix.interference(interval, physical, _MAX_DISPLACED)

@@ -9,7 +9,8 @@ worth. Only the winner's events are applied to the real function.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from operator import add
 
 from passmgr.advice.advisor import Advisor
 from passmgr.advice.views import FunctionView
@@ -30,6 +31,7 @@ from passmgr.regalloc.options import GreedyOptions
 from passmgr.regalloc.search.attempts import FOR_BUDGETS, Attempt
 from passmgr.regalloc.search.guidance import Guidance
 from passmgr.regalloc.state.allocation import Allocation
+from passmgr.regalloc.state.meter import STRATEGIES
 
 _TOLERANCE = 1.000001
 _Limits = dict[int, int] | None
@@ -52,6 +54,7 @@ class Trials:
     bundles: EdgeBundles
     options: GreedyOptions
     advisors: Callable[[FunctionView], Advisor]
+    steps: list[int] = field(default_factory=lambda: [0] * len(STRATEGIES))  # of all trials
 
     def allocate(self) -> None:
         function = self.liveness.function
@@ -130,6 +133,7 @@ class Trials:
         advisor = self.advisors(GreedyFunction(allocation))
         greedy = Greedy(allocation, advisor, Guidance(attempt))
         greedy.run()
+        self.steps[:] = map(add, self.steps, allocation.meter.totals())
         allocation.release()
         return greedy.was_short
 

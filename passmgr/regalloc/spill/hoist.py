@@ -63,6 +63,7 @@ class SpillHoister:
         ):
             return
         self._collect()
+        self._allocation.meter.steps += len(self._entering) + len(self._events)
         if not self._spills:
             return
         self._find_needs()
@@ -146,12 +147,13 @@ class SpillHoister:
         allocation = self._allocation
         blocks, starts = allocation.function.blocks, allocation.indexes.block_starts
         # Inside the cut the slot is out of date. Vertex 2b is block b's entry and 2b + 1 its exit.
-        graph = FlowNetwork()
+        graph = FlowNetwork(allocation.meter)
         stale, needed = graph.node(-1), graph.node(-2)
         stale.balance, needed.balance = present * _PLENTY, -INFINITE
         options: list[tuple[int, int, _Site]] = []
         feeding = {each for block in self._needed_in for each in blocks[block].predecessors}
         for block in sorted(self._needed_in | feeding | set(self._events)):
+            allocation.meter.steps += 5
             bottom = last_copy_point(allocation, block, self._needed_in)
             limit = allocation.indexes.at(block, bottom)
             stretches: list[tuple[int, int, Instruction | None, int]] = []

@@ -77,9 +77,9 @@ def recompute_reloads(allocation: Allocation, siblings: Siblings) -> list[Interv
     """Returns the intervals that have to be refreshed."""
     changed: list[Interval] = []
     for reload in siblings.portions[0].slot_mentions if siblings.repeatable else []:
-        origin = (
-            repeatable_at(allocation, siblings, reload) if allocation.is_reload(reload) else None
-        )
+        if not allocation.is_reload(reload) or allocation.meter.is_spent():
+            continue
+        origin = repeatable_at(allocation, siblings, reload)
         if origin is not None:
             if allocation.indexes.crowded:
                 allocation.renumber()
@@ -126,7 +126,9 @@ def _holders(allocation: Allocation, origin: Instruction, at: Instruction) -> li
     holders: list[Interval] = []
     for operand in allocation.operands_before(origin):
         if operand.reg < 0 and not operand.is_def:
-            for piece in allocation.intervals[operand.reg].siblings.members:
+            pieces = allocation.intervals[operand.reg].siblings.members
+            allocation.meter.steps += len(pieces) >> 2
+            for piece in pieces:
                 if covers(piece.segments, position) and _fits(allocation, piece, operand):
                     holders.append(piece)
                     break

@@ -40,7 +40,8 @@ def rejoin_pieces(allocation: Allocation, siblings: Siblings) -> None:
         by_block.setdefault(each.block, []).append(each)
     for _, _, id in sorted(reloads):
         reload = allocation.function.instructions[id]
-        if reload.block >= 0:
+        if reload.block >= 0 and not allocation.meter.is_spent():
+            allocation.meter.steps += 8
             _Rejoining(allocation, reload, by_block).run()
 
 

@@ -35,8 +35,11 @@ from passmgr.regalloc.spill.recompute import repeatable_at
 from passmgr.regalloc.split.spans import last_copy_point
 from passmgr.regalloc.state.allocation import Allocation
 from passmgr.regalloc.state.interval import DONE, Interval, Portion, Siblings
+from passmgr.regalloc.state.meter import ESSENTIALS, REMATERIALIZATION
 from passmgr.regalloc.state.no_spill import NoSpillRegion
 from passmgr.regalloc.state.portions import lanes_read, lanes_written
+
+_SHORT: Final = 100  # instructions and blocks
 
 
 def can_fold(allocation: Allocation, instruction: Instruction, reg: int, flag: int) -> bool:
@@ -67,11 +70,14 @@ class Spill:
         """Spill the interval. Returns the tiny intervals that need registers."""
         allocation, interval = self._allocation, self._interval
         constant = self._siblings.constant
+        partners: list[Interval] = []
         if constant is not None and self._can_rematerialize(constant):
             allocation.editor.record(events.Spilled(interval.reg, -1, interval.weight, reason))
             for instruction in interval.instructions:
                 self._rematerialize_for(instruction, constant)
+            partners.extend(self._copy_partners.values())
         else:
+            allocation.meter.turn_to(ESSENTIALS)
             prepare_to_spill(allocation, interval)
             slot = slot_of(allocation, self._siblings, self._siblings.portions[0])
             allocation.editor.record(events.Spilled(interval.reg, slot, interval.weight, reason))
@@ -79,8 +85,12 @@ class Spill:
             for instruction in interval.instructions:
                 if instruction.mentions(interval.reg):
                     self._spill_for(instruction)
+            # These live where they did. A long one has many pieces, and hardly feels the change.
+            for partner in self._copy_partners.values():
+                if len(partner.instructions) + len(partner.live.live_in) <= _SHORT:
+                    partners.append(partner)
         interval.instructions = []
-        allocation.refresh([interval, *self._copy_partners.values(), *self._tiny])
+        allocation.refresh([interval, *partners, *self._tiny])
         return [tiny for tiny in self._tiny if tiny.instructions]
 
     def _new_tiny(self, instructions: list[Instruction], class_id: int = -1) -> Interval:
@@ -107,6 +117,8 @@ class Spill:
 
     def _can_rematerialize(self, constant: Instruction) -> bool:
         allocation, reg = self._allocation, self._interval.reg
+        if len(self._siblings.members) > 1 and not allocation.meter.turn_to(REMATERIALIZATION):
+            return False  # the other pieces would have to be computed again
         for instruction in self._interval.instructions:
             if not instruction.reads(reg):
                 continue

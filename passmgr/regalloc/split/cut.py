@@ -20,6 +20,9 @@ from passmgr.regalloc.state.allocation import Allocation
 from passmgr.regalloc.state.interval import ASSIGN, ISOLATE, SPILL, Interval
 from passmgr.regalloc.state.portions import lanes_written
 
+_PIECE: Final = 60  # steps, with what placing it will take
+_COPY: Final = 30
+
 
 class Split:
     def __init__(self, allocation: Allocation, interval: Interval, reason: str) -> None:
@@ -33,6 +36,7 @@ class Split:
     def new_piece(self) -> Interval:
         piece = self._allocation.new_piece(self._interval)
         self._pieces.append(piece)
+        self._allocation.meter.steps += _PIECE
         return piece
 
     def may_enter(self, span: Span, first: int) -> bool:
@@ -143,6 +147,7 @@ class Split:
         self, target: Interval, source: Interval, block: int, before: Instruction | None, lanes: int
     ) -> None:
         allocation = self._allocation
+        allocation.meter.steps += _COPY
         constant = target.siblings.constant
         if (
             constant is not None

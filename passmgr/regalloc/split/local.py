@@ -34,6 +34,7 @@ def split_runs(allocation: Allocation, interval: Interval) -> list[Interval]:
         gaps = _gap_weights(
             allocation, span, physical, positions, interval.siblings.prices.reload_weight
         )
+        allocation.meter.steps += len(gaps)
         runs: list[int] = []
         gain = _find_runs(allocation, span, positions, gaps, runs)
         if gain > best_gain:

@@ -10,6 +10,8 @@ from __future__ import annotations
 
 from typing import Final
 
+from passmgr.regalloc.state.meter import Meter
+
 INFINITE: Final = 1e30
 _NOTHING: Final = 1e-12
 
@@ -36,7 +38,8 @@ class Arc:
 
 
 class FlowNetwork:
-    def __init__(self) -> None:
+    def __init__(self, meter: Meter) -> None:
+        self.meter: Final = meter
         self.nodes: Final[dict[int, Vertex]] = {}
         self._search = 0
 
@@ -59,7 +62,7 @@ class FlowNetwork:
     def solve(self, sources: list[Vertex], at_least: float) -> float:
         """Mark the inside and return its gain; give up with 0 once that cannot pass `at_least`.
 
-        Only `sources` may have a positive balance.
+        Only `sources` may have a positive balance. It also gives up when the meter says so.
         """
         gain = 0.0
         for source in sources:
@@ -70,6 +73,8 @@ class FlowNetwork:
                 return 0.0
             if source.balance > _NOTHING and not source.is_inside:
                 gain -= self._spend(source)
+                if self.meter.is_spent():
+                    return 0.0
         return gain if gain > at_least else 0.0
 
     def release(self) -> None:
@@ -86,7 +91,7 @@ class FlowNetwork:
     def _spend(self, source: Vertex) -> float:
         """Send the source's gain to the nearest losses. Returns how much was sent."""
         spent = 0.0
-        while source.balance > _NOTHING:
+        while source.balance > _NOTHING and not self.meter.is_spent():
             self._search += 1
             source.search = self._search
             reached = [source]
@@ -96,8 +101,9 @@ class FlowNetwork:
                 node = reached[at]
                 at += 1
                 self._open(node)
+                self.meter.steps += 1 + (len(node.arcs) >> 3)
                 if node.balance < -_NOTHING:
-                    sent += _push(source, node)
+                    sent += _push(source, node, self.meter)
                     if node.balance < -_NOTHING:
                         continue
                 for arc in node.arcs:
@@ -116,14 +122,17 @@ class FlowNetwork:
         return spent
 
 
-def _push(source: Vertex, sink: Vertex) -> float:
+def _push(source: Vertex, sink: Vertex, meter: Meter) -> float:
     amount = min(source.balance, -sink.balance)
     node = sink
+    length = 0
     while node is not source and amount > _NOTHING:
+        length += 1
         arc = node.came_by
         assert arc is not None
         amount = min(amount, arc.forward if arc.head is node else arc.backward)
         node = arc.tail if arc.head is node else arc.head
+    meter.steps += length >> 3
     if amount <= _NOTHING:
         return 0.0
     node = sink

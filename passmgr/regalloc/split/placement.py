@@ -81,7 +81,8 @@ class Placement(FlowNetwork):
     """Weighs registers against memory, one after another on the same graph."""
 
     def __init__(self, span_costs: SpanCosts) -> None:
-        super().__init__()
+        super().__init__(span_costs.allocation.meter)
+        self.meter.steps += 3 * len(span_costs.spans)
         self.span_costs: Final = span_costs
         self._obstacles = Obstacles(span_costs, 0)
         self._touching: Final[dict[int, list[_Link]]] = {}
@@ -106,6 +107,9 @@ class Placement(FlowNetwork):
 
     def place(self, physical: int, at_least: float) -> Region | None:
         """The best region for the register, if it saves more than `at_least`."""
+        if self.meter.is_spent():
+            return None
+        self.meter.steps += len(self._all) >> 4
         self._obstacles = self.obstacles_of(physical)
         for node in self._all:
             node.balance = 0.0
@@ -135,6 +139,7 @@ class Placement(FlowNetwork):
     def _weigh(self, link: _Link) -> None:
         obstacles, span, arc = self._obstacles, link.span, link.arc
         link.weighed_for = obstacles.physical
+        self.meter.steps += 1
         first = obstacles.first(span)
         if arc is not None:
             arc.forward = arc.backward = 0.0

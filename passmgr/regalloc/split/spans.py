@@ -66,6 +66,7 @@ def spans_of(allocation: Allocation, interval: Interval) -> list[Span]:
             spans.append(span)
             start = span.end
             block += 1
+    allocation.meter.steps += 2 * len(spans)
     return spans
 
 

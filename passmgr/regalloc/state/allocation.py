@@ -31,6 +31,7 @@ from passmgr.regalloc.state.interval import (
     resolve,
 )
 from passmgr.regalloc.state.matrix import Matrix
+from passmgr.regalloc.state.meter import Meter
 from passmgr.regalloc.state.no_spill import Bypasses, NoSpillRegions
 from passmgr.regalloc.state.portions import portions_of
 from passmgr.regalloc.state.weights import Scale
@@ -49,7 +50,8 @@ class Allocation:
         self.orders: Final = liveness.function.allocation_orders()
         self.bypasses: Final = Bypasses(liveness.indexes)
         self.no_spill: Final = NoSpillRegions(liveness.function, bundles)
-        self.matrix = Matrix(liveness.indexes)
+        self.meter: Final = Meter(self.editor, liveness.indexes.size(), options.work_shares)
+        self.matrix = Matrix(liveness.indexes, self.meter)
         self.intervals: Final[dict[int, Interval]] = {}
         self.spilled: Final[list[Siblings]] = []  # those that have a slot
         self._allowed: Final[dict[int, set[int]]] = {}  # by class
@@ -159,6 +161,7 @@ class Allocation:
         if len(interval.hints) <= 1:
             physical = self.hinted(interval, interval.hints[0]) if interval.hints else 0
             return [physical] if physical else []
+        self.meter.steps += len(interval.hints)
         gains: dict[int, float] = {}
         for hint in interval.hints:
             physical = self.hinted(interval, hint)
@@ -219,7 +222,7 @@ class Allocation:
     def renumber(self) -> None:
         """Spread the positions out again. All that holds positions is then rebuilt."""
         self.indexes.renumber()
-        self.matrix = Matrix(self.indexes)
+        self.matrix = Matrix(self.indexes, self.meter)
         for interval in self.intervals.values():
             self._recompute(interval)
             if interval.physical:
@@ -246,6 +249,7 @@ class Allocation:
         if self.function.convention.lane_tracked:
             parts = self.liveness.by_lanes(instructions, reg)
         interval.set_live(self.liveness.whole(instructions, reg, parts), parts)
+        self.meter.steps += len(instructions) + len(interval.live.live_in)
 
     def _erase_dead_definitions(self, interval: Interval, pending: list[Interval]) -> bool:
         erased = False

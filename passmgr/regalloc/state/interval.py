@@ -93,6 +93,7 @@ class Interval:
         self.stage = ASSIGN
         self.rounds = 0  # the region splits that it is left over from
         self.cascade = 0  # it may evict only intervals with a lower number
+        self.chain = 0  # the evictions for hints that have led to its own
         self.physical = 0
         self.was_widened = False  # made by the last split that a value gets
         self.may_yield = False  # though it is DONE, it is spilled if no register can be had

@@ -12,10 +12,13 @@ from typing import Final
 
 from passmgr.analysis.indexes import USE, SlotIndexes
 from passmgr.analysis.physical import fixed_ranges
-from passmgr.analysis.segments import extend, next_overlap, rank, union
+from passmgr.analysis.segments import next_overlap, rank, union
 from passmgr.machine.instruction import COPY
 from passmgr.machine.target import Convention, RegisterFile, preserves
 from passmgr.regalloc.state.interval import Interval
+from passmgr.regalloc.state.meter import Meter
+
+_MANY: Final = 64  # ends of segments, for which it is quicker to build a cell anew
 
 
 class Cells:
@@ -71,8 +74,9 @@ def merge_units(registers: RegisterFile, usable: set[int]) -> list[int]:
 
 
 class Matrix:
-    def __init__(self, indexes: SlotIndexes) -> None:
+    def __init__(self, indexes: SlotIndexes, meter: Meter) -> None:
         self.indexes: Final = indexes
+        self._meter: Final = meter
         self.function: Final = indexes.function
         self.cells: Final = cells_of(indexes.function.registers)
         count = self.cells.count
@@ -96,6 +100,10 @@ class Matrix:
         for index in range(len(cells)):
             held, owners = self.held[cells[index]], self.owners[cells[index]]
             segments = self._own(interval, physical, index)
+            self._meter.steps += len(segments)
+            if len(segments) > _MANY:
+                _merge(held, owners, segments, interval)
+                continue
             for own in range(0, len(segments), 2):
                 at = rank(held, segments[own], 0)
                 held.insert(at, segments[own + 1])
@@ -111,6 +119,10 @@ class Matrix:
         for index in range(len(cells)):
             held, owners = self.held[cells[index]], self.owners[cells[index]]
             segments = self._own(interval, physical, index)
+            self._meter.steps += len(segments)
+            if len(segments) > _MANY:
+                _drop(held, owners, segments)
+                continue
             for own in range(0, len(segments), 2):
                 at = rank(held, segments[own], 0) - 1
                 held.pop(at)
@@ -172,18 +184,22 @@ class Matrix:
 
     def obstacles(self, physical: int) -> list[list[int]]:
         """The sets of positions at which the register is not to be had, for whatever reason."""
-        sets = [self.fixed_obstacles(physical)]
+        fixed = self.fixed_obstacles(physical)
+        sets = [fixed] if fixed else []
         for cell in self.cells.cells[physical]:
-            if self.held[cell] not in sets:
+            if self.held[cell]:
                 sets.append(self.held[cell])
-        return [each for each in sets if each]
+        return sets
 
     def fixed_obstacles(self, physical: int) -> list[int]:
         """Where instructions name the register themselves, or calls clobber it."""
         segments = self._fixed_obstacles.get(physical)
         if segments is None:
             sets = [self.fixed[cell] for cell in self.cells.cells[physical]]
-            segments = self._fixed_obstacles[physical] = union([*sets, self._clobbered(physical)])
+            for number, mask in enumerate(self.function.masks):
+                if not preserves(mask, physical):
+                    sets.append(self.indexes.clobbers[number])
+            segments = self._fixed_obstacles[physical] = union(sets)
         return segments
 
     def is_untouched(self, physical: int) -> bool:
@@ -216,14 +232,6 @@ class Matrix:
         if not interval.parts:
             return interval.live.held
         return interval.held_by(self.cells.lanes[physical][index])
-
-    def _clobbered(self, physical: int) -> list[int]:
-        segments: list[int] = []
-        lost = [not preserves(mask, physical) for mask in self.function.masks]
-        for at, position in enumerate(self.indexes.mask_positions):
-            if lost[self.indexes.masks[at]]:
-                extend(segments, position, position + 1)
-        return segments
 
     def _meets_fixed(self, interval: Interval, physical: int) -> bool:
         cells = self.cells.cells[physical]
@@ -265,6 +273,35 @@ class Matrix:
                 return False
         # Past the block's end the interval might hold another value than this copy saw.
         return end < self.indexes.block_starts[copy.block + 1]
+
+
+def _merge(held: list[int], owners: list[Interval], segments: list[int], owner: Interval) -> None:
+    new_held: list[int] = []
+    new_owners: list[Interval] = []
+    done = 0
+    for own in range(0, len(segments), 2):
+        at = rank(held, segments[own], done)
+        if at > done:
+            new_held += held[done:at]
+            new_owners += owners[done >> 1 : at >> 1]
+        new_held.append(segments[own])
+        new_held.append(segments[own + 1])
+        new_owners.append(owner)
+        done = at
+    held[:done], owners[: done >> 1] = new_held, new_owners
+
+
+def _drop(held: list[int], owners: list[Interval], segments: list[int]) -> None:
+    new_held: list[int] = []
+    new_owners: list[Interval] = []
+    done = 0
+    for own in range(0, len(segments), 2):
+        at = rank(held, segments[own], done) - 1
+        if at > done:
+            new_held += held[done:at]
+            new_owners += owners[done >> 1 : at >> 1]
+        done = at + 2
+    held[:done], owners[: done >> 1] = new_held, new_owners
 
 
 def _overlay(first: list[int], second: list[int]) -> list[int]:

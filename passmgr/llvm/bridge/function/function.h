@@ -76,27 +76,34 @@ enum InstrFlag {
 /// Builds one msgpack value in memory.
 class Packer {
 public:
-  Packer() : Stream(Bytes), Writer(Stream) {}
-  void integer(int64_t Value) { Writer.write(Value); }
-  void lanes(LaneBitmask Mask) { Writer.write(uint64_t(Mask.getAsInteger())); }
-  void real(double Value) { Writer.write(Value); }
+  /// Most of a snapshot is small numbers and short arrays, for which a stream is too slow.
+  void integer(int64_t Value) { isUInt<7>(Value) ? Bytes.push_back(Value) : write(Value); }
+  void array(size_t Size) {
+    Size < 16 ? Bytes.push_back(0x90 | Size) : with([&](auto &To) { To.writeArraySize(Size); });
+  }
+  void lanes(LaneBitmask Mask) { write(uint64_t(Mask.getAsInteger())); }
+  void real(double Value) { write(Value); }
   /// `real` keeps only the digits of a float.
   void exactReal(double Value) {
-    Stream << char(0xcb);
-    support::endian::write(Stream, Value, endianness::big);
+    char Digits[9] = {char(0xcb)};
+    support::endian::write64be(Digits + 1, bit_cast<uint64_t>(Value));
+    packed(StringRef(Digits, sizeof Digits));
   }
-  void boolean(bool Value) { Writer.write(Value); }
-  void nil() { Writer.writeNil(); }
+  void boolean(bool Value) { write(Value); }
+  void nil() {
+    with([](auto &To) { To.writeNil(); });
+  }
   /// Symbol and file names are arbitrary bytes, but a msgpack string is UTF-8.
   void text(StringRef Value) {
-    Writer.write(json::isUTF8(Value) ? Value : StringRef(json::fixUTF8(Value)));
+    write(json::isUTF8(Value) ? Value : StringRef(json::fixUTF8(Value)));
   }
-  void binary(StringRef Value) { Writer.write(MemoryBufferRef(Value, "")); }
-  void array(size_t Size) { Writer.writeArraySize(Size); }
-  void map(size_t Size) { Writer.writeMapSize(Size); }
-  void packed(StringRef Value) { Stream << Value; }
+  void binary(StringRef Value) { write(MemoryBufferRef(Value, "")); }
+  void map(size_t Size) {
+    with([&](auto &To) { To.writeMapSize(Size); });
+  }
+  void packed(StringRef Value) { Bytes += Value; }
   Packer &key(StringRef Name) {
-    Writer.write(Name);
+    write(Name);
     return *this;
   }
   template <typename Range> void integers(const Range &Values) {
@@ -107,9 +114,16 @@ public:
   StringRef bytes() const { return Bytes; }
 
 private:
+  template <typename Action> void with(Action Act) {
+    raw_svector_ostream Stream(Bytes);
+    msgpack::Writer To(Stream);
+    Act(To);
+  }
+  template <typename Type> void write(Type Value) {
+    with([&](auto &To) { To.write(Value); });
+  }
+
   SmallString<64> Bytes;
-  raw_svector_ostream Stream;
-  msgpack::Writer Writer;
 };
 
 /// A msgpack array of distinct values, which other values refer to by position.

@@ -1,0 +1,66 @@
+"""Counts an allocation's steps, and holds each strategy to a share that grows with the function.
+
+A step is about the work of looking at one block, segment or instruction. No clock is involved, so
+the same function is always allocated in the same way.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from passmgr.machine.editor import Editor
+from passmgr.machine.events import ShareSpent
+
+ESSENTIALS: Final = 0  # liveness, assignment and spilling, which have no cheaper way
+EVICTIONS: Final = 1
+REGIONS: Final = 2
+FINE_SPLITS: Final = 3
+REMATERIALIZATION: Final = 4
+TRIMMING: Final = 5
+RECOLORING: Final = 6
+STRATEGIES: Final = (
+    "essentials",
+    "evictions",
+    "regions",
+    "fine splits",
+    "rematerialization",
+    "trimming",
+    "recoloring",
+)
+# By strategy, the steps for any function, which few ever use up; and those for each instruction.
+_BASE: Final = (0, 300_000, 1_500_000, 300_000, 300_000, 600_000, 300_000)
+_SLOPE: Final = (0, 30, 20, 15, 10, 15, 10)
+
+
+class Meter:
+    def __init__(self, editor: Editor, size: int, scale: float) -> None:
+        self.steps = 0  # since the present strategy had its turn
+        self._editor: Final = editor
+        self._strategy = ESSENTIALS
+        self._used: Final = [0] * len(STRATEGIES)
+        self._shares: Final = [
+            int(scale * (_BASE[each] + _SLOPE[each] * size)) for each in range(len(STRATEGIES))
+        ]
+        self._is_told: Final = [False] * len(STRATEGIES)
+
+    def turn_to(self, strategy: int) -> bool:
+        """The steps that follow are this strategy's. Returns whether it has any left."""
+        self._used[self._strategy] += self.steps
+        self.steps, self._strategy = 0, strategy
+        return not self.is_spent()
+
+    def is_spent(self) -> bool:
+        """Whether the present strategy must stop. The first time, the journal says so."""
+        strategy = self._strategy
+        used = self._used[strategy] + self.steps
+        if strategy == ESSENTIALS or used < self._shares[strategy]:
+            return False
+        if not self._is_told[strategy]:
+            self._is_told[strategy] = True
+            self._editor.record(ShareSpent(STRATEGIES[strategy], used))
+        return True
+
+    def totals(self) -> list[int]:
+        """By strategy."""
+        self.turn_to(ESSENTIALS)
+        return self._used
