@@ -24,6 +24,7 @@ from benchmarks.support.toolchain import LLVM_VERSIONS, newest_llvm
 
 _PR_SET_CHILD_SUBREAPER = 36
 _PROBE_RUNS = 41
+_TINY_COMPILES = 200
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,16 @@ class Cost:
 
 
 def measured_build(project: Project, folder: Path, settings: dict[str, str]) -> Cost:
-    """The processor time includes the server's and all that it ran."""
     project.unpack(folder)
+    return _measured(project.build, folder, settings)
+
+
+def _measured(script: str, folder: Path, settings: dict[str, str]) -> Cost:
+    """The processor time includes the server's and all that it ran."""
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # the server becomes our child
     _wait_for_servers()
     before = _time_of_children()
-    finished = run(["sh", "-c", project.build], cwd=folder, env=os.environ | settings)
+    finished = run(["sh", "-c", script], cwd=folder, env=os.environ | settings)
     _wait_for_servers()
     return Cost(_time_of_children() - before, finished.wall_seconds)
 
@@ -115,6 +120,16 @@ def idle_call(passmgr: Path, llvm: int) -> str:
     )
 
 
+def tiny_file(passmgr: Path, llvm: int, folder: Path) -> str:
+    """Compiles an almost empty file again and again. The server's start is counted."""
+    folder.mkdir()
+    (folder / "tiny.c").write_text("int next(int n) { return n + 1; }\n")
+    script = f'for _ in $(seq {_TINY_COMPILES}); do "$CC" -O2 -c tiny.c || exit; done'
+    ours = {"CC": f"{passmgr}-cc", "PASSMGR_RECORD_DIR": str(folder / "logs")}
+    theirs, mine = (_measured(script, folder, each) for each in ({"CC": f"clang-{llvm}"}, ours))
+    return f"{_TINY_COMPILES} tiny files: processor {_ratio(mine.cpu_seconds, theirs.cpu_seconds)}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.builds", description=__doc__)
     parser.add_argument("--passmgr", default=default_passmgr(), help="the passmgr executable")
@@ -128,6 +143,7 @@ def main() -> None:
     run([passmgr, "doctor"])  # builds the bridge, which is not to be timed
     print(idle_call(passmgr, arguments.llvm), flush=True)
     with work_folder(arguments.keep) as folder:
+        print(tiny_file(passmgr, arguments.llvm, folder / "tiny"), flush=True)
         for name in arguments.projects:
             check = not arguments.time_only
             print(

@@ -71,6 +71,8 @@ sys.exit(not os.path.exists(s.get_paths()["include"] + "/Python.h"))' 2>/dev/nul
       die "passmgr needs Python 3.10 or later, and python3 is $(python3 --version)"
     say "Making .venv"
     python3 -m venv .venv
+    # An older pip's commands import `re`, which each call of passmgr-cc would pay for.
+    .venv/bin/pip --quiet --disable-pip-version-check install 'pip>=25.2'
   fi
   # Compiling takes a minute or two, so the wheel is kept until the source changes.
   local wheels wheel pip=(.venv/bin/pip --quiet --disable-pip-version-check)

@@ -68,12 +68,14 @@ class LiveIntervals:
             indexes.side_exits
         )
         self._fixed: dict[int, list[int]] | None = None
-        # Each walk has a number, and marks blocks with it.
-        self._walk = 0
-        self._live_in: Final = [0] * len(function.blocks)
-        self._live_out: Final = [0] * len(function.blocks)
-        self._defined: Final = [0] * len(function.blocks)
-        self._leaves_sideways: Final = [0] * len(function.blocks)
+        # Each walk marks blocks with an object of its own. A number would be boxed at each store.
+        self._walk = object()
+        unmarked = [object()] * len(function.blocks)
+        self._listed: Final = list(unmarked)
+        self._live_in: Final = list(unmarked)
+        self._live_out: Final = list(unmarked)
+        self._defined: Final = list(unmarked)
+        self._leaves_sideways: Final = list(unmarked)
         for block in function.blocks:
             instruction = block.first
             while instruction is not None:
@@ -201,12 +203,23 @@ class LiveIntervals:
         return effect
 
     def _range(self, instructions: list[Instruction], effects: list[int], lanes: int) -> LiveRange:
-        self._walk += 1
+        self._walk = object()
         live = LiveRange(lanes)
         blocks = self._mark_live_blocks(instructions, effects)
-        at = 0
-        for block in blocks:
-            at = self._add_segments(live, block, instructions, effects, at)
+        starts = self.indexes.block_starts
+        at = index = 0
+        while index < len(blocks):
+            first = blocks[index]
+            mentioned = instructions[at].block if at < len(instructions) else len(starts)
+            if first == mentioned:
+                at = self._add_segments(live, first, instructions, effects, at)
+                index += 1
+                continue
+            begin, end = index, first  # a run of blocks that the value only passes through
+            while index < len(blocks) and blocks[index] == end and end < mentioned:
+                index, end = index + 1, end + 1
+            live.live_in.extend(blocks[begin:index])
+            extend(live.segments, starts[first], starts[end])
         return live
 
     def _mark_live_blocks(self, instructions: list[Instruction], effects: list[int]) -> list[int]:
@@ -219,9 +232,10 @@ class LiveIntervals:
             block, effect = instructions[at].block, effects[at]
             if not blocks or blocks[-1] != block:
                 blocks.append(block)
-            if self._defined[block] == walk:
+                self._listed[block] = walk
+            if self._defined[block] is walk:
                 continue
-            if effect & _READS and self._live_in[block] != walk:
+            if effect & _READS and self._live_in[block] is not walk:
                 self._live_in[block] = walk
                 pending.append(block)
             if effect & (_WRITES | _LEAVES_UNDEFINED):
@@ -231,23 +245,24 @@ class LiveIntervals:
         if not pending:
             return blocks
 
-        found = set(blocks)
         while pending:
             target = self.function.blocks[pending.pop()]
             for block in target.predecessors:
                 self._live_out[block] = walk
-                passes = self._defined[block] != walk
+                passes = self._defined[block] is not walk
                 side_exit = None if target.kind == PLAIN else self.indexes.side_exits[block]
                 if side_exit is not None:
                     self._leaves_sideways[block] = walk
                     passes = passes or (
                         first_definitions[block] > self.indexes.positions[side_exit.id]
                     )
-                if passes and self._live_in[block] != walk:
+                if passes and self._live_in[block] is not walk:
                     self._live_in[block] = walk
                     pending.append(block)
-                    found.add(block)
-        return sorted(found)
+                    if self._listed[block] is not walk:
+                        blocks.append(block)
+        blocks.sort()
+        return blocks
 
     def _add_segments(
         self,
@@ -260,13 +275,13 @@ class LiveIntervals:
         """Add the block's segments, from the instruction `at` on. Returns the next block's."""
         indexes = self.indexes
         start = end = -1
-        if self._live_in[block] == self._walk:
+        if self._live_in[block] is self._walk:
             start = end = indexes.block_starts[block]
             live.live_in.append(block)
         # A value that leaves through a side exit stays live from there to the block's end.
         side_exit = indexes.side_exits[block]
         held_from = indexes.block_starts[block + 1]
-        if side_exit is not None and self._leaves_sideways[block] == self._walk:
+        if side_exit is not None and self._leaves_sideways[block] is self._walk:
             held_from = indexes.positions[side_exit.id]
         unread: Instruction | None = None
         while at < len(instructions) and instructions[at].block == block:
@@ -281,7 +296,7 @@ class LiveIntervals:
                 start = position + (EARLY if effect & _WRITES_EARLY else USE)
                 end = position + DEAD if effect & _WRITES else start
                 unread = instruction
-        if self._live_out[block] == self._walk:
+        if self._live_out[block] is self._walk:
             end = indexes.block_starts[block + 1]
             unread = None
         _close(live, start, end, unread)

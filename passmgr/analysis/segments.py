@@ -7,6 +7,10 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from types import FunctionType
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from mypy_extensions import i64
 
 
 def rank(positions: list[int], position: int, low: int) -> int:
@@ -14,18 +18,31 @@ def rank(positions: list[int], position: int, low: int) -> int:
 
     This is `bisect_right`. Compiled, it is several times faster than the call to that.
     """
-    high = len(positions)
-    while low < high:
-        middle = (low + high) >> 1
+    first: i64 = low
+    end: i64 = len(positions)
+    while first < end:
+        middle = (first + end) >> 1
         if position < positions[middle]:
-            high = middle
+            end = middle
         else:
-            low = middle + 1
-    return low
+            first = middle + 1
+    return first
 
 
 if isinstance(rank, FunctionType):  # not compiled, and then the library's is the faster one
     globals()["rank"] = bisect_right
+
+
+def rank_near(positions: list[int], position: int, guess: int) -> int:
+    """The `rank`, found quickly if it is the guess or a little more."""
+    at: i64 = guess
+    if at and position < positions[at - 1]:
+        return rank(positions, position, 0)
+    for _ in range(4):
+        if at == len(positions) or position < positions[at]:
+            return at
+        at += 1
+    return rank(positions, position, at)
 
 
 def covers(segments: list[int], position: int) -> bool:

@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from passmgr.analysis.indexes import DEAD, USE
-from passmgr.analysis.segments import first_within, last_within
+from passmgr.analysis.segments import last_within, rank_near
 from passmgr.machine.instruction import COPY, Instruction
 from passmgr.regalloc.split.mincut import INFINITE, Arc, FlowNetwork, Vertex
 from passmgr.regalloc.split.spans import Span, SpanCosts
@@ -21,13 +21,18 @@ class Obstacles:
         self.span_costs: Final = span_costs
         self.physical: Final = physical
         self._sets: Final = span_costs.allocation.matrix.obstacles(physical)
+        self._ranks: Final = [0] * len(self._sets)  # the last found: spans mostly come in order
 
     def first(self, span: Span) -> int:
         first = -1
-        for segments in self._sets:
-            position = first_within(segments, span.start, span.end)
-            if position >= 0 and (first < 0 or position < first):
-                first = position
+        for index in range(len(self._sets)):
+            segments = self._sets[index]
+            at = rank_near(segments, span.start, min(self._ranks[index], len(segments)))
+            self._ranks[index] = at
+            if at & 1:
+                return span.start
+            if at < len(segments) and segments[at] < (span.end if first < 0 else first):
+                first = segments[at]
         return first
 
     def last(self, span: Span) -> int:

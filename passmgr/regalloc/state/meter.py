@@ -28,8 +28,8 @@ STRATEGIES: Final = (
     "recoloring",
 )
 # By strategy, the steps for any function, which few ever use up; and those for each instruction.
-_BASE: Final = (0, 300_000, 1_500_000, 300_000, 300_000, 600_000, 300_000)
-_SLOPE: Final = (0, 30, 20, 15, 10, 15, 10)
+_BASE: Final = (0, 150_000, 1_300_000, 150_000, 150_000, 300_000, 250_000)
+_SLOPE: Final = (0, 20, 8, 8, 4, 8, 4)
 
 
 class Meter:
