@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from benchmarks.corpus import MEASURED_SEED, Program
+from benchmarks.corpus import MEASURED_SEED, TRAINING_SEED, Program
 from benchmarks.support.commands import BenchmarkError, run
 from benchmarks.support.compilers import COMMON_FLAGS, Compiler, Passmgr, Stock
 from benchmarks.support.sources import cache_folder
@@ -58,11 +58,11 @@ class Bench:
             self._builds[name] = Build(objects, compiler.link(objects, flags))
         return self._builds[name]
 
-    def workload(self, build: Build, seed: str = MEASURED_SEED) -> list[str]:
+    def workload(self, build: Build) -> list[str]:
         return [
             *self.settings.stock.target.command(build.executable),
             *self.program.arguments,
-            seed,
+            MEASURED_SEED,
         ]
 
     def stock_counts(self, name: str, count: Callable[[], Counts]) -> Counts:
@@ -94,6 +94,14 @@ class Bench:
         ]
         digest = hashlib.sha256("\0".join(inputs).encode()).hexdigest()
         return cache_folder(f"stock/{self.program.name}-{digest[:16]}")
+
+
+def take_profile(stock: Stock, program: Program, instrumented: Path, profile: Path) -> None:
+    """On another input than the measured one."""
+    raw = instrumented.with_suffix(".profraw")
+    command = [*stock.target.command(instrumented), *program.arguments, TRAINING_SEED]
+    run(command, env={"LLVM_PROFILE_FILE": str(raw)})
+    run([f"llvm-profdata-{stock.llvm}", "merge", raw, "-o", profile])
 
 
 def require_same_output(output: str, stock_output: str) -> None:

@@ -3,6 +3,10 @@ from .advice.features import COST_FEATURE_NAMES as COST_FEATURE_NAMES
 from .advice.features import COST_FEATURE_VERSION as COST_FEATURE_VERSION
 from .advice.features import FEATURE_NAMES as FEATURE_NAMES
 from .advice.features import FEATURE_VERSION as FEATURE_VERSION
+from .advice.structure import BlockView as BlockView
+from .advice.structure import Pressure as Pressure
+from .advice.structure import Segment as Segment
+from .advice.structure import Use as Use
 from .advice.views import Candidate as Candidate
 from .advice.views import FunctionView as FunctionView
 from .advice.views import IntervalView as IntervalView
@@ -36,6 +40,8 @@ from .inspect.query.events import EvictEvent as EvictEvent
 from .inspect.query.events import QuestionEvent as QuestionEvent
 from .inspect.query.events import SpillEvent as SpillEvent
 from .inspect.query.events import SplitEvent as SplitEvent
+from .learn.frameworks.environment import AllocationEnv as AllocationEnv
+from .learn.frameworks.onnx_policy import OnnxPolicy as OnnxPolicy
 from .learn.learned import LearnedAdvisor as LearnedAdvisor
 from .learn.model import Model as Model
 from .learn.testing import check_advisor as check_advisor

@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchmarks.bench import Bench, require_same_output
-from benchmarks.corpus import TRAINING_SEED
+from benchmarks.bench import Bench, require_same_output, take_profile
 from benchmarks.figures import measures
 from benchmarks.figures.executed import count_executed
 from benchmarks.figures.measures import Result
@@ -74,12 +73,9 @@ def _gaps(bench: Bench, flags: Sequence[str], logs: Path, better: Path) -> list[
 
 
 def _train(bench: Bench) -> Path:
-    """A profile of stock clang's build, on another input than the measured one."""
     settings = bench.settings
     profile = (bench.cache if settings.cache_stock else bench.folder) / "training.profdata"
     if not (settings.cache_stock and profile.exists()):
         build = bench.build("instrumented", settings.stock, ["-fprofile-generate"])
-        raw = bench.folder / "training.profraw"
-        run(bench.workload(build, TRAINING_SEED), env={"LLVM_PROFILE_FILE": str(raw)})
-        run([f"llvm-profdata-{settings.stock.llvm}", "merge", raw, "-o", profile])
+        take_profile(settings.stock, bench.program, build.executable, profile)
     return profile

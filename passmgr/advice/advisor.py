@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 from passmgr.advice.questions import Question
 from passmgr.advice.views import Candidate, FunctionView, IntervalView
 from passmgr.advice.watch import Watch
+from passmgr.core.passes.kinds import AnalysisUsage, Pass
 from passmgr.core.passes.names import OWN_ALLOCATOR
 from passmgr.core.passes.options import NoOptions
 
@@ -26,6 +27,7 @@ class Advisor(ABC):
     shared: Any = None  # what `do_initialization` returned
     _watch: Watch = Watch(0.0)
     _plugin: str | None = None
+    _analyses: Callable[[type[Pass] | str], Any]
 
     def __init__(self, function: FunctionView, options: Any) -> None:
         self.function = function
@@ -39,6 +41,13 @@ class Advisor(ABC):
     @classmethod  # noqa: B027
     def do_finalization(cls, shared: Any) -> None:
         """Called once a run if `do_initialization` returned, also after a failure."""
+
+    def get_analysis_usage(self, usage: AnalysisUsage) -> None:  # noqa: B027
+        """Require analyses, as a pass does. Called once a run, when only `options` is set."""
+
+    def get_analysis(self, analysis: type[Pass] | str) -> Any:
+        """A read-only view of its result, for the function as it was when allocation began."""
+        return self._analyses(analysis)
 
     @abstractmethod
     def try_find_eviction_candidate(

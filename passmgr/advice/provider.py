@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import partial
 from typing import Any
 
 from passmgr.advice.advisor import Advisor
@@ -14,7 +15,7 @@ from passmgr.advice.features import FEATURE_VERSION
 from passmgr.advice.questions import QUESTIONS
 from passmgr.advice.views import FunctionView
 from passmgr.advice.watch import Watch
-from passmgr.core.passes.kinds import AdvisorSpec, ImmutablePass
+from passmgr.core.passes.kinds import AdvisorSpec, AnalysisUsage, ImmutablePass, Pass
 from passmgr.core.passes.names import LLVM
 from passmgr.core.passes.options import option
 from passmgr.core.support.blame import describe_exception, locate, source_of
@@ -38,6 +39,10 @@ class AdvisorAnalysis(ImmutablePass):
     Options = AdvisorAnalysisOptions
     options: AdvisorAnalysisOptions
 
+    def get_analysis_usage(self, usage: AnalysisUsage) -> None:
+        self._required = {spec: self._required_by(spec) for spec in self.context.advisors}
+        usage.on_demand += [each for required in self._required.values() for each in required]
+
     def do_initialization(self) -> None:
         self._shared: dict[AdvisorSpec, Any] = {}
         self._watch = Watch(self.options.time_limit)
@@ -58,6 +63,7 @@ class AdvisorAnalysis(ImmutablePass):
         spec = self.context.advisor_for(function.name)
         cls, watch = spec.advisor_class, self._watch
         advisor = self._blank(spec)
+        advisor._analyses = partial(self._analysis, spec, function)
         try:
             watch.open()
             cls.__init__(advisor, function, spec.options)
@@ -67,6 +73,27 @@ class AdvisorAnalysis(ImmutablePass):
             watch.is_open = False
         self._require_askable(spec, advisor)
         return advisor
+
+    def _required_by(self, spec: AdvisorSpec) -> list[type[Pass] | str]:
+        if not issubclass(spec.advisor_class, Advisor):
+            raise PassmgrError(
+                f"advisor '{spec.name}' is not a subclass of passmgr.Advisor. "
+                "Derive it from that, or from passmgr_advisors.DefaultAdvisor."
+            )
+        advisor, usage = object.__new__(spec.advisor_class), AnalysisUsage()
+        advisor.options = spec.options
+        self._call(spec, "get_analysis_usage", usage, advisor)
+        return usage.required
+
+    def _analysis(self, spec: AdvisorSpec, function: Any, analysis: type[Pass] | str) -> Any:
+        name = getattr(analysis, "name", analysis)
+        for each in self._required[spec]:
+            if getattr(each, "name", each) == name:
+                return self._host.result_aside(each, function._outline.function)
+        raise PassmgrError(
+            f"it uses analysis '{name}' without declaring it."
+            " Add it with usage.add_required in get_analysis_usage."
+        )
 
     def _blank(self, spec: AdvisorSpec) -> Advisor:
         """With all but what its `__init__` gives it."""
@@ -86,11 +113,6 @@ class AdvisorAnalysis(ImmutablePass):
             )
 
     def _initialize(self, spec: AdvisorSpec) -> None:
-        if not issubclass(spec.advisor_class, Advisor):
-            raise PassmgrError(
-                f"advisor '{spec.name}' is not a subclass of passmgr.Advisor. "
-                "Derive it from that, or from passmgr_advisors.DefaultAdvisor."
-            )
         for method, meant in _misspelt_methods(spec.advisor_class):
             self.log.warning(
                 f"{self._describe(spec)} has a method '{method}', which overrides nothing."
@@ -104,13 +126,14 @@ class AdvisorAnalysis(ImmutablePass):
             )
         self._shared[spec] = self._call(spec, "do_initialization", spec.options)
 
-    def _call(self, spec: AdvisorSpec, method: str, argument: Any) -> Any:
+    def _call(self, spec: AdvisorSpec, method: str, argument: Any, advisor: Any = None) -> Any:
         try:
-            return getattr(spec.advisor_class, method)(argument)
+            return getattr(spec.advisor_class if advisor is None else advisor, method)(argument)
         except PassmgrError as error:
             raise PassmgrError(f"{self._describe(spec)}: {error}") from error
         except (Exception, SystemExit) as error:
-            raise self._error(spec, method, error) from error
+            what = describe_exception(error, source_of(spec.advisor_class))
+            raise PassmgrError(f"{self._describe(spec)}, in {method}, raised {what}") from error
 
     def _describe(self, spec: AdvisorSpec) -> str:
         return describe_advisor(spec.name, self.context.advisors[spec])

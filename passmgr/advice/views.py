@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
+from passmgr.advice.structure import BlockView, Pressure, Segment, Use
+from passmgr.analysis.graph import Loop
+
 
 @runtime_checkable
 class IntervalView(Protocol):
@@ -57,6 +60,25 @@ class IntervalView(Protocol):
     def has_preferred_register(self) -> bool:
         """Whether it holds the register of its strongest hint."""
 
+    @property
+    def value(self) -> str:
+        """The name of the value that it is a piece of: its own, unless a split has made it."""
+
+    @property
+    def original(self) -> int:
+        """That value's register, as analyses know it."""
+
+    @property
+    def uses(self) -> tuple[Use, ...]:
+        """Its reads and writes, in the order of the code."""
+
+    @property
+    def segments(self) -> tuple[Segment, ...]:
+        """Where it is live, in order."""
+
+    def next_use(self, position: float) -> Use | None:
+        """Its first read after the position, in the order of the code."""
+
 
 @runtime_checkable
 class Candidate(Protocol):
@@ -94,6 +116,16 @@ class FunctionView(Protocol):
     @property
     def local_reassign(self) -> bool:
         """Whether the pipeline, or else the target, enables local reassignment."""
+
+    @property
+    def blocks(self) -> tuple[BlockView, ...]: ...
+
+    @property
+    def loops(self) -> tuple[Loop, ...]:
+        """The outer ones first."""
+
+    def pressure(self, register_class: str) -> Pressure:
+        """Of the class, and of all that compete with it."""
 
     def is_unused_callee_saved_reg(self, candidate: Candidate) -> bool:
         """Whether taking the register would add a save and a restore to the function."""

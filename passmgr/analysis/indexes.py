@@ -31,9 +31,29 @@ class SlotIndexes:
         self.mask_positions: list[int] = []  # where registers are clobbered wholesale, in order
         self.clobbers: list[list[int]] = []  # the same by mask, as segments
         self.crowded = False  # some gap is nearly used up: renumber soon
-        self.renumber()
+        self._first_places: list[float] = []  # by place; empty until they are renumbered
+        self._number()
 
     def renumber(self) -> None:
+        places: list[float] = []
+        for block in self.function.blocks:
+            places.append(self.place(self.block_starts[block.id]))
+            for instruction in block.instructions():
+                if not instruction.flags & DEBUG:
+                    places.append(self.place(self.positions[instruction.id]))
+        places.append(self.place(self.block_starts[-1]))
+        self._first_places = places
+        self._number()
+
+    def place(self, position: int) -> float:
+        """In instructions, by the first numbering. So later ones leave it as it is."""
+        whole, part = position // STEP, (position & (STEP - 4)) / STEP
+        if not self._first_places:
+            return whole + part
+        place = self._first_places[whole]
+        return place + part * (self._first_places[whole + 1] - place) if part else place
+
+    def _number(self) -> None:
         positions = self.positions = [-1] * len(self.function.instructions)
         self.block_starts, self.mask_positions, self.prologue_ends = [], [], []
         self.clobbers = [[] for _ in self.function.masks]

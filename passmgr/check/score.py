@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Final
 
 from passmgr.cost.prices import USUAL_PRICES
-from passmgr.machine.events import Tallied, tally_in
+from passmgr.machine.events import Assigned, Edit, Tallied, tally_in
 from passmgr.machine.function import MachineFunction
 from passmgr.machine.instruction import (
     CHEAP,
@@ -67,6 +67,39 @@ def score_function(function: MachineFunction, itemized: bool = False) -> Score:
     return score
 
 
+class RunningCost:
+    """What an allocation in progress has spent so far, but for copies, which may yet vanish."""
+
+    def __init__(self, function: MachineFunction) -> None:
+        self._function: Final = function
+        self._score: Final = Score()
+        self._counter: Final = _Counter(function, self._score)
+        self._charged: Final[dict[int, float]] = {}  # by instruction
+        self._saved: Final[set[int]] = set()
+        self._seen = 0
+        self._total = 0.0
+
+    def total(self) -> float:
+        function = self._function
+        for event in function.journal[self._seen :]:
+            if isinstance(event, Assigned):
+                self._saved.update(function.convention.saved_for(event.physical))
+            elif isinstance(event, Edit) and hasattr(event, "instruction"):
+                price = self._price(function.instructions[event.instruction])
+                self._total += price - self._charged.get(event.instruction, 0.0)
+                self._charged[event.instruction] = price
+        self._seen = len(function.journal)
+        return self._total + USUAL_PRICES.save * len(self._saved)
+
+    def _price(self, instruction: Instruction) -> float:
+        if instruction.block < 0 or instruction.flags & DEBUG:
+            return 0.0
+        frequency = self._function.blocks[instruction.block].frequency
+        self._score.items = []
+        self._counter.count(instruction, frequency)
+        return frequency * sum([item[3] for item in self._score.items if item[2] != "copy"], 0.0)
+
+
 class _Counter:
     def __init__(self, function: MachineFunction, score: Score) -> None:
         self._function: Final = function
@@ -91,7 +124,7 @@ class _Counter:
                 if not instruction.flags & DEBUG and (
                     not is_one_of_several or _is_of_this_stage(function, instruction)
                 ):
-                    self._count(instruction, block.frequency)
+                    self.count(instruction, block.frequency)
                 instruction = instruction.next
         saved: set[int] = set()
         for reg in range(1, len(self._written)):
@@ -100,7 +133,7 @@ class _Counter:
         self._score.callee_saves = float(len(saved))
         self._score.traffic += USUAL_PRICES.save * len(saved)
 
-    def _count(self, instruction: Instruction, frequency: float) -> None:
+    def count(self, instruction: Instruction, frequency: float) -> None:
         function, score, operands = self._function, self._score, instruction.operands
         loaded = stored = constant = -1  # each the index of an operand
         for index in range(len(operands)):

@@ -28,6 +28,7 @@ COMMANDS: Final = [
     "eval",
     "tune",
     "train",
+    "dataset",
     "bound",
     "optimize",
     "export",

@@ -7,22 +7,22 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from passmgr.core.manager.manager import PassManager
+from passmgr.core.manager.schedule import Context
 from passmgr.core.plugins.installation import own_version
 from passmgr.core.support.errors import PassmgrError
 from passmgr.log.format import Header
 from passmgr.log.writer import LogWriter
 
 
-def header_for(manager: PassManager, **fields: Any) -> Header:
-    fields["allocator"] = manager.context.pipeline.allocator
+def header_of(context: Context, **fields: Any) -> Header:
+    fields["allocator"] = context.pipeline.allocator
     plugins = [
         {"name": Path(plugin.name).name, "package": plugin.package, "version": plugin.version}
-        for plugin in manager.context.registry.plugins
+        for plugin in context.registry.plugins
         if not plugin.error
     ]
-    pipeline = manager.context.pipeline.to_data(as_typed=True)
-    if target := manager.context.target:
+    pipeline = context.pipeline.to_data(as_typed=True)
+    if target := context.target:
         fields["left_to_llvm"] = list(target.left_to_llvm)
         fields["target"], fields["proofs"] = target.name, target.proof_names
     return Header(passmgr_version=own_version(), pipeline=pipeline, plugins=plugins, **fields)

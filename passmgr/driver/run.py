@@ -21,7 +21,7 @@ from passmgr.driver.generation import Generation
 from passmgr.driver.inputs import Source, is_same_triple
 from passmgr.driver.loans import Loans, always_runs
 from passmgr.driver.plans import run_jobs
-from passmgr.driver.recording import header_for, recording
+from passmgr.driver.recording import header_of, recording
 from passmgr.driver.request import RunRequest
 from passmgr.driver.scheduling import generator_for, make_manager, stops_early
 from passmgr.driver.stage_runner import StageRunner
@@ -222,8 +222,8 @@ class _Run:
         if request.record is None:
             return
         fields["stopped_early"] = request.suffix == ".ll" or stops_early(manager)
-        header = header_for(
-            manager, llvm_version=llvm_version, triple=triple, input=input, **fields
+        header = header_of(
+            manager.context, llvm_version=llvm_version, triple=triple, input=input, **fields
         )
         self._log = self._cleanup.enter_context(recording(request.record, header, old))
 

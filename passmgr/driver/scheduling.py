@@ -12,6 +12,7 @@ from passmgr.core.manager.schedule import Context
 from passmgr.core.passes.names import LLVM, hyphenated
 from passmgr.core.passes.target import Target
 from passmgr.core.pipeline.loader import load_pipeline, pipeline_from_data
+from passmgr.core.pipeline.resolved import Pipeline
 from passmgr.core.plugins.registry import Registry
 from passmgr.core.support.diagnostics import get_logger
 from passmgr.core.support.errors import UsageError
@@ -64,7 +65,7 @@ def generator_for(
     manager: PassManager, toolchain: Toolchain, workspace: Path, suffix: str | None, recorded: bool
 ) -> CodeGenerator:
     target = manager.context.target
-    steering: Steering = "recorded" if recorded else "scored"
+    steering: Steering = "recorded" if recorded else unrecorded_steering(manager.context.pipeline)
     return CodeGenerator(
         *(toolchain, workspace, suffix, _inserted_stages(manager, toolchain)),
         steering=steering if manager.context.pipeline.allocator == LLVM else "",
@@ -72,6 +73,12 @@ def generator_for(
         remarks=target.usage_remarks if target else "",
         follows_llvm=bool(target and target.left_to_llvm and not target.inserted_stages),
     )
+
+
+def unrecorded_steering(pipeline: Pipeline) -> Steering:
+    """An advisor that only stands for LLVM's own reads no code."""
+    is_stock = all("as_llvm" in vars(each.advisor_class) for each in pipeline.advisors)
+    return "scored" if is_stock else "shown"
 
 
 def _inserted_stages(manager: PassManager, toolchain: Toolchain) -> InsertedStages:

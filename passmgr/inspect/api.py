@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from passmgr.inspect.explain.explanation import Explanation
 from passmgr.inspect.query.diff import diff_logs
 from passmgr.inspect.query.events import Event, named_events
-from passmgr.inspect.query.extract import extract_functions
+from passmgr.inspect.query.extract import extract_functions, write_with
 from passmgr.inspect.query.scores import score_recorded
 from passmgr.inspect.query.selection import find_function
 from passmgr.inspect.query.show import Moment
@@ -20,6 +21,9 @@ from passmgr.log.format import LogError
 from passmgr.log.reader import LogReader
 from passmgr.log.recorded import RecordedFunction
 from passmgr.machine.function import MachineFunction
+
+if TYPE_CHECKING:
+    from passmgr.core.manager.schedule import Context
 
 _Path = str | os.PathLike[str]
 
@@ -99,7 +103,15 @@ class Log:
 class LoggedFunction:
     """One function in one stage."""
 
-    def __init__(self, reader: LogReader, recorded: RecordedFunction) -> None:
+    def __init__(
+        self,
+        reader: LogReader,
+        recorded: RecordedFunction,
+        context: Context | None = None,
+        score: float | None = None,
+    ) -> None:
+        self._context = context  # in which it was allocated anew
+        self._score = score
         self._reader = reader
         self._recorded = recorded
         self.name = recorded.name
@@ -116,7 +128,41 @@ class LoggedFunction:
         return Moment(self._recorded, event).function
 
     def score(self) -> float:
-        return score_recorded(self._recorded).score
+        return score_recorded(self._recorded).score if self._score is None else self._score
+
+    def allocate(
+        self,
+        advisor: str | type[Any] | None = None,
+        /,
+        *,
+        pipeline: _Path | None = None,
+        settings: Sequence[str] = (),
+        plugins: Sequence[_Path] = (),
+        **options: Any,
+    ) -> LoggedFunction:
+        """Allocate it anew, in this process. Further keywords are the advisor's options."""
+        from passmgr.inspect.whatif.afresh import allocate_afresh, context_for, with_advisor
+
+        context = context_for(self._reader.header.triple, pipeline, settings, plugins)
+        if advisor is not None or options:
+            context = with_advisor(context, advisor or context.pipeline.advisor.name, options)
+        recorded, score = allocate_afresh(self._recorded, context)
+        return LoggedFunction(self._reader, recorded, context, score)
+
+    def save(self, path: _Path, *, whole: bool = False) -> None:
+        """Write a log of it. If `whole`, that has the program and the other functions too."""
+        from passmgr.driver.recording import header_of
+
+        log = self._reader
+        if os.path.exists(path) and os.path.samefile(path, log.path):
+            raise LogError(f"{log.path} is the log that is being read. Choose another name.")
+        header = replace(log.header, derived={"command": "save", "function": self.name})
+        if self._context and whole and header.allocator != self._context.pipeline.allocator:
+            raise LogError(f"LLVM allocated the rest of {log.path}. Save the function alone.")
+        if self._context and not whole:
+            kept = ("llvm_version", "triple", "input", "derived")
+            header = header_of(self._context, **{key: getattr(header, key) for key in kept})
+        write_with(log, self._recorded, path, header, whole)
 
     def explain(self, value: str | None = None) -> str:
         return "\n".join(map(one_line, Explanation(self._recorded, value).lines()))

@@ -19,7 +19,7 @@ _SHORTLIST: Final = 2  # the evictions that are weighed against a save; more gai
 class LearnedAdvisor(Advisor):
     """List it before the advisor whose answers it amends: `(LearnedAdvisor, DefaultAdvisor)`."""
 
-    policy: Any  # what `Model.compile` returns, or a module that `train --compile` wrote
+    policy: Any  # what `Model.compile` returns, a module of `train --compile`, or an `OnnxPolicy`
 
     @classmethod
     def do_initialization(cls, options: Any) -> Any:
@@ -78,16 +78,19 @@ class LearnedAdvisor(Advisor):
         self, interval: IntervalView, order: Sequence[Candidate], rows: Sequence[Row], default: int
     ) -> int:
         """The row with the highest score. The default's wins a tie."""
-        score = self.policy.evict
-        best, highest = default, score(rows[default], True)
-        for index, row in enumerate(rows):
-            if index != default and (value := score(row, False)) > highest:
-                best, highest = index, value
-        return best
+        policy = self.policy
+        if hasattr(policy, "scores"):
+            scores = policy.scores(rows, default)
+        else:
+            scores = [policy.evict(row, index == default) for index, row in enumerate(rows)]
+        return max([default, *range(len(rows))], key=scores.__getitem__)
 
     def choose_boost(self, interval: IntervalView, row: Row) -> float:
         """How far the interval moves up the queue."""
-        boost: float = self.policy.priority(row)
+        policy = self.policy
+        boost: float = (
+            policy.scores([row])[0] if hasattr(policy, "scores") else policy.priority(row)
+        )
         return boost
 
     def choose_save_row(
@@ -95,13 +98,12 @@ class LearnedAdvisor(Advisor):
     ) -> int:
         """The row with the highest score. A tie goes to the save, and else to evicting nothing."""
         policy = self.policy
-        best, highest = 0, policy.save(rows[0])
-        if (value := policy.do_without(rows[-1])) > highest:
-            best, highest = len(moves), value
-        for index in range(1, len(moves)):
-            if (value := policy.evict_instead(rows[index])) > highest:
-                best, highest = index, value
-        return best
+        if hasattr(policy, "scores"):
+            scores = policy.scores(rows)
+        else:
+            evictions = map(policy.evict_instead, rows[1:-1])
+            scores = [policy.save(rows[0]), *evictions, policy.do_without(rows[-1])]
+        return max([0, len(moves), *range(1, len(moves))], key=scores.__getitem__)
 
     def _overriders(self, method: str, question: Question | None) -> set[type]:
         classes = super()._overriders(method, question)

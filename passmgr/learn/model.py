@@ -63,6 +63,8 @@ class Model:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Model:
+        if os.fspath(path).lower().endswith(".onnx"):
+            raise PassmgrError(f"{path} is an ONNX model, which only the advisor development runs.")
         data = _read_json(path)
         check_format(data, FORMAT_NAME, FORMAT_VERSION, f"{path}", "a model of `passmgr train`")
         if data["version"] > 1:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,7 @@ from passmgr.driver.audit import replays
 from passmgr.driver.request import PipelineChoice
 from passmgr.driver.scheduling import make_manager
 from passmgr.driver.stage_runner import Allocated, StageRunner
+from passmgr.inspect.whatif.afresh import with_spec
 from passmgr.learn.jobs.corpus import read_corpus
 from passmgr.log.reader import LogReader
 from passmgr.log.recorded import RecordedFunction
@@ -33,7 +33,7 @@ def check_advisor(advisor: type[Advisor], *logs: str | os.PathLike[str], **optio
             raise PassmgrError("give at least one log, such as passmgr_advisors.SAMPLE_LOGS.")
         for log in read_corpus([Path(each) for each in logs]).logs:
             context = make_manager(PipelineChoice(), log.triple, RunControls()).context
-            context = replace(context, pipeline=replace(context.pipeline, advisor=spec))
+            context = with_spec(context, spec)
             with LogReader(log.path) as reader:
                 runs = _allocate(reader, context), _allocate(reader, context)
                 for recorded, first, second in zip(reader.functions(), *runs, strict=True):

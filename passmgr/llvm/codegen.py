@@ -29,8 +29,8 @@ from passmgr.llvm.toolchain import Toolchain
 
 NO_CODE: Final = b"-"  # as the answer to a lent module
 
-# Whether LLVM's greedy allocates. If it is "scored", the bridge sends no instructions and no steps.
-Steering = Literal["", "scored", "recorded"]
+# Whether LLVM's greedy allocates. The bridge sends instructions from "shown" on, and steps last.
+Steering = Literal["", "scored", "shown", "recorded"]
 
 _STEERED_PASSES: Final = (
     "passmgr-evictions,passmgr-priorities,passmgr-snapshot,greedy,virtregrewriter,passmgr-tally"

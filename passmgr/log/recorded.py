@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
+from copy import copy
 from functools import cached_property
 from itertools import islice
 from typing import Annotated, Any, Protocol
@@ -14,7 +15,7 @@ import msgspec
 from passmgr.log import validation
 from passmgr.log.format import LogError, digest
 from passmgr.log.framing import Fields
-from passmgr.log.journal import unpack_events
+from passmgr.log.journal import pack_events, unpack_events
 from passmgr.machine.editor import Editor
 from passmgr.machine.events import EventRecord, Unknown, usage_in
 from passmgr.machine.function import MachineFunction
@@ -88,6 +89,13 @@ class RecordedFunction:
     def journal(self) -> list[EventRecord]:
         with self.making_sense():
             return unpack_events(self.event_bytes)
+
+    def with_result(self, journal: list[EventRecord], patch: bytes) -> RecordedFunction:
+        """The same snapshot, as another run would have recorded it."""
+        twin = copy(self)
+        twin.event_bytes, twin.result_hash = pack_events(journal), digest(patch)
+        twin.journal, twin._emitted_usage = journal, {}
+        return twin
 
     def load(self) -> MachineFunction:
         """The function as LLVM handed it over, before any event."""

@@ -157,6 +157,23 @@ class MachineFunction:
             instruction = instruction.previous
         return instruction
 
+    def as_of(self, moment: Baseline) -> MachineFunction:
+        """A copy as it was then. Since then it may have been allocated, but not rewritten."""
+        twin, count = self.copy(), len(moment.classes)
+        twin.classes, twin.originals = list(moment.classes), self.originals[:count]
+        twin.assignment, twin.baseline = [0] * count, None
+        del twin.slot_classes[moment.slot_count :], twin.slot_owners[moment.slot_count :]
+        twin.release()
+        del twin.instructions[len(moment.operands) :]
+        for each in twin.instructions:
+            each.operands, each.flags = moment.operands[each.id], moment.flags[each.id]
+            each.block = -1
+        for block in twin.blocks:
+            block.first = block.last = None
+            for id in moment.order[block.id]:
+                block.link(twin.instructions[id], None)
+        return twin
+
     def copy(self) -> MachineFunction:
         """A function to try edits on, with an empty journal."""
         twin = MachineFunction(self.name, self.stage, self.convention)

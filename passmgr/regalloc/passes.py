@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from passmgr.advice.provider import AdvisorAnalysis
+from passmgr.advice.structure import Outline
 from passmgr.analysis.indexes import SlotIndexes
 from passmgr.analysis.intervals import LiveIntervals
 from passmgr.analysis.passes import EdgeBundlesAnalysis, LiveIntervalsAnalysis
@@ -37,7 +38,7 @@ class GreedyPass(FunctionPass):
             if loads:
                 protect_exclusive_pairs(function, loads, stores)
                 liveness = LiveIntervals(SlotIndexes(function))
-        trials = Trials(liveness, bundles, self.options, advisors)
+        trials = Trials(liveness, bundles, self.options, advisors, Outline(function))
         trials.allocate()
         for strategy, steps in zip(STRATEGIES, trials.steps, strict=True):
             self.add_statistic(f"steps on {strategy}", steps)

@@ -1,3 +1,6 @@
+import pytest
+from passmgr_advisors import SAMPLE_LOGS
+
 import passmgr
 from passmgr.log import reader
 from passmgr.machine.events import KINDS
@@ -50,3 +53,24 @@ def test_the_classes_of_portions_and_limits_come_by_name(tmp_path):
     with passmgr.open_log(logs.write_log(tmp_path / "a", (snapshot, function))) as log:
         portions, limit, *_ = log.function("f").events()
     assert (portions.classes, limit.limits) == (["half"], ["gpr", 3])
+
+
+def test_a_function_is_allocated_anew_as_the_command_does(user):
+    sample = SAMPLE_LOGS / "pressure.pmlog"
+    words = ["--advisor", "development", "--set", "explore=0.5", "--set", "greedy.folding=false"]
+    user.passmgr("run", sample, *words, "--record", "b.pmlog")
+    with passmgr.open_log(sample) as log, passmgr.open_log(user / "b.pmlog") as by_command:
+        old, wanted = next(iter(log)), next(iter(by_command))
+        new = old.allocate("development", explore=0.5, settings=["greedy.folding=false"])
+        assert new.score() == wanted.score() != old.score()
+        assert [*map(str, new.events())] == [*map(str, wanted.events())]
+        new.save(user / "whole.pmlog", whole=True)
+        with passmgr.open_log(user / "whole.pmlog") as whole:
+            assert [each["name"] for each in log.diff(whole)] == [old.name]
+        for misuse, message in [
+            (lambda: old.allocate("development", explore=2), "explore"),
+            (lambda: old.allocate("defualt"), "Did you mean 'default'"),
+            (lambda: new.save(sample), "is being read"),
+        ]:
+            with pytest.raises(passmgr.PassmgrError, match=message):
+                misuse()

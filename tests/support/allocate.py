@@ -2,6 +2,7 @@
 
 from passmgr_advisors import DefaultAdvisor
 
+from passmgr.advice.structure import Outline
 from passmgr.analysis.graph import EdgeBundles
 from passmgr.analysis.indexes import SlotIndexes
 from passmgr.analysis.intervals import LiveIntervals
@@ -21,6 +22,7 @@ def allocate(function, advisor=DefaultAdvisor, **options):
         EdgeBundles(function),
         GreedyOptions(**options),
         lambda view: advisor(view, advisor.Options()),
+        Outline(function),
     ).allocate()
     rewrite(liveness_of(function))
     share_slots(liveness_of(function))

@@ -87,6 +87,9 @@ class Slot:
             )
         return self._runner.result(self, wanted, function, take)
 
+    def result_aside(self, analysis: type[Pass] | str, function: Function) -> Any:
+        return self._runner.result_aside(self, self.declared[analysis], function)
+
     def call(self, phase: str, method: Callable[..., object], *arguments: object) -> None:
         """Call into the pass outside any function or module."""
         try:
@@ -166,6 +169,7 @@ class Runner:
         self._function: Scope | None = None
         self._module: Scope | None = None
         self._editor: Slot | None = None  # the pass that is running
+        self._aside: Scope | None = None
 
     @property
     def function(self) -> Function | None:
@@ -229,6 +233,15 @@ class Runner:
             owner = f"the result of analysis '{analysis.name}'"
             scope.views[analysis] = read_only(scope.results[analysis], owner)
         return scope.views[analysis]
+
+    def result_aside(self, user: Slot, analysis: Slot, function: Function) -> Any:
+        if self._aside is None or self._aside.unit is not function:
+            self._aside = Scope(function, is_function=True)
+        running, self._function = self._function, self._aside
+        try:
+            return self.result(user, analysis, None, False)
+        finally:
+            self._function = running
 
     def _result_on_the_fly(self, user: Slot, analysis: Slot, function: Function, take: bool) -> Any:
         if self._function is not None:

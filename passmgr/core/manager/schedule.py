@@ -65,7 +65,8 @@ class Schedule:
             stage, spec = listed[index]
             slot = self._add(spec.pass_class, spec.options, ())
             if stage not in IR_STAGES:
-                _refuse_module_analyses(slot, stage)
+                why = f"in stage '{stage}' LLVM hands over"
+                _refuse_module_analyses(slot, slot.required, why)
             printed = index in self.selection.print_before, index in self.selection.print_after
             steps[stage].append(Step(slot, *printed))
         self.stages = {stage: _grouped(steps[stage]) for stage in stages}
@@ -76,9 +77,12 @@ class Schedule:
             self._analyses[cls] = self._add(cls, self._options_of(cls), ())
         return self._analyses[cls]
 
-    def _add(self, cls: type[Pass], options: object, users: tuple[Slot, ...]) -> Slot:
+    def _add(
+        self, cls: type[Pass], options: object, users: tuple[Slot, ...], on_demand: bool = False
+    ) -> Slot:
         # An analysis that no hook offers is private to the plugin that requires it.
-        plugin = self._context.provider_of(cls) or (users[-1].plugin if users else None)
+        owner = users[-1].plugin if users and not on_demand else None
+        plugin = self._context.provider_of(cls) or owner
         slot = Slot(cls, options, plugin, self._for_passes, self._runner)
         usage = AnalysisUsage()
         slot.call("get_analysis_usage", slot.instance.get_analysis_usage, usage)
@@ -89,10 +93,14 @@ class Schedule:
             if required not in slot.required:
                 slot.required.append(required)
             slot.declared.update({each: required, required.cls: required, required.name: required})
+        for each in usage.on_demand:
+            wanted = self._require(self._class_of(each, slot, "requires"), (*users, slot), True)
+            _refuse_module_analyses(slot, [wanted], "an advisor sees")
+            slot.declared[each] = wanted
         self.slots.append(slot)
         return slot
 
-    def _require(self, cls: type[Pass], users: tuple[Slot, ...]) -> Slot:
+    def _require(self, cls: type[Pass], users: tuple[Slot, ...], on_demand: bool = False) -> Slot:
         classes = [user.cls for user in users]
         if cls in classes:
             cycle = " -> ".join(each.name for each in (*classes[classes.index(cls) :], cls))
@@ -100,13 +108,14 @@ class Schedule:
                 f"analyses require each other in a cycle: {cycle} (scheduled for {users[0]})."
                 " Remove one of these from get_analysis_usage."
             )
-        if issubclass(classes[-1], ImmutablePass) and not issubclass(cls, ImmutablePass):
+        outlives = issubclass(classes[-1], ImmutablePass) and not issubclass(cls, ImmutablePass)
+        if outlives and not on_demand:
             raise PassmgrError(
                 f"{users[-1]} is immutable and outlives every function and module, so it cannot"
                 f" require '{cls.name}'. It can require other immutable passes."
             )
         if cls not in self._analyses:
-            self._analyses[cls] = self._add(cls, self._options_of(cls), users)
+            self._analyses[cls] = self._add(cls, self._options_of(cls), users, on_demand)
         return self._analyses[cls]
 
     def _options_of(self, cls: type[Pass]) -> object:
@@ -144,14 +153,14 @@ def _stage_order(context: Context) -> list[str]:
     return stages
 
 
-def _refuse_module_analyses(slot: Slot, stage: str) -> None:
-    for required in slot.required:
-        if required.is_module_analysis:
+def _refuse_module_analyses(user: Slot, analyses: list[Slot], why: str) -> None:
+    for each in analyses:
+        if each.is_module_analysis:
             raise PassmgrError(
-                f"{slot} requires the module analysis '{required.name}', but in stage '{stage}'"
-                " LLVM hands over one function at a time."
+                f"{user} requires the module analysis '{each.name}', but {why} one function at a"
+                " time."
             )
-        _refuse_module_analyses(required, stage)
+        _refuse_module_analyses(each, each.required, why)
 
 
 def _grouped(steps: list[Step]) -> tuple[Group, ...]:

@@ -62,6 +62,7 @@ class AnalysisUsage:
 
     def __init__(self) -> None:
         self.required: list[type[Pass] | str] = []
+        self.on_demand: list[type[Pass] | str] = []  # for `PassHost.result_aside`
         self.preserved: list[type[Pass] | str] = []
         self.preserves_all = False
         self.preserves_cfg = False
@@ -88,6 +89,9 @@ class PassHost(Protocol):
     def count(self, what: str, amount: int) -> None: ...
 
     def result(self, analysis: type[Pass] | str, function: Function | None, take: bool) -> Any: ...
+
+    def result_aside(self, analysis: type[Pass] | str, function: Function) -> Any:
+        """Of a function that no pass edits, such as a copy. The last one's results are kept."""
 
 
 class Pass(ABC):

@@ -25,6 +25,7 @@ PAGE: Final = Kind("a report", (".html", ".htm"), rb"(?is)<!doctype html>.*<titl
 TRAINING_LOG: Final = Kind("a training log", (".pmtrain",), rb'\{"format":"passmgr-training-log"')
 MODEL: Final = Kind("a model", (), rb'(?s).*"format"\s*:\s*"passmgr-model"')
 COMPILED_MODEL: Final = Kind("a compiled model", (), rb'"""A model, compiled by `passmgr train')
+DATASET: Final = Kind("a table", (".parquet",), rb"PAR1")
 REMARKS: Final = Kind("a file of remarks", (), rb"--- !(?:Missed|Passed|Analysis)")
 PIPELINE: Final = Kind(
     "a pipeline", (), rb"(?sm).*^\W*(?:extends|passes|advisor)\W?\s*:|.*^stages:.*\bgreedy\b"

@@ -36,6 +36,7 @@ class Reply(IntEnum):
     CAN_REASSIGN = 3
     IS_UNUSED_CALLEE_SAVED = 4
     FEATURES = 5
+    COURSE = 6
 
 
 class IntervalFacts(Struct, array_like=True, gc=False):

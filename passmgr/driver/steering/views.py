@@ -6,11 +6,13 @@ A question brings the facts of its intervals along. Anything else is fetched fro
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Final, NoReturn
+from typing import Any, Final, NamedTuple, NoReturn
 
 import msgspec
 
 from passmgr.advice.questions import STAGE_NAMES, UNSPILLABLE
+from passmgr.advice.structure import BlockView, Outline, Pressure, Segment, Use, next_read
+from passmgr.analysis.graph import Loop
 from passmgr.check.score import score_function
 from passmgr.core.support.errors import PassmgrError
 from passmgr.driver.conversation import Conversation
@@ -18,19 +20,27 @@ from passmgr.driver.steering.messages import Inquiry, IntervalFacts, LegalMove, 
 from passmgr.machine.function import MachineFunction
 
 
+class _IntervalCourse(NamedTuple):
+    original: int
+    uses: tuple[Use, ...]
+    segments: tuple[Segment, ...]
+
+
 class GreedyState:
     """As far as Python knows it, for one function."""
 
     def __init__(self, function: MachineFunction, conversation: Conversation) -> None:
         self.function: Final = function
+        self.outline: Final = Outline(function)
         self.inquiry: Inquiry | None = None  # the open one
+        self._courses: dict[int, _IntervalCourse] = {}  # fetched during it
         self.is_finished = False
         self.facts: dict[int, IntervalFacts] = {}  # those that are known to hold now
         self._conversation: Final = conversation
         self._views: Final[dict[int, LlvmInterval]] = {}
 
     def open(self, inquiry: Inquiry) -> LlvmInterval:
-        self.inquiry = inquiry
+        self.inquiry, self._courses = inquiry, {}
         self.facts = {each.reg: each for each in inquiry.intervals}
         for each in inquiry.intervals:
             if each.reg not in self._views:
@@ -47,6 +57,24 @@ class GreedyState:
         facts = msgspec.convert(self.fetch(Reply.DESCRIBE, reg), IntervalFacts)
         self.facts[reg] = facts
         return facts
+
+    def course_of(self, reg: int) -> _IntervalCourse:
+        if self.inquiry is None or reg not in self._courses:
+            original, uses, segments = self.fetch(Reply.COURSE, reg)
+            self._courses[reg] = _IntervalCourse(
+                original,
+                tuple(
+                    self.outline.use(self._position(place), opcode, place[0], reads, writes)
+                    for place, opcode, reads, writes in uses
+                ),
+                tuple(Segment(*map(self._position, each)) for each in segments),
+            )
+        return self._courses[reg]
+
+    def _position(self, place: tuple[int, float]) -> float:
+        """The bridge tells a block, and the share of it that lies before."""
+        block = self.outline.blocks[place[0]]
+        return round(block.start + place[1] * (block.end - block.start), 8)
 
     def fetch(self, *request: float) -> Any:
         if self.inquiry is None:
@@ -123,6 +151,25 @@ class LlvmInterval:
     def has_preferred_register(self) -> bool:
         return self._facts().has_preferred_register
 
+    @property
+    def value(self) -> str:
+        return f"%{~self.original}"
+
+    @property
+    def original(self) -> int:
+        return self._state.course_of(self._reg).original
+
+    @property
+    def uses(self) -> tuple[Use, ...]:
+        return self._state.course_of(self._reg).uses
+
+    @property
+    def segments(self) -> tuple[Segment, ...]:
+        return self._state.course_of(self._reg).segments
+
+    def next_use(self, position: float) -> Use | None:
+        return next_read(self.uses, position)
+
 
 class LlvmCandidate:
     __slots__ = ("_inquiry", "_interferences", "_move", "_state")
@@ -160,10 +207,11 @@ class LlvmCandidate:
 
 
 class LlvmFunction:
-    __slots__ = ("_state",)
+    __slots__ = ("_outline", "_state")
 
     def __init__(self, state: GreedyState) -> None:
         self._state = state
+        self._outline: Outline = state.outline
 
     @property
     def name(self) -> str:
@@ -176,6 +224,17 @@ class LlvmFunction:
     @property
     def local_reassign(self) -> bool:
         return self._state.function.convention.local_reassign
+
+    @property
+    def blocks(self) -> tuple[BlockView, ...]:
+        return self._outline.blocks
+
+    @property
+    def loops(self) -> tuple[Loop, ...]:
+        return self._outline.loops
+
+    def pressure(self, register_class: str) -> Pressure:
+        return self._outline.pressure(register_class)
 
     def is_unused_callee_saved_reg(self, candidate: Any) -> bool:
         move = candidate._move

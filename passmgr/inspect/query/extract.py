@@ -7,8 +7,9 @@ import os
 from collections.abc import Sequence
 
 from passmgr.inspect.query.selection import select_entries
-from passmgr.log.format import FunctionEntry
+from passmgr.log.format import FunctionEntry, Header
 from passmgr.log.reader import LogReader
+from passmgr.log.recorded import RecordedFunction
 from passmgr.log.writer import LogWriter
 
 
@@ -41,3 +42,21 @@ def extract_functions(
         for entry in entries:
             writer.copy_function(log.read(entry))
     return entries
+
+
+def write_with(
+    log: LogReader,
+    changed: RecordedFunction,
+    path: str | os.PathLike[str],
+    header: Header,
+    whole: bool = True,
+) -> None:
+    """A log with another result for one function. Unless `whole`, it has nothing else."""
+    with LogWriter(path, header, keep_on_failure=False, source=log.path) as writer:
+        if not whole:
+            writer.copy_descriptions(log)
+            writer.copy_function(changed)
+            return
+        writer.copy_all_but_functions(log)
+        for each in log.functions():
+            writer.copy_function(changed if each.offset == changed.offset else each)

@@ -11,6 +11,7 @@ import msgspec
 
 from passmgr.advice.questions import TOPICS
 from passmgr.driver.request import PipelineChoice
+from passmgr.inspect.query.extract import write_with
 from passmgr.inspect.query.scores import score_recorded
 from passmgr.inspect.query.text import listed
 from passmgr.inspect.whatif.reallocate import answers_in, reallocator_for
@@ -18,7 +19,6 @@ from passmgr.inspect.whatif.script import questions_of
 from passmgr.log.format import LogError
 from passmgr.log.reader import LogReader
 from passmgr.log.recorded import RecordedFunction
-from passmgr.log.writer import LogWriter
 from passmgr.machine.events import Asked
 from passmgr.machine.function import MachineFunction
 from passmgr.machine.listing import register_name
@@ -75,13 +75,7 @@ def fork_log(
 
     origin = {"log": os.path.basename(log.path), "function": recorded.name, "question": at}
     header = dataclasses.replace(log.header, derived={"command": "fork", **origin})
-    with LogWriter(path, header, keep_on_failure=False, source=log.path) as writer:
-        writer.copy_all_but_functions(log)
-        for each in log.functions():
-            if each.offset == recorded.offset:
-                writer.function(recorded.snapshot_bytes, result.function, result.patch)
-            else:
-                writer.copy_function(each)
+    write_with(log, recorded.with_result(result.function.journal, result.patch), path, header)
     return Fork(
         recorded.name,
         recorded.stage,

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from passmgr.advice.questions import TOPICS, Question
-from passmgr.advice.views import Candidate, IntervalView
+from passmgr.advice.interception import OpenQuestion, intercepting
+from passmgr.advice.questions import TOPICS
 from passmgr.log.format import LogError
 from passmgr.machine.events import Asked, EventRecord
 
@@ -23,14 +23,9 @@ class Script:
         self._pending = iter(given)
 
     def advisor_class(self, real: type[Any]) -> type[Any]:
-        topics = {each.topic for each in self._given}
-        members: dict[str, Any] = {
-            question.method: self._scripted(question, getattr(real, question.method))
-            for question in TOPICS.values()
-            if not question.is_optional or question.topic in topics
-        }
-        # Errors in the real advisor point at its file.
-        return type("Scripted", (real,), {**members, "__module__": real.__module__})
+        recorded = {each.topic for each in self._given}
+        topics = {name for name, each in TOPICS.items() if name in recorded or not each.is_optional}
+        return intercepting(real, topics, self.choose)
 
     def credit_answers(self, name: str, journal: list[EventRecord]) -> None:
         """Make sure that each given answer was taken, and name whoever gave it."""
@@ -48,30 +43,24 @@ class Script:
                 )
             asked.advisor = given.advisor
 
-    def _scripted(self, question: Question, real: Callable[..., Any]) -> Callable[..., Any]:
-        def answer(advisor: Any, interval: IntervalView, *arguments: Any) -> Any:
-            order = question.candidates_in(arguments)
-            given = self._next_answer(interval, order)
-            if given is None:
-                return real(advisor, interval, *arguments)
-            if question.offers != "several":
-                return bool(given)
-            return next((each for each in order if each.register == self._names[given]), None)
-
-        return answer
-
-    def _next_answer(self, interval: IntervalView, order: Sequence[Candidate]) -> int | None:
+    def choose(self, asked: OpenQuestion) -> int | None:
         """If this is the next recorded question. Once one is not, the script is over."""
         given = next(self._pending, None)
         if given is not None:
             offered = [self._names[each.physical] for each in given.candidates]
-            if (f"%{~given.register}", offered) == (
-                interval.name,
-                [each.register for each in order],
-            ):
-                return given.answer
+            today = [each.register for each in asked.order]
+            if (f"%{~given.register}", offered) == (asked.interval.name, today):
+                return move_of(given)
             self._pending = iter(())
         return None
+
+
+def move_of(asked: Asked) -> int:
+    """The answer, as `OpenQuestion` numbers it."""
+    offered = [each.physical for each in asked.candidates]
+    if not offered:
+        return int(asked.topic == "split" and not asked.answer)
+    return offered.index(asked.answer) if asked.answer in offered else len(offered)
 
 
 def _essence(asked: Asked) -> tuple[Any, ...]:

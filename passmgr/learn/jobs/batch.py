@@ -21,7 +21,7 @@ from passmgr.core.pipeline.resolved import Pipeline
 from passmgr.core.plugins.registry import Registry
 from passmgr.core.support.errors import PassmgrError
 from passmgr.driver.conversation import Handover
-from passmgr.driver.scheduling import manager_of
+from passmgr.driver.scheduling import manager_of, unrecorded_steering
 from passmgr.driver.stage_runner import StageRunner
 from passmgr.driver.steering.program import program_for_greedy, steering_program
 from passmgr.driver.steering.session import Course
@@ -30,6 +30,7 @@ from passmgr.learn.jobs.corpus import LogFile, Subject, digest_of
 from passmgr.learn.learned import LearnedAdvisor
 from passmgr.learn.training.trial import Trial
 from passmgr.learn.training_log import diverted_episodes
+from passmgr.llvm.codegen import Steering
 from passmgr.llvm.program import Program
 from passmgr.llvm.toolchain import Toolchain
 from passmgr.log.format import FunctionEntry, LogError
@@ -124,12 +125,13 @@ def _steer(job: Batch, context: Context, compiler: Compiler) -> list[Outcome]:
     def course_for(handover: Handover) -> Course:
         return Course(advisors, rollouts=rollouts.get(handover.name, ()))
 
+    steering: Steering = "scored" if job.models else unrecorded_steering(context.pipeline)
     program = program.narrowed_to(rollouts) if job.models else program
     with (
         _failing_in(job.log),
         diverted_episodes() as episodes,
         manager,
-        steering_program(toolchain, program, course_for, steering="scored") as steered,
+        steering_program(toolchain, program, course_for, steering=steering) as steered,
     ):
         start = time.perf_counter()
         for handover, _, scores in steered.functions:

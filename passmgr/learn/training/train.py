@@ -33,6 +33,7 @@ _LARGEST_GAIN: Final = 0.3  # as a logarithm; a lucky rollout must not outvote t
 _SMALL_SCORE: Final = 0.1  # added to each, so that 0 has a logarithm
 _CHANCE_WITH_COPIES_ONLY: Final = 0.1  # of being drawn, against a function that uses the stack
 _ORDINARY_BYTES: Final = 4 << 10  # larger functions are drawn less often, as they take longer
+_MOST_OF_ONE: Final = 0.003  # of the executed cost
 _SAMPLE: Final = 256
 _DIRECTIONS_IN_LLVM: Final = 4  # for each function drawn, as LLVM must first select its code
 
@@ -85,6 +86,9 @@ class _Search:
         pairs = list(zip(subjects, baseline, strict=True))
         if Weighting(subject.entry_count for subject in subjects).has_profile:
             chances = np.array([(each.entry_count or 0) * old.score for each, old in pairs])
+            # Or all that is learned would be the whims of a few hot functions.
+            chances = np.minimum(chances, _MOST_OF_ONE * chances.sum())
+            chances *= [min(1.0, 4 * _ORDINARY_BYTES / each.size) for each in subjects]
         else:
             chances = np.array([_chance(*pair, base.steers_llvm) for pair in pairs])
         if not chances.any():

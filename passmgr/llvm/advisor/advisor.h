@@ -61,6 +61,8 @@ public:
   virtual ~Policy() = default;
   /// What it does not answer is left to LLVM, at no cost.
   virtual bool answers(Topic About) const = 0;
+  /// Greedy starts on the function, or on one of the target's rounds.
+  virtual void start(Greedy &) {}
   /// The place of a move, or -1 to evict nothing.
   virtual int choose(Greedy &State, const Question &Asked) = 0;
   virtual double priority(Greedy &State, const LiveInterval &Interval, unsigned Usual) = 0;

@@ -23,6 +23,7 @@ Greedy::Greedy(const MachineFunction &MF, const RAGreedy &RA,
       Priorities(MF, RA, LIS->getSlotIndexes()) {
   for (Topic About : {Topic::Evict, Topic::Cheaper, Topic::Hint, Topic::Priority})
     IsAsked |= Chooser.answers(About);
+  Chooser.start(*this);
 }
 
 // There are fixed registers only in last-chance recolouring, which is no policy's business.

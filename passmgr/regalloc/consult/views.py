@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from passmgr.advice.questions import STAGE_NAMES
+from passmgr.advice.structure import BlockView, Outline, Pressure, Segment, Use, next_read
+from passmgr.analysis.graph import Loop
 from passmgr.check.score import score_function
 from passmgr.regalloc.consult.cost_features import CostRows
 from passmgr.regalloc.consult.estimates import Estimates
@@ -80,6 +82,39 @@ class GreedyInterval:
             return False
         return self._allocation.hinted(interval, interval.hints[0]) == interval.physical
 
+    @property
+    def value(self) -> str:
+        return f"%{~self.original}"
+
+    @property
+    def original(self) -> int:
+        return self._interval.siblings.original
+
+    @property
+    def uses(self) -> tuple[Use, ...]:
+        allocation, interval = self._allocation, self._interval
+        if interval.shown_uses is None:
+            interval.shown_uses = tuple(
+                [
+                    allocation.outline.use(
+                        allocation.indexes.place(allocation.position(each)),
+                        *(each.opcode, each.block),
+                        *(each.reads(interval.reg), each.defines(interval.reg)),
+                    )
+                    for each in allocation.indexes.in_order(interval.instructions)
+                    if each.mentions(interval.reg)
+                ]
+            )
+        return interval.shown_uses
+
+    @property
+    def segments(self) -> tuple[Segment, ...]:
+        ends = [self._allocation.indexes.place(each) for each in self._interval.segments]
+        return tuple([Segment(ends[at], ends[at + 1]) for at in range(0, len(ends), 2)])
+
+    def next_use(self, position: float) -> Use | None:
+        return next_read(self.uses, position)
+
 
 class GreedyCandidate:
     __slots__ = ("_allocation", "_interferences", "_is_hint", "_physical")
@@ -124,10 +159,11 @@ class GreedyCandidate:
 
 
 class GreedyFunction:
-    __slots__ = ("_allocation", "_estimates", "_features")
+    __slots__ = ("_allocation", "_estimates", "_features", "_outline")
 
     def __init__(self, allocation: Allocation) -> None:
         self._allocation = allocation
+        self._outline: Outline = allocation.outline
         self._estimates = Estimates(allocation)
         self._features: Features | None = None
 
@@ -143,6 +179,17 @@ class GreedyFunction:
     def local_reassign(self) -> bool:
         chosen: bool | None = self._allocation.options.enable_local_reassign
         return self._allocation.function.convention.local_reassign if chosen is None else chosen
+
+    @property
+    def blocks(self) -> tuple[BlockView, ...]:
+        return self._outline.blocks
+
+    @property
+    def loops(self) -> tuple[Loop, ...]:
+        return self._outline.loops
+
+    def pressure(self, register_class: str) -> Pressure:
+        return self._outline.pressure(register_class)
 
     def is_unused_callee_saved_reg(self, candidate: Any) -> bool:
         return self._allocation.matrix.is_unused_callee_saved(candidate._physical)

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field, replace
 from operator import add
 
 from passmgr.advice.advisor import Advisor
+from passmgr.advice.structure import Outline
 from passmgr.advice.views import FunctionView
 from passmgr.analysis.graph import EdgeBundles
 from passmgr.analysis.indexes import SlotIndexes
@@ -54,6 +55,7 @@ class Trials:
     bundles: EdgeBundles
     options: GreedyOptions
     advisors: Callable[[FunctionView], Advisor]
+    outline: Outline
     steps: list[int] = field(default_factory=lambda: [0] * len(STRATEGIES))  # of all trials
 
     def allocate(self) -> None:
@@ -129,7 +131,7 @@ class Trials:
 
     def _run(self, liveness: LiveIntervals, attempt: Attempt) -> bool:
         options = replace(self.options, **attempt.settings) if attempt.settings else self.options
-        allocation = Allocation(liveness, self.bundles, options)
+        allocation = Allocation(liveness, self.bundles, options, self.outline)
         advisor = self.advisors(GreedyFunction(allocation))
         greedy = Greedy(allocation, advisor, Guidance(attempt))
         greedy.run()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from passmgr.advice.structure import Outline
 from passmgr.analysis.graph import EdgeBundles
 from passmgr.analysis.intervals import LiveIntervals, LiveRange
 from passmgr.analysis.save_point import SavePoint
@@ -38,7 +39,14 @@ from passmgr.regalloc.state.weights import Scale
 
 
 class Allocation:
-    def __init__(self, liveness: LiveIntervals, bundles: EdgeBundles, options: GreedyOptions):
+    def __init__(
+        self,
+        liveness: LiveIntervals,
+        bundles: EdgeBundles,
+        options: GreedyOptions,
+        outline: Outline,
+    ):
+        self.outline: Final = outline
         self.function: Final = liveness.function
         self.editor: Final = Editor(liveness.function)
         self.liveness: Final = liveness

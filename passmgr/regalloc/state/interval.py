@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from passmgr.advice.structure import Use
 from passmgr.analysis.available import Availability
 from passmgr.analysis.intervals import LiveRange
 from passmgr.analysis.segments import union
@@ -84,6 +85,7 @@ class Interval:
         self.parts: list[LiveRange] = []  # by lanes, if they live apart
         self._held_by_lanes: dict[int, list[int]] | None = None
         self._blocks: set[int] | None = None  # of its instructions
+        self.shown_uses: tuple[Use, ...] | None = None  # once an advisor has read them
         self.masks: list[bytes] = []  # of the calls that it lives across
         self.hints: list[Hint] = []  # the most frequent first
         self.size = 0.0  # in instructions
@@ -121,7 +123,7 @@ class Interval:
 
     def set_live(self, live: LiveRange, parts: list[LiveRange]) -> None:
         self.live, self.segments, self.parts = live, live.segments, parts
-        self._held_by_lanes = self._blocks = None
+        self._held_by_lanes = self._blocks = self.shown_uses = None
 
     def is_mentioned_in(self, block: int) -> bool:
         if self._blocks is None:

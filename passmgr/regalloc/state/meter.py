@@ -28,8 +28,8 @@ STRATEGIES: Final = (
     "recoloring",
 )
 # By strategy, the steps for any function, which few ever use up; and those for each instruction.
-_BASE: Final = (0, 150_000, 1_300_000, 150_000, 150_000, 300_000, 250_000)
-_SLOPE: Final = (0, 20, 8, 8, 4, 8, 4)
+_BASE: Final = (100_000, 150_000, 1_300_000, 150_000, 150_000, 300_000, 250_000)
+_SLOPE: Final = (20, 20, 8, 8, 4, 8, 4)
 
 
 class Meter:
@@ -53,7 +53,10 @@ class Meter:
         """Whether the present strategy must stop. The first time, the journal says so."""
         strategy = self._strategy
         used = self._used[strategy] + self.steps
-        if strategy == ESSENTIALS or used < self._shares[strategy]:
+        share = self._shares[strategy]
+        if strategy in (REGIONS, TRIMMING):  # they pay for what the essentials overdraw
+            share -= min(max(self._used[ESSENTIALS] - self._shares[ESSENTIALS], 0), share * 3 // 4)
+        if strategy == ESSENTIALS or used < share:
             return False
         if not self._is_told[strategy]:
             self._is_told[strategy] = True

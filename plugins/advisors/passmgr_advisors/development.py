@@ -18,7 +18,7 @@ Row = tuple[float, ...]
 
 @dataclass(frozen=True)
 class DevelopmentOptions:
-    model: Path | None = option(None, help="The model to follow. Without one, the default.")
+    model: Path | None = option(None, help="A .json or .onnx model. Without one, the default.")
     training_log: Path | None = option(None, help="Write features, decisions and scores here.")
     explore: float = option(0.0, minimum=0, maximum=1, help="The chance of a random answer.")
     seed: int = option(0, minimum=0, help="Varies the random answers.")
@@ -28,6 +28,11 @@ class DevelopmentOptions:
 class _Exploration:
     policy: Any
     log: passmgr.TrainingLog | None
+
+
+def _load(model: Path) -> Any:
+    is_onnx = model.suffix.lower() == ".onnx"
+    return passmgr.OnnxPolicy(model) if is_onnx else passmgr.Model.load(model).compile()
 
 
 class DevelopmentAdvisor(passmgr.LearnedAdvisor, DefaultAdvisor):
@@ -49,7 +54,7 @@ class DevelopmentAdvisor(passmgr.LearnedAdvisor, DefaultAdvisor):
 
     @classmethod
     def do_initialization(cls, options: DevelopmentOptions) -> _Exploration:
-        policy = passmgr.Model.load(options.model).compile() if options.model else None
+        policy = _load(options.model) if options.model else None
         path = options.training_log
         if path and options.model and path.resolve() == options.model.resolve():
             raise passmgr.PassmgrError(f"the training log would replace the model {path}.")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from passmgr.advice.structure import Outline
 from passmgr.analysis.graph import EdgeBundles
 from passmgr.regalloc.options import GreedyOptions
 from passmgr.regalloc.recolor.backtrack import Backtracker
@@ -28,7 +29,9 @@ TEXT = """
 def stuck(**options):
     function = build(TEXT, 3, 0)
     liveness = liveness_of(function)
-    allocation = Allocation(liveness, EdgeBundles(function), GreedyOptions(**options))
+    allocation = Allocation(
+        liveness, EdgeBundles(function), GreedyOptions(**options), Outline(function)
+    )
     first, second, last = (
         allocation.add_original(~n, liveness.mentions[~n], 1.0) for n in range(3)
     )

@@ -20,7 +20,9 @@ struct Steering {
   std::array<ImmutablePass *, 2> Advisors = createAdvisors(Chooser);
   DenseMap<const MachineBasicBlock *, unsigned> Blocks; // of the snapshot
 
-  Steering() { Chooser->Steps.IsKept = StringRef(getenv("PASSMGR_BRIDGE_STEER")) == "recorded"; }
+  StringRef Mode = getenv("PASSMGR_BRIDGE_STEER");
+
+  Steering() { Chooser->Steps.IsKept = Mode == "recorded"; }
   static Steering &current() { return OfThread ? *OfThread : renew(); }
   static Steering &renew() {
     ModuleMemory::forget();
@@ -46,7 +48,7 @@ public:
 
   bool runOnMachineFunction(MachineFunction &MF) override {
     auto &Frequencies = getAnalysis<MachineBlockFrequencyInfoWrapperPass>().getMBFI();
-    Detail Shown = Shared.Chooser->Steps.IsKept ? Detail::Whole : Detail::Outline;
+    Detail Shown = Shared.Mode == "scored" ? Detail::Outline : Detail::Whole;
     sendSnapshot(MF, Stage(), Shown, Frequencies, Orders);
     Shared.Blocks.clear();
     for (MachineBasicBlock &MBB : MF) {

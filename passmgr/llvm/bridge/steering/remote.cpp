@@ -13,7 +13,7 @@ namespace passmgr {
 namespace {
 
 /// The first number of each of Python's frames during a question.
-enum Reply { Answer, LeaveToLLVM, Describe, CanReassign, IsUnusedCalleeSaved, Features };
+enum Reply { Answer, LeaveToLLVM, Describe, CanReassign, IsUnusedCalleeSaved, Features, Course };
 
 std::vector<double> receiveNumbers() {
   std::string Frame = receive();
@@ -89,7 +89,7 @@ bool packFeatures(Packer &Out, Greedy &State, const LiveInterval &Interval,
 }
 
 /// False if it concerns an interval that is no more.
-bool serve(Packer &Out, Greedy &State, ArrayRef<double> Request) {
+bool serve(Packer &Out, Greedy &State, const Places &Layout, ArrayRef<double> Request) {
   Register Reg = decodeRegister(Request[1]);
   if (Request[0] == IsUnusedCalleeSaved) {
     Out.boolean(State.isUnusedCalleeSavedReg(Reg.asMCReg()));
@@ -102,6 +102,8 @@ bool serve(Packer &Out, Greedy &State, ArrayRef<double> Request) {
     return packFeatures(Out, State, Interval, Request.drop_front(2));
   if (Request[0] == Describe)
     packInterval(Out, State, Interval);
+  else if (Request[0] == Course)
+    Layout.packCourse(Out, State, Interval);
   else
     Out.boolean(State.canReassign(Interval, unsigned(Request[2])));
   return true;
@@ -159,6 +161,11 @@ bool RemotePolicy::answers(Topic About) const {
   return Steps.IsKept || isRemote(About) || ModelPolicy::answers(About);
 }
 
+void RemotePolicy::start(Greedy &State) {
+  if (Remote)
+    Layout.start(State);
+}
+
 int RemotePolicy::choose(Greedy &State, const Question &Asked) {
   int Place = isRemote(Asked.About)               ? int(ask(State, Asked, Asked.Usual))
               : ModelPolicy::answers(Asked.About) ? ModelPolicy::choose(State, Asked)
@@ -201,7 +208,7 @@ double RemotePolicy::ask(Greedy &State, const Question &Asked, double Usual) {
     if (Request[0] == Answer || Request[0] == LeaveToLLVM)
       return Request[0] == Answer ? Request[1] : Usual;
     Packer Served;
-    if (!serve(Served, State, Request))
+    if (!serve(Served, State, Layout, Request))
       Served.nil();
     send("served", Served);
   }

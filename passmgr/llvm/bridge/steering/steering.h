@@ -36,6 +36,20 @@ private:
   DenseSet<Register> Evicted, Placed;
 };
 
+/// Where intervals lie, by the code as it was when greedy started.
+class Places {
+public:
+  void start(Greedy &State);
+  /// Its original register, its uses and its segments.
+  void packCourse(Packer &Out, Greedy &State, const LiveInterval &Interval) const;
+
+private:
+  void pack(Packer &Out, SlotIndex Index) const;
+
+  std::vector<SlotIndex> Indexes;  // of each block and instruction, and of the end
+  std::vector<size_t> BlockStarts; // among those, and of the end
+};
+
 /// Asks Python what it has planned to answer, or in a rollout follows the model that it has sent.
 class RemotePolicy final : public ModelPolicy {
 public:
@@ -45,6 +59,7 @@ public:
   void end();
 
   bool answers(Topic About) const override;
+  void start(Greedy &State) override;
   int choose(Greedy &State, const Question &Asked) override;
   double priority(Greedy &State, const LiveInterval &Interval, unsigned Usual) override;
   void willEvict(Greedy &, const Question &Asked, const Move &Taken, bool IsForced) override;
@@ -57,6 +72,7 @@ private:
   double follow(ArrayRef<double> Trial);
   double ask(Greedy &State, const Question &Asked, double Usual);
 
+  Places Layout;
   unsigned Remote = 0;
   bool IsForked = false;
   std::optional<SaveCost> Saves;

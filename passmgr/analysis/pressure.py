@@ -1,0 +1,119 @@
+"""Register pressure: how many registers of a bank the live values need at each instruction.
+
+It is counted in plain registers: the narrowest of 32 bits or more, where a target has such. A
+tuple needs those under its live lanes, and a narrow value needs a whole one.
+"""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Final
+
+from passmgr.analysis.indexes import STEP, USE
+from passmgr.analysis.intervals import LiveIntervals
+from passmgr.analysis.segments import union
+from passmgr.machine.target import Convention
+
+_WORD: Final = 4  # bytes
+
+
+class PlainRegisters:
+    def __init__(self, convention: Convention) -> None:
+        registers = convention.registers
+        self._units: Final = registers.units
+        self.sizes: Final[dict[int, int]] = {}  # in bytes
+        self.of_unit: Final[dict[int, int]] = {}
+        narrowest: dict[int, int] = {}
+        for each in registers.classes:
+            for reg in convention.orders[each.id]:
+                narrowest[reg] = min(each.spill_size, narrowest.get(reg, each.spill_size))
+        ranked = [(size < _WORD, len(self._units[r]), size, r) for r, size in narrowest.items()]
+        for _, _, size, reg in sorted(ranked):
+            if self._units[reg] and not self.under(reg):
+                self.sizes[reg] = size
+                self.of_unit.update(dict.fromkeys(self._units[reg], reg))
+
+    def under(self, reg: int) -> set[int]:
+        return {self.of_unit[unit] for unit in self._units[reg] if unit in self.of_unit}
+
+
+@lru_cache(maxsize=8)
+def plain_registers(convention: Convention) -> PlainRegisters:
+    return PlainRegisters(convention)
+
+
+class Bank:
+    """Classes that compete for registers."""
+
+    def __init__(self, name: str, counts: dict[int, int], length: int) -> None:
+        self.name: Final = name  # of a class
+        self.counts: Final = counts  # by plain register, as how many of the narrowest it counts
+        self.size: Final = sum(counts.values())
+        self.demand: Final = [0] * length  # after each block's start and instruction, by place
+
+
+class RegisterPressure:
+    def __init__(self, liveness: LiveIntervals) -> None:
+        function = liveness.function
+        self._liveness: Final = liveness
+        self._convention: Final = function.convention
+        self._plain: Final = plain_registers(function.convention)
+        self.banks: Final[list[Bank]] = []
+        for members in self._groups({function.classes[~reg] for reg in liveness.mentions}):
+            least = min([self._plain.sizes[each] for each in members])
+            counts = {each: max(self._plain.sizes[each] // max(least, 1), 1) for each in members}
+            self.banks.append(Bank(self._name(members), counts, liveness.indexes.size() + 1))
+        for reg in liveness.mentions:
+            self._add(reg)
+        for bank in self.banks:  # so far it holds the changes
+            for at in range(1, len(bank.demand)):
+                bank.demand[at] += bank.demand[at - 1]
+            bank.demand.pop()
+
+    def bank_of(self, class_id: int) -> Bank | None:
+        """None if no value of the function competes for the class's registers."""
+        order = self._convention.orders[class_id]
+        under = self._plain.under(order[0]) if order else set()
+        for bank in self.banks:
+            if not under.isdisjoint(bank.counts):
+                return bank
+        return None
+
+    def _covered_by(self, class_id: int) -> set[int]:
+        return {e for reg in self._convention.orders[class_id] for e in self._plain.under(reg)}
+
+    def _groups(self, class_ids: set[int]) -> list[set[int]]:
+        groups: list[set[int]] = []
+        for class_id in class_ids:
+            own = self._covered_by(class_id) | self._covered_by(self._convention.largest[class_id])
+            own.update(*[each for each in groups if each & own])
+            groups = [each for each in groups if not each & own] + ([own] if own else [])
+        return sorted(groups, key=min)
+
+    def _name(self, members: set[int]) -> str:
+        """The class that has most of them, and best nothing else."""
+        ranked = [
+            (-len(members.intersection(order)), len(order), class_id)
+            for class_id, order in enumerate(self._convention.orders)
+        ]
+        return self._convention.registers.classes[min(ranked)[2]].name
+
+    def _add(self, reg: int) -> None:
+        liveness, registers = self._liveness, self._convention.registers
+        class_id, instructions = liveness.function.classes[~reg], liveness.mentions[reg]
+        bank = self.bank_of(class_id)
+        if bank is None:
+            return
+        sample = self._convention.orders[class_id][0]
+        lanes: dict[int, int] = {}  # by plain register
+        for unit, own in zip(registers.units[sample], registers.unit_lanes[sample], strict=True):
+            plain = self._plain.of_unit.get(unit, 0)
+            if plain:
+                lanes[plain] = lanes.get(plain, 0) | own
+        parts = liveness.by_lanes(instructions, reg)
+        whole = [] if parts else liveness.whole(instructions, reg, parts).held
+        for plain, own in lanes.items():
+            held = union([each.held for each in parts if each.lanes & own]) if parts else whole
+            for at in range(0, len(held), 2):
+                bank.demand[held[at] // STEP] += bank.counts[plain]
+                bank.demand[(held[at + 1] - USE - 1) // STEP + 1] -= bank.counts[plain]

@@ -1,0 +1,1 @@
+"""Allocation in the forms that other tools take: an environment, a table and ONNX models."""

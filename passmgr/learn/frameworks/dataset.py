@@ -1,0 +1,160 @@
+"""Recorded questions as a Parquet table, with a row for each move."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Final
+
+from passmgr.advice import features as names
+from passmgr.advice.questions import TOPICS
+from passmgr.core.manager.schedule import Context
+from passmgr.core.passes.names import LLVM
+from passmgr.core.support.atomic import atomic_output, writing
+from passmgr.core.support.diagnostics import get_logger
+from passmgr.core.support.errors import PassmgrError
+from passmgr.driver.request import PipelineChoice
+from passmgr.inspect.query.scores import score_replayed
+from passmgr.inspect.whatif.reallocate import Reallocator, reallocator_for
+from passmgr.inspect.whatif.script import move_of
+from passmgr.learn.frameworks.rebuild import Seen, rebuilt_questions
+from passmgr.learn.jobs.executors import import_extra
+from passmgr.log.reader import LogReader
+from passmgr.log.recorded import RecordedFunction
+from passmgr.machine.events import Asked
+
+FORMAT_NAME: Final = "passmgr-dataset"
+FORMAT_VERSION: Final = 1
+_GROUP_ROWS: Final = 1 << 14
+
+
+@dataclass
+class DatasetSummary:
+    rows: int = 0
+    questions: int = 0
+    without_features: int = 0  # questions
+
+
+def write_dataset(
+    logs: Sequence[Path], output: Path, choice: PipelineChoice, trusted: bool
+) -> DatasetSummary:
+    arrow, parquet = (import_extra(each, "dataset") for each in ("pyarrow", "pyarrow.parquet"))
+    schema, summary = _schema(arrow), DatasetSummary()
+    for path in logs:
+        with LogReader(path) as log:
+            _require_usable(log)
+    rows = (row for path in logs for row in _rows_of(path, choice, trusted, summary))
+    with (
+        atomic_output(output) as temporary,
+        writing(output),
+        open(temporary, "wb") as file,
+        parquet.ParquetWriter(file, schema) as writer,
+    ):
+        while group := [row for _, row in zip(range(_GROUP_ROWS), rows, strict=False)]:
+            writer.write_table(arrow.table(list(zip(*group, strict=True)), schema=schema))
+            summary.rows += len(group)
+    return summary
+
+
+def _require_usable(log: LogReader) -> None:
+    log.require_whole("`passmgr log extract` makes a log of what is whole.")
+    if log.header.allocator == LLVM:
+        raise PassmgrError(
+            f"{log.path} is of LLVM's greedy. `passmgr run LOG --record NEW` allocates its"
+            " functions with passmgr's allocator."
+        )
+
+
+def _schema(arrow: Any) -> Any:
+    text, whole, flag = arrow.string(), arrow.int32(), arrow.bool_()
+    columns = [
+        *(("log", text), ("function", text), ("stage", text), ("record", whole)),
+        *(("question", whole), ("event", whole), ("topic", text), ("advisor", text)),
+        *(("interval", text), ("value", text), ("score", arrow.float64())),
+        *(("entry_count", arrow.uint64()), ("has_features", flag)),
+        *(("move", whole), ("register", text), ("evicts", arrow.list_(text))),
+        *(("is_given", flag), ("is_default", flag)),
+        *((name, arrow.float32()) for name in names.FEATURE_NAMES),
+        *((f"save_{name}", arrow.float32()) for name in names.COST_FEATURE_NAMES),
+    ]
+    facts = {
+        "format": FORMAT_NAME,
+        "version": FORMAT_VERSION,
+        "feature_version": names.FEATURE_VERSION,
+        "cost_feature_version": names.COST_FEATURE_VERSION,
+    }
+    return arrow.schema(columns, {f"passmgr.{key}": str(value) for key, value in facts.items()})
+
+
+def _rows_of(
+    path: Path, choice: PipelineChoice, trusted: bool, summary: DatasetSummary
+) -> Iterator[tuple[Any, ...]]:
+    contexts: dict[str, Context | None] = {}  # by stage
+    cause = (
+        "today's allocator takes another course before them."
+        " `passmgr run LOG --record NEW` records the functions afresh"
+    )
+    questions = lacking = 0
+    with LogReader(path) as log:
+        for number, recorded in enumerate(log.functions()):
+            asked = [
+                (event, each)
+                for event, each in enumerate(recorded.journal)
+                if isinstance(each, Asked)
+            ]
+            if not asked:
+                continue
+            if recorded.stage not in contexts:
+                try:
+                    contexts[recorded.stage] = _context(log, recorded.stage, choice, trusted)
+                except PassmgrError as error:
+                    contexts[recorded.stage], cause = None, error.message.removesuffix(".")
+            context = contexts[recorded.stage]
+            with recorded.making_sense():
+                seen = rebuilt_questions(recorded, context) if context else []
+            questions, lacking = questions + len(asked), lacking + len(asked) - len(seen)
+            keys = (_text(os.fspath(path)), recorded.name, recorded.stage, number)
+            yield from ((*keys, *row) for row in _moves(recorded, asked, seen))
+    summary.questions += questions
+    summary.without_features += lacking
+    if lacking:
+        get_logger().warning(f"{path}: {lacking} of {questions} questions lack features: {cause}.")
+
+
+def _text(path: str) -> str:
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def _context(log: LogReader, stage: str, choice: PipelineChoice, trusted: bool) -> Context:
+    again = reallocator_for(log, stage, choice, trusted)
+    assert isinstance(again, Reallocator)
+    return Context(again.pipeline, again.registry, again.registry.find_target(again.triple))
+
+
+def _moves(
+    recorded: RecordedFunction, asked: list[tuple[int, Asked]], seen: list[Seen]
+) -> Iterator[tuple[Any, ...]]:
+    function = recorded.replay()
+    outcome = score_replayed(recorded, function).score, recorded.entry_count
+    function.release()
+    plain, costs = (None,) * len(names.FEATURE_NAMES), (None,) * len(names.COST_FEATURE_NAMES)
+    for number, (event, each) in enumerate(asked):
+        known, question = seen[number] if number < len(seen) else None, TOPICS.get(each.topic)
+        with recorded.making_sense():
+            subject = f"%{~each.register}", f"%{~function.original(each.register)}"
+            moves: list[tuple[str | None, list[str]]] = [
+                (function.registers.names[offer.physical], [f"%{~reg}" for reg in offer.evicts])
+                for offer in each.candidates
+            ]
+        if question:
+            moves += [(None, [])] * (bool(question.yes) + bool(question.no))
+        head = (number, event, each.topic, each.advisor, *subject, *outcome, known is not None)
+        given = move_of(each)
+        for at, move in enumerate(moves):
+            yield (
+                *(*head, at, *move, at == given, at == known.default if known else None),
+                *(known.features[at] if known else plain),
+                *(known.cost_features[at] if known and known.cost_features else costs),
+            )

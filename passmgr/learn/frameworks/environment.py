@@ -1,0 +1,195 @@
+"""Register allocation as a Gymnasium environment. `docs/frameworks.md` has its contract."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Final
+
+from passmgr.advice.features import FEATURE_NAMES
+from passmgr.advice.interception import OpenQuestion
+from passmgr.advice.questions import TOPICS
+from passmgr.core.support.errors import PassmgrError, did_you_mean
+from passmgr.inspect.api import LoggedFunction
+from passmgr.inspect.whatif.afresh import context_for
+from passmgr.learn.frameworks.episode import Episode
+from passmgr.learn.jobs.corpus import Subject, read_corpus
+from passmgr.learn.jobs.executors import import_extra
+from passmgr.log.reader import LogReader
+
+if TYPE_CHECKING:
+    import gymnasium
+    import numpy as np
+else:
+    gymnasium, np = import_extra("gymnasium", "gym"), import_extra("numpy", "gym")
+
+_Path = str | os.PathLike[str]
+Observation = dict[str, Any]
+
+_FEATURE_BOUND: Final = 256.0
+_ILLEGAL_TRIES: Final = 100  # for each action; random ones find a legal move long before
+_NO_TIME_LIMIT: Final = "regalloc-evict.time-limit=0"  # an agent may think for as long as it likes
+
+
+class AllocationEnv(gymnasium.Env[Observation, int]):
+    """An episode allocates one recorded function, and a step answers one question."""
+
+    def __init__(
+        self,
+        logs: _Path | Sequence[_Path],
+        *,
+        questions: Sequence[str] = ("evict",),
+        max_candidates: int | None = None,
+        pipeline: _Path | None = None,
+        settings: Sequence[str] = (),
+        plugins: Sequence[_Path] = (),
+    ) -> None:
+        self._topics = _checked_topics(questions)
+        corpus = read_corpus(
+            [Path(e) for e in ([logs] if isinstance(logs, str | os.PathLike) else logs)]
+        )
+        settings = settings if isinstance(settings, str) else [*settings, _NO_TIME_LIMIT]
+        self._contexts = {t: context_for(t, pipeline, settings, plugins) for t in corpus.triples}
+        self._subjects = corpus.subjects
+        self._silent: set[Subject] = set()  # they have no question
+        if max_candidates is not None and (type(max_candidates) is not int or max_candidates < 1):
+            raise PassmgrError(f"max_candidates must be 1 or more, not {max_candidates!r}.")
+        self.max_candidates = max_candidates or max(_most_moves(log.path) for log in corpus.logs)
+        rows, spaces = self.max_candidates + 1, gymnasium.spaces
+        self.action_space: Any = spaces.Discrete(rows)
+        self.observation_space = spaces.Dict(
+            features=spaces.Box(-_FEATURE_BOUND, _FEATURE_BOUND, (rows, len(FEATURE_NAMES))),
+            action_mask=spaces.MultiBinary(rows),
+            topic=spaces.Discrete(len(self._topics)),
+        )
+        self._reader: LogReader | None = None
+        self._subject = self._subjects[0]
+        self._episode: Episode | None = None
+        self._moves: dict[int, int] = {}  # by action
+        self._paid = 0.0
+        self._illegal = 0
+
+    @property
+    def question(self) -> OpenQuestion | None:
+        """The open one, with its `topic` and the views `function`, `interval` and `order`."""
+        return self._episode.question if self._episode else None
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        super().reset(seed=seed)
+        name = (options or {}).get("function")
+        pool = [each for each in self._subjects if name is None or each.entry.name == name]
+        if name is not None and not pool:
+            hint = did_you_mean(str(name), {each.entry.name for each in self._subjects})
+            raise PassmgrError(f"these logs have no function '{name}'.{hint}")
+        # The draws do not depend on what earlier episodes have found out.
+        while not self._silent.issuperset(pool):
+            subject = pool[int(self.np_random.integers(len(pool)))]
+            if subject not in self._silent and self._start(subject):
+                return self._observe()
+        who = "no function of these logs has a" if name is None else f"function '{name}' has no"
+        raise PassmgrError(f"{who} question of the topic {' or '.join(self._topics)}.")
+
+    def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        episode = self._episode
+        if episode is None or episode.question is None:
+            raise PassmgrError("no question is open. Call reset() to start an episode.")
+        if action not in self.action_space:
+            raise PassmgrError(f"an action is 0 to {self.max_candidates}, not {action!r}.")
+        move = self._moves.get(int(action))
+        if move is None:
+            return self._refuse()
+        episode.answer(move)
+        reward, self._paid, self._illegal = self._paid - episode.spent, episode.spent, 0
+        observation, info = self._observe()
+        return observation, reward, episode.result is not None, False, info
+
+    def action_masks(self) -> Any:
+        mask = np.zeros(self.max_candidates + 1, np.bool_)
+        mask[list(self._moves)] = True
+        return mask
+
+    def result(self) -> LoggedFunction:
+        """The function as the episode that has just ended allocated it."""
+        if self._reader is None or self._episode is None or self._episode.result is None:
+            raise PassmgrError("no episode has ended since the last reset().")
+        recorded, score = self._episode.result
+        context = self._contexts[self._subject.log.triple]
+        return LoggedFunction(self._reader, recorded, context, score)
+
+    def close(self) -> None:
+        self._abandon()
+        if self._reader:
+            self._reader.close()
+        self._reader = None
+
+    def _abandon(self) -> None:
+        if self._episode:
+            self._episode.abandon()
+        self._episode, self._moves, self._paid, self._illegal = None, {}, 0.0, 0
+
+    def _start(self, subject: Subject) -> bool:
+        self._abandon()
+        if self._reader is None or subject.log != self._subject.log:
+            self.close()
+            self._reader = LogReader(subject.log.path)
+        self._subject, context = subject, self._contexts[subject.log.triple]
+        self._episode = Episode(self._reader.read(subject.entry), context, self._topics)
+        if self._episode.question is None:
+            self._silent.add(subject)
+        return self._episode.question is not None
+
+    def _refuse(self) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        self._illegal += 1
+        if self._illegal > _ILLEGAL_TRIES * (self.max_candidates + 1):
+            raise PassmgrError(
+                f"{self._illegal} actions in a row were illegal. Choose within `action_mask`."
+            )
+        observation, info = self._observe()
+        return observation, 0.0, False, False, {**info, "illegal": True}
+
+    def _observe(self) -> tuple[Observation, dict[str, Any]]:
+        question = self.question
+        features = np.zeros((self.max_candidates + 1, len(FEATURE_NAMES)), np.float32)
+        info: dict[str, Any] = {"function": self._subject.entry.name}
+        self._moves = self._shown_moves(question) if question else {}
+        if question:
+            rows = question.features()
+            features[list(self._moves)] = [rows[move] for move in self._moves.values()]
+            info["default_action"] = next(
+                action for action, move in self._moves.items() if move == question.default
+            )
+        else:
+            info["score"] = self._paid
+        mask = self.action_masks().astype(np.int8)
+        topic = np.int64(self._topics.index(question.topic) if question else 0)
+        return {"features": features, "action_mask": mask, "topic": topic}, info
+
+    def _shown_moves(self, question: OpenQuestion) -> dict[int, int]:
+        moves = list(range(question.offers))
+        if len(moves) > self.max_candidates:
+            cost = question.function.eviction_cost
+            moves.sort(key=lambda move: (move != question.default, cost(question.order[move])))
+            moves = sorted(moves[: self.max_candidates])
+        refusal = {self.max_candidates: question.offers} if question.can_refuse else {}
+        return {**dict(enumerate(moves)), **refusal}
+
+
+def _checked_topics(questions: Sequence[str]) -> list[str]:
+    topics = list(dict.fromkeys([questions] if isinstance(questions, str) else questions))
+    for topic in topics or [""]:
+        if topic not in TOPICS:
+            raise PassmgrError(
+                f"`questions` are some of {', '.join(TOPICS)}, not {topic!r}."
+                + did_you_mean(str(topic), TOPICS)
+            )
+    return topics
+
+
+def _most_moves(path: Path) -> int:
+    """A question offers each register of a class at most once."""
+    with LogReader(path) as log:
+        numbers = [number for kind, number, _ in log.descriptions() if kind == "convention"]
+        return max(len(order) for each in numbers for order in log.convention(each).orders)
