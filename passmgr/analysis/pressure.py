@@ -59,10 +59,11 @@ class RegisterPressure:
         self._convention: Final = function.convention
         self._plain: Final = plain_registers(function.convention)
         self.banks: Final[list[Bank]] = []
-        for members in self._groups({function.classes[~reg] for reg in liveness.mentions}):
+        used = {function.classes[~reg] for reg in liveness.mentions}
+        for members in self._groups(used):
             least = min([self._plain.sizes[each] for each in members])
             counts = {each: max(self._plain.sizes[each] // max(least, 1), 1) for each in members}
-            self.banks.append(Bank(self._name(members), counts, liveness.indexes.size() + 1))
+            self.banks.append(Bank(self._name(members, used), counts, liveness.indexes.size() + 1))
         for reg in liveness.mentions:
             self._add(reg)
         for bank in self.banks:  # so far it holds the changes
@@ -90,13 +91,17 @@ class RegisterPressure:
             groups = [each for each in groups if not each & own] + ([own] if own else [])
         return sorted(groups, key=min)
 
-    def _name(self, members: set[int]) -> str:
-        """The class that has most of them, and best nothing else."""
-        ranked = [
-            (-len(members.intersection(order)), len(order), class_id)
-            for class_id, order in enumerate(self._convention.orders)
-        ]
-        return self._convention.registers.classes[min(ranked)[2]].name
+    def _name(self, members: set[int], used: set[int]) -> str:
+        """Of a class of plain registers that has most of them; best a used one, or a short name."""
+        ranked: list[tuple[bool, int, bool, int, int, str]] = []
+        for each in self._convention.registers.classes:
+            order = self._convention.orders[each.id]
+            if order and self._plain.under(order[0]) <= members:
+                covered = self._covered_by(each.id)
+                is_plain = len(covered) == len(order) and each.spill_size >= _WORD
+                rest = (each.id not in used, len(each.name), -each.spill_size, each.name)
+                ranked.append((not is_plain, len(covered ^ members), *rest))
+        return min(ranked)[5]
 
     def _add(self, reg: int) -> None:
         liveness, registers = self._liveness, self._convention.registers

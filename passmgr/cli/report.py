@@ -21,6 +21,10 @@ def command(
         Path | None, typer.Argument(metavar="[OTHER]", help="A log to show beside it.")
     ] = None,
     functions: reading.Functions = None,
+    sources: Annotated[
+        list[Path] | None,
+        typer.Option("--source", metavar="DIR", help="Embed the sources in it; may be repeated."),
+    ] = None,
     partial: reading.Partial = False,
     as_json: reading.Json = False,
 ) -> None:
@@ -33,7 +37,7 @@ def command(
         reading.open_whole_or_folder(path, partial) as log,
         reading.open_whole_or_folder(other_path, partial) if other_path else nullcontext() as other,
     ):
-        count = write_report(output, log, other, functions or ())
+        count = write_report(output, log, other, functions or (), sources or ())
     if as_json:
         reading.print_json({"report": str(output), "functions": count})
     else:

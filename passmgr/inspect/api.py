@@ -86,10 +86,13 @@ class Log:
 
         write_remarks(self._reader, self._reader.entries, path)
 
-    def report(self, path: _Path, other: Log | None = None) -> None:
+    def report(
+        self, path: _Path, other: Log | None = None, *, sources: Sequence[_Path] = ()
+    ) -> None:
         from passmgr.inspect.report.html import write_report
 
-        write_report(path, self._reader, None if other is None else other._reader)
+        second = None if other is None else other._reader
+        write_report(path, self._reader, second, source_folders=[*map(Path, sources)])
 
     def bisect(
         self, bad: Log, test: Callable[[bytes], bool | None], *, trust_log: bool = False

@@ -11,9 +11,10 @@ def test_the_report_of_all_of_lua_works_in_a_browser(shell):
         shell.passmgr("report", "lua.pmlog", "-o", "lua.html")
         scores = json.loads(shell.passmgr("score", "lua.pmlog", "--json").stdout)["functions"]
         with open_report(browser, shell / "lua.html") as page:
-            assert page.locator("#functions option").count() == len(scores) > 500
+            assert page.locator("#functions li").count() == len(scores) > 500
             assert page.inner_text("#name") == max(scores, key=lambda each: each["score"])["name"]
             page.fill("#filter", "luaV_execute")
+            page.press("#filter", "Enter")
             page.wait_for_selector("#name:text-is('luaV_execute')")
             assert page.locator(".range").count() > 1000
             assert " reload" in page.inner_text(".telling")

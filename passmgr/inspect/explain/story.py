@@ -5,15 +5,20 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from passmgr.analysis.indexes import USE, SlotIndexes
+from passmgr.analysis.indexes import SlotIndexes
 from passmgr.analysis.intervals import LiveIntervals
+from passmgr.inspect.explain.cause import Causes
 from passmgr.inspect.explain.history import Charge, History
-from passmgr.inspect.explain.narrator import Narrator, describe_place, describe_weight
-from passmgr.inspect.query.selection import value_label
+from passmgr.inspect.explain.narrator import (
+    Narrator,
+    describe_line,
+    describe_place,
+    describe_weight,
+)
+from passmgr.inspect.query.selection import source_line, value_label, variable_names
 from passmgr.inspect.query.text import counted, listed, number
 from passmgr.machine import events
 from passmgr.machine.listing import register_name
-from passmgr.machine.target import preserves
 
 _NOUNS = {"reload": "reload", "spill": "spill", "copy": "copy", "remat": "rematerialisation"}
 
@@ -26,6 +31,7 @@ class Stories:
         self._function = function = history.function
         self.narrator = Narrator(function, history.journal)
         self._liveness = LiveIntervals(SlotIndexes(history.unallocated))
+        self.causes = Causes(self._liveness, function)
         self._charges: dict[int, list[Charge]] = {}
         for charge in sorted(history.charges, key=lambda each: -each.cost):
             self._charges.setdefault(charge.value, []).append(charge)
@@ -44,6 +50,9 @@ class Stories:
 
     def label(self, value: int) -> str:
         return value_label(self._function, value)
+
+    def variables(self, value: int) -> list[str]:
+        return variable_names(self._function, value)
 
     def charges(self, value: int) -> list[Charge]:
         """The costliest first."""
@@ -68,15 +77,41 @@ class Stories:
         return (classes if ~value < len(classes) else self._function.classes)[~value]
 
     def definition_line(self, value: int) -> tuple[str, int] | None:
-        for each in self._liveness.mentions.get(value, ()):
-            if each.defines(value) and each.location >= 0:
-                return self._function.locations[each.location]
-        return None
+        """That of a definition; or else of a use, or of code next to one of them."""
+        function = self._liveness.function
+        mentions = sorted(
+            self._liveness.mentions.get(value, ()),
+            key=lambda each: (each.location < 0, not each.defines(value)),
+        )
+        return next(filter(None, (source_line(function, each) for each in mentions)), None)
+
+    def spill_of(self, value: int) -> int | None:
+        """The number of the first event that spills a piece of it, if any spill code is left."""
+        journal = self._history.journal
+        if all(charge.kind == "copy" for charge in self.charges(value)):
+            return None
+        numbers = (n for n in self.event_numbers(value) if isinstance(journal[n], events.Spilled))
+        return next(numbers, None)
+
+    def fate(self, value: int) -> str:
+        """ "spilled", "recomputed" or nothing."""
+        kinds = {charge.kind for charge in self.charges(value)}
+        return "spilled" if kinds & {"spill", "reload"} else "recomputed" * ("remat" in kinds)
+
+    def _why(self, value: int) -> Iterator[str]:
+        at, journal = self.spill_of(value), self._history.journal
+        spill = None if at is None else journal[at]
+        if at is not None and isinstance(spill, events.Spilled):
+            line = self.definition_line(value)
+            subject = self.label(value) + (f", at {describe_line(line)}," if line else "")
+            fate = "spilled" if self.fate(value) == "spilled" else "computed again at its uses"
+            before = [journal[each] for each in self.event_numbers(value) if each < at]
+            yield f"{subject} is {fate} because {self.causes.of_spill(spill, before)}."
 
     def summary(self, value: int) -> list[str]:
         if value not in self._liveness.mentions:
             return [f"{self.label(value)} is in no instruction as allocation begins."]
-        sentences = list(self._introduction(value))
+        sentences = [*self._why(value), *self._introduction(value)]
         if rivals := self.rivals(value):
             sentences.append(f"It competes with {listed([self.label(each) for each in rivals])}.")
         tally = self._history.tally
@@ -97,18 +132,8 @@ class Stories:
         looped = sum(self._history.depths[each.block] > 0 for each in uses)
         text += f", and has {counted(len(uses), 'use')}"
         yield text + (f", {looped} in a loop." if looped else ".")
-        live, indexes = self._liveness.of_register(value), self._liveness.indexes
-        if calls := sum(at & 3 == USE and live.covers(at) for at in indexes.mask_positions):
-            masks = [function.masks[each] for each in indexes.masks_across(live.segments)]
-            order = function.convention.orders[class_id]
-            count, survivors = (
-                len(order),
-                sum(all(preserves(m, reg) for m in masks) for reg in order),
-            )
-            yield (
-                f"It is live across {counted(calls, 'call')}, which {survivors or 'none'} of its"
-                f" {counted(count, 'register')} survive{'s' if survivors == 1 else ''}."
-            )
+        if (calls := self.causes.calls(value)).crossed:
+            yield f"It is {calls}."
 
     def _outcome(self, value: int) -> Iterator[str]:
         function, charges = self._function, self.charges(value)

@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import zip_longest
 from math import isclose
 from typing import Any
 
 from passmgr.cost.weighting import Weighting
 from passmgr.driver.from_log.same_code import is_same_input
-from passmgr.inspect.query.events import Event, named_events
+from passmgr.inspect.query.events import Event
+from passmgr.inspect.query.parting import find_parting
 from passmgr.inspect.query.scores import score_recorded
 from passmgr.log.folder import Logs
 from passmgr.log.format import FunctionEntry
 from passmgr.log.recorded import RecordedFunction
 from passmgr.machine.events import tally_in
-
-# What leads up to a decision, or only tells of it, may differ without making a difference.
-_NOT_DECISIONS = ("pass", "note", "enqueue", "attempt", "guide", "checked", "begin_allocation")
-_CIRCUMSTANCES = ("reason", "weight", "advisor", "features", "candidates")
 
 
 @dataclass(frozen=True)
@@ -34,6 +30,7 @@ class Difference:
     event_b: Event | None = None
     by_cost_only: bool = False
     weight: float = 1.0  # how often the change counts
+    shared: Sequence[tuple[int, int]] = ()  # the events that pair off before the runs part
 
     @property
     def change(self) -> float:
@@ -42,7 +39,8 @@ class Difference:
     def to_data(self) -> dict[str, Any]:
         events = {"event_a": self.event_a, "event_b": self.event_b}
         described = {key: event and event.to_data() for key, event in events.items()}
-        return {**vars(self), "change": self.change, **described}
+        fields = {key: value for key, value in vars(self).items() if key != "shared"}
+        return {**fields, "change": self.change, **described}
 
 
 def paired_entries(
@@ -105,10 +103,11 @@ def compare(a: RecordedFunction, b: RecordedFunction) -> Difference | None:
     tallies = [each for one in (a, b) if (each := tally_in(one.journal))]
     if tallies and not (len(tallies) == 2 and all(each.code for each in tallies)):
         return _by_cost(a, *scores, same_input)
-    parting = _parting(a, b)
-    if same_result and scores[0] == scores[1] and not any(parting):
+    parting = find_parting(a, b)
+    if same_result and scores[0] == scores[1] and not any(parting.events):
         return None
-    return Difference(a.name, a.stage, *scores, same_input, same_input and same_result, *parting)
+    facts = (same_input, same_input and same_result)
+    return Difference(a.name, a.stage, *scores, *facts, *parting.events, shared=parting.shared)
 
 
 def _by_cost(
@@ -127,19 +126,3 @@ def _total(stages: list[RecordedFunction]) -> float | None:
 
 def _score(recorded: RecordedFunction) -> float | None:
     return None if recorded.failed else score_recorded(recorded).score
-
-
-def _parting(a: RecordedFunction, b: RecordedFunction) -> tuple[Event | None, Event | None]:
-    for first, second in zip_longest(_decisions(a), _decisions(b)):
-        if first is None or second is None or _essence(first) != _essence(second):
-            return first, second
-    return None, None
-
-
-def _decisions(recorded: RecordedFunction) -> Iterator[Event]:
-    events = named_events(recorded, recorded.load())
-    return (event for event in events if event.kind not in _NOT_DECISIONS)
-
-
-def _essence(event: Event) -> tuple[str, dict[str, Any]]:
-    return event.kind, {k: v for k, v in event.fields.items() if k not in _CIRCUMSTANCES}

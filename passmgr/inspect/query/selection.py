@@ -14,6 +14,7 @@ from passmgr.machine.function import MachineFunction
 from passmgr.machine.instruction import Instruction
 
 _SHOWN_CHOICES = 8
+_NEIGHBOURS = 32
 
 
 def select_entries(
@@ -60,7 +61,7 @@ def _resolve(log: Logs, wanted: str) -> str:
             more = "\n  ..." if len(matches) > _SHOWN_CHOICES else ""
             raise LogError(f"'{wanted}' fits {len(matches)} functions. Name one:{choices}{more}")
     problem = log.problem()
-    hint = did_you_mean(wanted, {_bare(spelling) for spelling in spellings.values()})
+    hint = did_you_mean(wanted, {bare_name(spelling) for spelling in spellings.values()})
     raise LogError(
         f"{log.path} has no function '{wanted}'.{hint} "
         + (problem or "`passmgr score` lists its functions.")
@@ -72,11 +73,11 @@ def _is_spelt(spelling: str, wanted: str) -> bool:
 
 
 def _is_called(spelling: str, wanted: str) -> bool:
-    bare = _bare(spelling)
+    bare = bare_name(spelling)
     return bare == wanted or bare.endswith("::" + wanted)
 
 
-def _bare(spelling: str) -> str:
+def bare_name(spelling: str) -> str:
     """The qualified name, without return type, template arguments and parameters."""
     kept, depth = [], 0
     head, operator, tail = spelling.replace("(anonymous namespace)::", "").partition("::operator")
@@ -106,15 +107,15 @@ def value_label(function: MachineFunction, reg: int) -> str:
 
 
 def source_line(function: MachineFunction, instruction: Instruction) -> tuple[str, int] | None:
-    """The instruction's file and line; of one that allocation added, its neighbour's."""
+    """The instruction's file and line; or, if it has none, those of a neighbour."""
     if instruction.location >= 0:
         return function.locations[instruction.location]
-    if instruction.id < len(function.snapshot_operands) or not function.locations:
+    if not function.locations:
         return None
     is_store = bool(instruction.operands) and not instruction.operands[0].reg
     for backwards in (is_store, not is_store):
         neighbour = instruction
-        for _ in range(8):
+        for _ in range(_NEIGHBOURS):
             neighbour = (neighbour.previous if backwards else neighbour.next) or neighbour
             if neighbour.location >= 0 and neighbour.variable < 0:
                 return function.locations[neighbour.location]

@@ -1,20 +1,24 @@
 """What the report's page needs in order to draw one function after any of its events.
 
-A block is [frequency, loop depth, successors, instructions], with every instruction that it ever
-had. An instruction is [id, the event that erased it, source line, versions], and a version
-[since event, text, role, keys read, keys written]. A key is 3n for %n, 3n + 1 for slot n, and
-3n + 2 for the fixed register in column n.
+A block is [frequency, loop depth, successors, place, instructions], with every instruction that it
+ever had. An instruction is [id, the event that erased it, place, source line, versions], and a
+version [since event, text, role, keys read, keys written]. A key is 3n for %n, 3n + 1 for slot n,
+and 3n + 2 for the fixed register in column n. A place is an index into each bank's demand, or -1
+for what allocation has added. An event is [sentence, mark, virtual registers, instruction].
 """
 
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
+from passmgr.analysis.indexes import STEP, SlotIndexes
 from passmgr.inspect.explain.history import ANONYMISING, History
 from passmgr.inspect.explain.story import Stories, describe_cost
+from passmgr.inspect.query.selection import source_line
 from passmgr.inspect.query.text import one_line
 from passmgr.log.recorded import RecordedFunction
 from passmgr.machine import events
@@ -50,39 +54,6 @@ class Columns:
         self.names = [registers.names[widest.get(n, seed)] for n, seed in enumerate(seeds)]
 
 
-def register_banks(
-    function: MachineFunction, class_ids: Iterable[int]
-) -> tuple[list[tuple[str, int]], dict[int, tuple[int, int]]]:
-    """Classes that compete for registers are one bank.
-
-    Gives each bank's name and size and, by class, its bank and how many registers a value takes.
-    """
-    registers, convention = function.registers, function.convention
-    orders = {each: convention.orders[convention.largest[each]] for each in sorted(class_ids)}
-    takes = {
-        class_id: len(members(convention, order[len(order) // 2]))
-        for class_id, order in orders.items()
-        if order
-    }
-
-    def plainness(class_id: int) -> tuple[int, int, int]:
-        size = registers.classes[convention.largest[class_id]].spill_size
-        return -takes[class_id], size, len(orders[class_id])
-
-    banks: list[tuple[str, int]] = []
-    bank_units: list[set[int]] = []
-    bank_of: dict[int, tuple[int, int]] = {}
-    for class_id in sorted(takes, key=plainness, reverse=True):
-        units = {unit for reg in orders[class_id] for unit in registers.units[reg]}
-        bank = next((n for n, known in enumerate(bank_units) if known & units), len(banks))
-        if bank == len(banks):
-            size = len({part for reg in orders[class_id] for part in members(convention, reg)})
-            banks.append((registers.classes[convention.largest[class_id]].name, size))
-            bank_units.append(units)
-        bank_of[class_id] = bank, takes[class_id]
-    return banks, bank_of
-
-
 @lru_cache(maxsize=1 << 12)
 def members(convention: Convention, reg: int) -> tuple[int, ...]:
     """The registers that a tuple is made of, or the register itself.
@@ -107,12 +78,14 @@ def members(convention: Convention, reg: int) -> tuple[int, ...]:
 # The page adds each assignment as it stands at the slider's event.
 _CLASS_AND_ASSIGNMENT = re.compile(r"(%\d+(?:\.\w+)?)(?::\w+)?(?:\(\$\w+\))?")
 
+_FILE_NAME = 8  # characters
 _Version = tuple[int, str, str, tuple[Operand, ...]]
 
 
 class Timeline:
     def __init__(self, recorded: RecordedFunction) -> None:
         self._versions: dict[int, list[_Version]] = {}
+        self._lines: dict[int, tuple[str, int] | None] = {}
         self._erased: dict[int, int] = {}
         self._inserted: dict[int, list[int]] = {}  # before an instruction, or at the end of ~block
         self._assignments: list[tuple[int, int, int]] = []
@@ -124,38 +97,43 @@ class Timeline:
                 self._add_version(start, instruction, -1)
             start.release()
             self.history = History(recorded, self._observe)
+            self.stories = Stories(self.history)
+            self._indexes = SlotIndexes(self.history.unallocated)
+        files = Counter(file for file, _ in filter(None, self._lines.values()))
+        self._main_file = files.most_common(1)[0][0] if files else ""
 
     def to_data(self) -> dict[str, Any]:
-        function = self.history.function
-        stories = Stories(self.history)
+        function, stories = self.history.function, self.stories
         operands = [o for each in self._versions.values() for v in each for o in v[3] if o.reg]
         assigned = {physical for _, _, physical in self._assignments if physical}
         allocatable = set().union(*function.convention.orders)
         columns = Columns(function.convention, assigned | {o.reg for o in operands} & allocatable)
-        virtuals = {operand.reg for operand in operands if operand.reg < 0}
-        banks, bank_of = register_banks(function, {function.classes[~reg] for reg in virtuals})
+        values = {function.original(operand.reg) for operand in operands if operand.reg < 0}
         names = function.registers.names
         return {
             "summary": describe_cost(self.history),
+            "file": one_line(self._main_file.rpartition("/")[2]),
             "blocks": [
-                [block.frequency, depth, block.successors, self._instructions(block.id, columns)]
+                [
+                    *(block.frequency, depth, block.successors),
+                    self._indexes.block_starts[block.id] // STEP,
+                    self._instructions(block.id, columns),
+                ]
                 for block, depth in zip(function.blocks, self.history.depths, strict=True)
             ],
             "columns": columns.names,
             "physicals": {reg: ["$" + names[reg], columns.of[reg]] for reg in sorted(assigned)},
             "assignments": self._assignments,
-            "banks": banks,
-            "bank_of": [bank_of.get(class_id) for class_id in function.classes],
+            "banks": [
+                [each.name, each.size, each.demand] for each in stories.causes.pressure.banks
+            ],
             "originals": [~original for original in function.originals],
             "slot_values": [~function.original(r) if r else None for r in function.slot_owners],
             "events": [
                 [one_line(stories.narrator.sentence(number)), *_subjects(event)]
                 for number, event in enumerate(self.history.journal)
             ],
-            "stories": {
-                ~value: _story(stories, value)
-                for value in sorted({function.original(reg) for reg in virtuals}, reverse=True)
-            },
+            "stories": {~value: _story(stories, value) for value in sorted(values, reverse=True)},
         }
 
     def _observe(self, function: MachineFunction, number: int, event: events.EventRecord) -> None:
@@ -191,20 +169,19 @@ class Timeline:
             return
         text = _CLASS_AND_ASSIGNMENT.sub(r"\1", format_instruction(function, instruction))
         versions = self._versions.setdefault(instruction.id, [])
+        if not self._lines.get(instruction.id) and (instruction.location >= 0 or since >= 0):
+            self._lines[instruction.id] = source_line(function, instruction)
         operands = instruction.operands
         if self._is_anonymous:  # the operands no longer tell whose they are
             operands = versions[-1][3] if versions else tuple(o for o in operands if o.reg)
         versions.append((since, one_line(text[:300]), _role(instruction), operands))
 
     def _instructions(self, block: int, columns: Columns) -> list[list[Any]]:
-        function, found = self.history.function, []
+        positions, found = self._indexes.positions, []
         for id in self._order(block):
             if id not in self._versions:
                 continue
-            location, source = function.instructions[id].location, ""
-            if location >= 0:
-                file, line = function.locations[location]
-                source = one_line(f"{file.rpartition('/')[2]}:{line}")
+            place = positions[id] // STEP if id < len(positions) else -1
             versions = [
                 [
                     *(since, text, role),
@@ -213,8 +190,16 @@ class Timeline:
                 ]
                 for since, text, role, operands in self._versions[id]
             ]
-            found.append([id, self._erased.get(id), source, versions])
+            found.append([id, self._erased.get(id), place, self._line_of(id), versions])
         return found
+
+    def _line_of(self, id: int) -> str:
+        """A file's name may be cut, and its line's number never."""
+        file, line = self._lines.get(id) or (self._main_file, 0)
+        if file == self._main_file:
+            return str(line or "")
+        name = one_line(file.rpartition("/")[2])
+        return f"{name if len(name) <= _FILE_NAME else name[: _FILE_NAME - 1] + '…'}:{line}"
 
     def _order(self, block: int) -> list[int]:
         backwards, pending = [], [*self._snapshot[block], ~block]
@@ -242,18 +227,30 @@ def _role(instruction: Instruction) -> str:
     return "call" if instruction.flags & mi.CALL else ""
 
 
-def _subjects(event: events.EventRecord) -> tuple[int | None, int | None]:
-    """The virtual register and the instruction that the page scrolls to."""
-    reg = getattr(event, "register", 0)
-    return ~reg if reg else None, getattr(event, "instruction", None)
+def _subjects(event: events.EventRecord) -> tuple[str, list[int], int | None]:
+    """Its mark on the slider; the register that it is about and its victims; its instruction."""
+    registers = [getattr(event, "register", 0)]
+    if isinstance(event, events.Evicted):
+        registers.insert(0, event.by)
+    elif isinstance(event, events.Asked):
+        taken = (each for each in event.candidates if each.physical == event.answer)
+        registers += [victim for each in taken for victim in each.evicts]
+    elif isinstance(event, events.WasSplit):
+        registers = event.pieces
+    mark = event.kind if isinstance(event, events.Spilled | events.Evicted) else ""
+    return mark, [~reg for reg in registers if reg < 0], getattr(event, "instruction", None)
 
 
 def _story(stories: Stories, value: int) -> dict[str, Any]:
-    charges = stories.charges(value)
+    charges, line = stories.charges(value), stories.definition_line(value)
     return {
         "label": one_line(stories.label(value)),
+        "variables": one_line(" ".join(stories.variables(value))),
+        "line": line and [one_line(line[0]), line[1]],
+        "fate": stories.fate(value),
         "cost": stories.cost(value),
         "instruction": charges[0].instruction if charges else None,
+        "spill": stories.spill_of(value),
         "summary": [one_line(sentence) for sentence in stories.summary(value)],
         "events": stories.event_numbers(value),
     }

@@ -1,25 +1,11 @@
 import pytest
 
-from passmgr.inspect.report.timeline import Columns, register_banks
+from passmgr.inspect.report.labels import labels_of_logs, short_names
+from passmgr.inspect.report.timeline import Columns
 from tests.support import logs, toy
-from tests.support.browser import chromium, open_report
+from tests.support.browser import is_in_view, open_report, report, texts
 
 ROW = 16
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-def report(user, *words):
-    user.passmgr("report", *words, "-o", "report.html", PATH="")
-    return user / "report.html"
-
-
-def texts(page, selector):
-    return [" ".join(text.split()) for text in page.locator(selector).all_text_contents()]
 
 
 def rows_of(page, value):
@@ -30,21 +16,112 @@ def rows_of(page, value):
     return sorted((round(y / ROW, 1), round((y + height) / ROW, 1)) for y, height in boxes)
 
 
+def view_of(page):
+    chosen = texts(page, "[aria-selected=true] .label")
+    return page.inner_text("#name"), page.input_value(".number"), *chosen
+
+
+def go_to(page, event):
+    page.fill(".number", str(event))
+    page.press(".number", "Enter")
+
+
 def test_the_costliest_function_is_shown_with_its_ranges_and_pressure(user, browser):
     with open_report(browser, report(user, "a.pmlog")) as page:
-        assert texts(page, "#functions option") == ["70 g", "38 f", "38 h"]
+        assert texts(page, "#functions li") == ["70g", "38f", "38h"]
         listing = page.inner_text(".listing").splitlines()
-        assert listing[7].split() == ["10", "%3($r0)", "=", "COPY", "slot.0"]
+        assert listing[7].split() == ["14", "│", "10", "%3($r0)", "=", "COPY", "slot.0"]
         assert rows_of(page, 0) == [(1.5, 13)]  # all round the loop
         assert rows_of(page, 1) == [(2.5, 3.5), (3.5, 13), (7.5, 8.5), (9.5, 10.5)]
-        assert {"loops", "peak 2/3", "r0", "r2", "stack"} <= set(texts(page, ".names text"))
+        assert {"loops", "gpr", "r0", "r2", "stack"} <= set(texts(page, ".names text"))
+        assert texts(page, ".demand span") == ["gpr: 2 of 3"]
 
 
-def test_a_click_on_a_range_tells_its_story(user, browser):
+def test_the_address_holds_the_view(user, browser):
     with open_report(browser, report(user, "a.pmlog")) as page:
-        assert page.inner_text(".telling").startswith("%1 (limit) is of class gpr")
-        page.click(".range[data-value='0']")
+        first = view_of(page)
+        page.click("#functions >> text=h")
+        page.wait_for_selector("#name:text-is('h')")
+        go_to(page, 7)
+        page.click(".values >> text=limit")
+        wanted = ("h", "7", "h", "%1 (limit)")
+        assert view_of(page) == wanted
+        address = page.url
+        page.reload()
+        page.wait_for_selector("#name:not(:empty)")
+        assert view_of(page) == wanted
+        page.click("#functions >> text=f")
+        page.wait_for_selector("#name:text-is('f')")
+        page.go_back()
+        page.wait_for_selector("#name:text-is('h')")
+        assert view_of(page) == wanted
+        while "#" in page.url:
+            page.go_back()
+        page.wait_for_selector("#name:text-is('g')")
+        assert view_of(page) == first
+    with open_report(browser, user / "report.html", address.partition("#")[2]) as page:
+        assert view_of(page) == wanted
+
+
+@pytest.mark.parametrize("view", ["function=g&event=1e9&value=__proto__", "function=gone", "x=%"])
+def test_an_address_that_fits_nothing_still_gives_a_page(user, browser, view):
+    with open_report(browser, report(user, "a.pmlog"), view) as page:
+        assert ("has no “gone”" in page.inner_text("#name")) == ("gone" in view)
+
+
+def test_a_spilled_value_first_says_why(user, browser):
+    with open_report(browser, report(user, "a.pmlog"), "function=f") as page:
+        assert page.inner_text(".telling > :first-child") == (
+            "%0 (sum), at loop.c:10, is spilled because it is live across 1 call, which 1 of its 3"
+            " registers survives, and %1 (limit) evicts it from $r2."
+        )
+        assert is_in_view(page, ".why")
+        page.click(".range[data-value='1']")
         assert "It ends in $r2, and costs nothing." in page.inner_text(".telling")
+
+
+def test_spilled_values_are_marked_filtered_and_found(user, browser):
+    with open_report(browser, report(user, "a.pmlog"), "function=f") as page:
+        assert texts(page, ".values .fate") == ["spilled", ""]
+        page.fill(".search", "LIM")
+        assert texts(page, ".values .label") == ["%1 (limit)"]
+        page.check(".onlySpilled")
+        assert page.is_visible(".noValue")
+        page.fill(".search", "loop.c:10")
+        assert texts(page, ".values .label") == ["%0 (sum)"]
+        for mark, sentence in (("spill", "is spilled to slot"), ("evict", "is evicted from")):
+            box = page.locator(f".ticks .tick-{mark}").bounding_box()
+            page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+            assert sentence in page.inner_text(".event")
+        page.click(".later")
+        assert "is spilled" in page.inner_text(".event")
+        go_to(page, 4)
+        assert page.inner_text(".event") == "%0 (sum) gets $r2, which is free."
+
+
+def test_enter_opens_the_exact_name_and_typing_changes_nothing(user, browser):
+    names = [("parse_all", False), ("parse", True), ("reparse", False)]
+    logs.write_log(user / "b.pmlog", *(logs.loop(*each) for each in names))
+    with open_report(browser, report(user, "b.pmlog")) as page:
+        go_to(page, 4)
+        page.locator("#filter").press_sequentially("parse")
+        assert view_of(page)[:2] == ("parse_all", "4")
+        page.press("#filter", "Enter")
+        page.wait_for_selector("#name:text-is('parse')")
+        page.fill("#filter", "nothing")
+        assert page.inner_text("#order") == "No function matches “nothing”."
+
+
+def test_long_names_can_be_told_apart(user, browser):
+    stem = "_ZN9a_library17a_long_name_of_it4growINS_23an_even_longer_argumentE{}EEvv"
+    logs.write_log(user / "b.pmlog", *(logs.loop(stem.format(each)) for each in "idd"))
+    with open_report(browser, report(user, "b.pmlog")) as page:
+        ends = [each.partition("::grow ")[2] for each in texts(page, "#functions .label")]
+        assert ends == ["…int>()", "…double>()", "…double>() (2)"]
+        assert page.evaluate(
+            "[...document.querySelectorAll('#functions .label')]"
+            ".every(each => each.scrollWidth <= each.clientWidth)"
+        )
 
 
 def test_everything_works_from_the_keyboard(user, browser):
@@ -52,28 +129,70 @@ def test_everything_works_from_the_keyboard(user, browser):
         for key in ("/", "Tab", "ArrowDown"):
             page.keyboard.press(key)
         page.wait_for_selector("#name:text-is('f')")
-        for key in ("Tab", "Home"):
+        for key in ("Tab", "Tab", "Tab", "ArrowDown", "Tab", "Tab", "Enter"):
             page.keyboard.press(key)
+        assert page.inner_text(".event").startswith("%1 (limit, weight 0.5) joins")
+        page.press(".slider", "Home")
         assert "slot" not in page.inner_text(".listing")
         assert "waiting" in texts(page, ".names text")
         for _ in range(5):
             page.keyboard.press("ArrowRight")
-        assert page.inner_text(".event") == "Event 4 of 22: %0 (sum) gets $r2, which is free."
         assert "USE %0($r2)" in page.inner_text(".listing")
-        for key in ("Tab", "Tab", "ArrowDown", "Tab", "Tab", "Enter"):
-            page.keyboard.press(key)
-        assert page.inner_text(".event").startswith("Event 3 of 22: %1 (limit, weight 0.5) joins")
 
 
-def test_two_logs_stand_side_by_side_and_can_go_to_where_they_part(user, browser):
-    logs.write_log(user / "b.pmlog", logs.loop("f", evicts=False), logs.loop("g", evicts=False))
-    with open_report(browser, report(user, "a.pmlog", "b.pmlog")) as page:
-        assert texts(page, "#functions option") == ["-38 h", "+32 f", "0 g"]
-        assert texts(page, "h3")[1] == "b.pmlog: it has no such function"
-        page.select_option("#functions", index=1)
+def test_namesake_logs_get_labels_that_differ_and_changes_stand_out(user, browser):
+    detour = logs.loop("h")
+    detour[1].journal[4:4] = [logs.event("assign", logs.SUM, logs.R0, "free")]
+    runs = {
+        "old": [logs.loop("f"), logs.loop("g"), logs.loop("h"), logs.loop("gone")],
+        "new": [logs.loop("f", evicts=False), logs.loop("g"), detour],
+    }
+    for name, functions in runs.items():
+        (user / name).mkdir()
+        logs.write_log(user / name / "run.pmlog", *functions)
+    with open_report(browser, report(user, "old/run.pmlog", "new/run.pmlog")) as page:
+        assert texts(page, "#functions li") == ["-38gone", "+32f", "±0h", "sameg"]
+        assert texts(page, ".log") == ["old/run.pmlog", "new/run.pmlog"]
+        assert texts(page, ".costs")[1] == "it has no such function"
+        page.check("#onlyChanged")
+        assert texts(page, "#functions .label") == ["gone", "f", "h"]
+        page.click("#functions >> text=f")
         page.click("#parting")
         choices = [text.partition("chooses ")[2] for text in texts(page, ".event")]
         assert choices == ["$r2.", "to evict nothing."]
+
+
+def test_a_profile_opens_the_whole_build_and_asked_for_source_shows_costs(user, browser):
+    functions = [logs.loop("rare", evicts=False), logs.loop("often")]
+    for (snapshot, _), calls in zip(functions, (1, 10), strict=True):
+        snapshot["entry_count"] = calls
+    logs.write_log(user / "b.pmlog", *functions)
+    user.write("src/lib/loop.c", "".join(f"<b>secret {n}\r\n" for n in range(1, 30)))
+    with open_report(browser, report(user, "b.pmlog")) as page:
+        assert page.inner_text("#name") == "Executed cost of the whole build: 450"
+        assert texts(page, "#overview td")[:4] == ["380", "84.4%", "10", "often"]
+        assert page.locator("a[href*=source]").count() == 0
+    with open_report(browser, report(user, "b.pmlog", "--source", "src")) as page:
+        page.click("text=loop.c:13")
+        page.wait_for_selector("#source .wanted")
+        assert texts(page, "#source .wanted > *") == ["320", "13"]
+        assert page.inner_text("#source .wanted").endswith("<b>secret 13")
+        page.click("#source .wanted a")
+        page.wait_for_selector("#name:text-is('often')")
+
+
+def test_a_log_cannot_embed_a_file_outside_the_given_folders(user):
+    user.write("private/key.c", "secret")
+    (user / "src").mkdir()
+    (user / "src/key.c").symlink_to(user / "private/key.c")
+    for name in (str(user / "private/key.c"), "../private/key.c", "key.c"):
+        snapshot, function = logs.loop()
+        snapshot["files"] = [name]
+        logs.write_log(user / "b.pmlog", (snapshot, function))
+        done = user.passmgr("report", "b.pmlog", "--source", "src", "-o", "b.html")
+        assert "hold no one file for" in done.stderr
+        assert '"sources": {}' in (user / "b.html").read_text()
+    assert "no folder" in user.error("report", "b.pmlog", "--source", "x", "-o", "b.html", status=2)
 
 
 def test_the_page_follows_the_systems_theme_and_its_button(user, browser):
@@ -85,14 +204,17 @@ def test_the_page_follows_the_systems_theme_and_its_button(user, browser):
 
 
 def test_names_stay_text_in_the_page(user, browser):
-    name = "</script></title><!--<b id=forged>$data"
+    name = "</script></title><!--<b id=forged>$data&#"
     snapshot, function = logs.loop(name)
     snapshot.update(variables=[name, name], files=[name])
     logs.write_log(user / "b.pmlog", (snapshot, function), input=name, triple=name)
     with open_report(browser, report(user, "b.pmlog")) as page:
-        assert page.inner_text("#name") == name
         assert name in page.title()
         assert name in page.inner_text(".telling")
+        page.click("text=The whole build")
+        page.click("#overview a")
+        page.wait_for_selector(".pane")
+        assert page.inner_text("#name") == name
         assert page.locator("#forged").count() == 0
 
 
@@ -102,5 +224,10 @@ def test_parts_share_a_column_and_tuples_span_several():
     columns = Columns(function.convention, used)
     assert columns.names == ["r0", "r1", "r2"]
     assert [columns.of[reg] for reg in used] == [[0], [0], [1, 2]]
-    banks = register_banks(function, [toy.PAIR, toy.LOW, toy.STATUS])
-    assert banks == ([("gpr", 3)], {toy.LOW: (0, 1), toy.PAIR: (0, 2)})
+
+
+def test_labels_are_as_short_as_they_can_be():
+    assert labels_of_logs(["a/x/b.pmlog", "c/x/b.pmlog"]) == ["a/x/b.pmlog", "c/x/b.pmlog"]
+    assert labels_of_logs(["x/a.pmlog", "x/a.pmlog"]) == ["a.pmlog", "a.pmlog (2)"]
+    long = f"int ns::only<{'T, ' * 20}U>()"
+    assert short_names([long, "f(int)"]) == {long: "ns::only", "f(int)": "f(int)"}

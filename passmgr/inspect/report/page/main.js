@@ -1,68 +1,85 @@
-// The list of functions. A function's data stays compressed until it is chosen.
+// Shows what the address says. A function's data stays compressed until it is chosen.
 
-const byId = (id) => document.getElementById(id);
-const report = JSON.parse(byId("data").textContent);
-const panes = report.logs.map((name) => new Pane(byId("panes"), name));
-const isComparison = panes.length > 1;
-let current = null;
+const panes = report.logs.map((name) => new Pane(byId("panes"), name, paneChanged));
+const functionList = new FunctionList((id) => {
+  address.step({ function: id });
+  showAddress();
+});
+let shown = null, comparison = null, turn = 0;
 
-async function unpack(text) {
-  if (text === null) return null;
-  const binary = atob(text), bytes = new Uint8Array(binary.length);
-  for (let index = 0; index < bytes.length; index++) bytes[index] = binary.charCodeAt(index);
-  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
-  return new Response(stream).json();
+const currentView = () => ({
+  function: shown.id,
+  events: panes.map((pane) => (pane.data ? pane.event : undefined)),
+  values: panes.map((pane) => (pane.data ? pane.value : undefined)),
+});
+
+function paneChanged(pane, kind) {
+  if (byId("linked").checked) comparison?.follow(pane, kind);
+  if (kind === "slide") address.amend(currentView());
+  else if (kind !== "scroll") address.step(currentView());
 }
 
-async function showFunction(index) {
-  const wanted = (current = report.functions[index]);
-  const sides = await Promise.all(wanted.sides.map(unpack));
-  if (current !== wanted) return;
-  panes.forEach((pane, side) => pane.show(sides[side]));
+function turnTo(part, title, chosen = null) {
+  for (const id of ["panes", "overview", "source"]) byId(id).hidden = id !== part;
+  byId("name").textContent = title;
+  [shown, comparison] = [chosen, null];
+  functionList.list.select(chosen?.id);
+  byId("parting").hidden = byId("link").hidden = byId("verdict").hidden = true;
+}
+
+function showFunction(wanted, sides, { events, values }) {
+  turnTo("panes", wanted.label, wanted);
+  panes.forEach((pane, side) => pane.load(sides[side], events[side], values[side]));
+  if (!isComparison || !sides.every(Boolean)) return;
+  comparison = new Comparison(panes, wanted);
+  byId("link").hidden = false;
   byId("parting").hidden = !wanted.parting;
-  Object.assign(byId("name"), { textContent: wanted.label, title: wanted.name });
+  byId("verdict").hidden = wanted.is_changed;
+  if (byId("linked").checked) {
+    if (values[1] === undefined) panes[1].choose(panes[0].value);
+    if (String(events) === String(comparison.parting)) comparison.alignAtParting();
+    else comparison.follow(panes[0], "scroll");
+  }
 }
 
-function listFunctions() {
-  const wanted = byId("filter").value.toLowerCase(), list = byId("functions");
-  list.replaceChildren();
-  report.functions.forEach(({ name, label, cost }, index) => {
-    if (!`${name} ${label}`.toLowerCase().includes(wanted)) return;
-    const sign = isComparison && cost > 0 ? "+" : "";
-    const option = new Option(column(sign + figure(cost), 7) + label, index);
-    option.title = label;
-    list.add(option);
-  });
-  if (!list.length) return;
-  list.selectedIndex = 0;
-  showFunction(list.value);
-}
-
-function fitListing() {
-  const width = byId("wide").checked ? "150ch" : isComparison ? "30ch" : "66ch";
-  document.documentElement.style.setProperty("--listing", width);
+async function showAddress() {
+  clearTimeout(address.timer);
+  const view = address.read(), own = ++turn;
+  const opening = view.isEmpty && !report.has_profile ? report.functions[0] : undefined;
+  const wanted = functionsById.get(view.function) ?? opening;
+  const text = Object.hasOwn(report.sources, view.source) ? report.sources[view.source] : null;
+  const unpacked = await Promise.all((wanted?.sides ?? [text]).map(unpack));
+  if (own !== turn) return;
+  if (wanted) {
+    showFunction(wanted, unpacked, view);
+  } else if (text) {
+    turnTo("source", view.source);
+    drawSource(byId("source"), view.source, unpacked[0], view.line);
+  } else {
+    const missing = view.function ?? view.source;
+    const kind = report.has_profile ? "Executed cost" : "Cost per call";
+    const title = `${kind} of the whole build: ${report.totals.map(figure).join(" → ")}`;
+    turnTo("overview", missing === null ? title : `This report has no “${missing}”. ${title}`);
+    drawOverview(byId("overview"));
+  }
 }
 
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 const setDark = (isDark) => document.documentElement.classList.toggle("dark", isDark);
 prefersDark.addEventListener("change", () => setDark(prefersDark.matches));
 byId("theme").addEventListener("click", () => setDark(undefined));
-byId("wide").addEventListener("change", fitListing);
-byId("filter").addEventListener("input", listFunctions);
-byId("functions").addEventListener("change", ({ target }) => showFunction(target.value));
 byId("parting").addEventListener("click", () => {
-  panes.forEach((pane, side) => pane.turnTo(current.parting[side] ?? pane.data.events.length - 1));
+  comparison.goToParting();
+  address.step(currentView());
 });
 document.addEventListener("keydown", (event) => {
-  if (event.key !== "/" || event.target === byId("filter")) return;
+  if (event.key !== "/" || event.target.matches("[type=search]")) return;
   event.preventDefault();
   byId("filter").focus();
 });
+addEventListener("popstate", showAddress);
 
-byId("summary").textContent = report.summary;
-byId("order").textContent = isComparison ? "By change in cost" : "By cost";
-byId("panes").hidden = !report.functions.length;
+byId("summary").textContent = byId("summary").title = report.summary;
 document.body.classList.toggle("comparison", isComparison);
 setDark(prefersDark.matches);
-fitListing();
-listFunctions();
+showAddress();

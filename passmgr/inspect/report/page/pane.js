@@ -1,99 +1,90 @@
-// One log's view of the chosen function: the slider, the chart and a value's story.
-
-function element(tag, text, ...before) {
-  const node = document.createElement(tag);
-  node.append(...before, text);
-  return node;
-}
-
-// In a list, plain spaces would collapse.
-const column = (text, width) => text.padStart(width, "\u00a0") + "\u00a0\u00a0";
+// One log's view of the chosen function. It tells `changed` what the user has done.
 
 class Pane {
-  constructor(parent, logName) {
-    this.root = parent.appendChild(
-      document.getElementById("pane").content.firstElementChild.cloneNode(true));
+  constructor(parent, logName, changed) {
+    this.root = parent.appendChild(byId("pane").content.firstElementChild.cloneNode(true));
     this.logName = logName;
-    for (const part of ["slider", "event", "values", "telling"]) {
-      this[part] = this.root.querySelector(`.${part}`);
-    }
+    adoptParts(this, this.root, "log", "costs", "demand");
+    const acting = (kind, action) => (argument) => {
+      action.call(this, argument);
+      changed(this, kind);
+    };
+    const visit = acting("visit", this.visit), choose = acting("choose", this.showValue);
+    this.timeline = new Timeline(this.root, { slide: acting("slide", this.slide), visit });
+    this.story = new StoryPanel(this.root, { choose, visit });
     this.chart = new Chart(this.root.querySelector(".chart"));
-    this.slider.addEventListener("input", () => this.goTo(this.slider.valueAsNumber));
-    this.values.addEventListener("change", () => {
-      this.choose(Number(this.values.value));
-      this.revealValue();
-    });
-    this.chart.ranges.addEventListener("click", ({ target }) => {
-      this.choose(target.dataset.value === undefined ? null : Number(target.dataset.value));
+    const pick = acting("choose", this.choose);
+    this.chart.ranges.addEventListener("click", ({ target }) => pick(Number(target.dataset.value)));
+    this.chart.root.addEventListener("scroll", () => {
+      if (this.data && this.chart.root.scrollTop !== this.chart.settledTop) changed(this, "scroll");
     });
   }
 
-  show(data) {
+  // Without an event it shows the end, and without a value the costliest.
+  load(data, event, value) {
     this.data = data;
     for (const part of this.root.querySelectorAll(":scope > div")) part.hidden = !data;
-    const heading = `${this.logName}: ${data ? data.summary : "it has no such function"}`;
-    Object.assign(this.root.querySelector("h3"), { textContent: heading, title: heading });
+    this.log.textContent = this.logName;
+    this.costs.textContent = this.costs.title = data ? data.summary : "it has no such function";
     if (!data) return;
-    const stories = Object.entries(data.stories).sort(([, a], [, b]) => b.cost - a.cost);
-    this.values.replaceChildren();
-    for (const [value, story] of stories) {
-      this.values.add(new Option(column(figure(story.cost), 6) + story.label, value));
-    }
-    this.slider.max = data.events.length - 1;
+    this.timeline.load(data.events);
+    this.story.load(data);
+    this.describeDemand();
     this.chart.root.scrollTo(0, 0);
     this.value = null;
-    this.goTo(data.events.length - 1);
-    this.choose(stories.length && stories[0][1].cost > 0 ? Number(stories[0][0]) : null);
-    this.revealValue();
+    this.drawAt(event ?? Infinity);
+    this.showValue(value === undefined ? this.story.costliest : value);
+    this.revealEvent();
   }
 
-  goTo(number) {
-    const { data, chart } = this;
-    const [sentence, virtual, instruction] = data.events[number] ?? ["", null, null];
-    this.slider.value = number;
-    this.event.textContent = number < 0
-      ? "Before the first event: the function as LLVM handed it over."
-      : `Event ${number} of ${data.events.length - 1}: ${sentence}`;
-    chart.show(data, stateAfter(data, number));
-    chart.highlight(this.value);
-    const row = chart.state.rows.findIndex(({ id }) => id === instruction);
-    if (row >= 0) chart.reveal([row]);
-    else if (virtual !== null) chart.reveal(chart.rowsNaming((key) => key === 3 * virtual));
+  describeDemand() {
+    this.demand.replaceChildren(...this.data.banks.map(([name, size, demand]) => element(
+      "span", peakOf(demand) > size ? "short" : "", `${name}: ${peakOf(demand)} of ${size}`)));
+    this.demand.prepend(this.data.banks.length ? "Registers needed before allocation" : "");
   }
 
-  // Goes to an event, and tells the story of the value that it is about.
-  turnTo(number) {
-    this.chart.root.scrollTo(0, 0);
-    this.goTo(number);
-    this.choose(this.data.originals[this.data.events[number]?.[1]]);
+  get subjects() {
+    return this.data.events[this.event]?.[2] ?? [];
+  }
+
+  drawAt(number) {
+    this.event = Math.max(-1, Math.min(number, this.data.events.length - 1));
+    this.timeline.set(this.event);
+    this.chart.show(this.data, stateAfter(this.data, this.event));
+    this.chart.highlight(this.value, this.subjects);
+  }
+
+  // The instructions in sight stay where they are.
+  slide(number) {
+    const anchors = this.chart.anchors();
+    this.drawAt(number);
+    this.chart.alignTo(anchors);
+  }
+
+  visit(number) {
+    this.slide(number);
+    const values = this.subjects.map((virtual) => this.data.originals[virtual]);
+    if (values.length && !values.includes(this.value)) this.choose(values[0]);
+    this.revealEvent();
+  }
+
+  revealEvent() {
+    const { chart, subjects } = this, row = chart.rowOf(this.data.events[this.event]?.[3] ?? -1);
+    chart.reveal(row >= 0 ? row : chart.rowsOfMeeting(subjects)[0]);
+    if (subjects.length) chart.revealLane(3 * subjects[0]);
   }
 
   choose(value) {
-    const story = this.data.stories[value];
-    this.value = story ? value : null;
-    this.values.value = this.value;
-    this.chart.highlight(this.value);
-    this.telling.replaceChildren();
-    this.telling.scrollTop = 0;
-    if (!story) {
-      this.telling.append(element("p", "Click a range, or choose a value, to read its story."));
-      return;
-    }
-    for (const sentence of story.summary) this.telling.append(element("p", sentence));
-    for (const number of story.events) {
-      const button = element("button", number);
-      button.setAttribute("aria-label", `Go to event ${number}`);
-      button.addEventListener("click", () => this.goTo(number));
-      this.telling.append(element("p", this.data.events[number][0], button));
-    }
+    this.value = Object.hasOwn(this.data.stories, value) ? value : null;
+    this.story.tell(this.value);
+    this.chart.highlight(this.value, this.subjects);
   }
 
-  revealValue() {
-    const { chart, value } = this;
-    if (value === null) return;
-    const rows = chart.rowsNaming((key) => chart.valueOf(key) === value);
-    const costliest = this.data.stories[value].instruction;
-    const best = rows.filter((row) => chart.state.rows[row].id === costliest);
-    chart.reveal(best.length ? best : rows);
+  showValue(value) {
+    this.choose(value);
+    if (this.value === null) return;
+    const { chart } = this, rows = chart.rowsNaming((key) => chart.valueOf(key) === value);
+    const costliest = chart.rowOf(this.data.stories[value].instruction);
+    chart.reveal(rows.includes(costliest) ? costliest : rows[0]);
   }
 }

@@ -7,14 +7,15 @@ const numberOf = (key) => Math.floor(key / 3);
 
 function stateAfter(data, event) {
   const rows = [], blocks = [];
-  data.blocks.forEach(([frequency, depth, successors, instructions], number) => {
+  data.blocks.forEach(([frequency, depth, successors, start, instructions], number) => {
     const first = rows.length;
-    rows.push({ block: number, depth, frequency, successors, uses: [], defs: [] });
-    for (const [id, erased, source, versions] of instructions) {
+    rows.push({ block: number, depth, frequency, successors, place: start, uses: [], defs: [] });
+    for (const [id, erased, own, line, versions] of instructions) {
       const version = versions.findLast(([since]) => since <= event);
       if (!version || (erased !== null && erased <= event)) continue;
       const [, text, role, uses, defs] = version;
-      rows.push({ block: number, depth, id, source, text, role, uses, defs });
+      const isAdded = own < 0, place = isAdded ? rows.at(-1).place : own;
+      rows.push({ block: number, depth, id, isAdded, place, line, text, role, uses, defs });
     }
     blocks.push({ first, end: rows.length, successors, predecessors: [], liveOut: [] });
   });
@@ -95,21 +96,4 @@ function packLanes(keys, state) {
     laneOf.set(key, lane);
   }
   return { laneOf, count: lanes.length };
-}
-
-// For each bank of registers, how many of them the values need that are live after each row.
-function findPressure(data, state) {
-  const counts = data.banks.map(() => new Int32Array(state.rows.length + 1));
-  for (const [key, stretches] of state.ranges) {
-    if (kindOf(key) !== VIRTUAL || !data.bank_of[numberOf(key)]) continue;
-    const [bank, registers] = data.bank_of[numberOf(key)];
-    for (const [from, to] of stretches) {
-      counts[bank][Math.floor(from)] += registers;
-      counts[bank][Math.round(to - 0.1)] -= registers;
-    }
-  }
-  for (const bank of counts) {
-    for (let row = 1; row < bank.length; row++) bank[row] += bank[row - 1];
-  }
-  return counts;
 }
