@@ -1,7 +1,8 @@
 """The programs behind the release models. `python -m benchmarks.training_corpus` lists their units.
 
-A line has the set, the program, a source file and its flags. A model is trained on the first set,
-its design was chosen on the second, and the third only judges it.
+A line has the set, the program, a source file and its flags. LLVM's model is trained on the first
+set, chosen on the second and judged on the third. Ours is trained on the first two and chosen on
+the third; the benchmark's held-out programs judge it.
 """
 
 from __future__ import annotations

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from passmgr_advisors import SAMPLE_LOGS
 
 import passmgr
 from tests.support.manual import Example, examples_in
@@ -36,6 +37,17 @@ def test_the_examples_work(page, tmp_path):
     reader = Reader(tmp_path, with_placeholders="passmgr new-plugin" not in text)
     for example in examples_in(text):
         reader.follow(example)
+
+
+def test_the_next_use_advisor_is_short_and_passes_the_check():
+    examples = examples_in((REPOSITORY / "docs" / "structure.md").read_text())
+    code, names = next(each.text for each in examples if each.language == "python"), {}
+    exec(code, names)
+    assert len(code.splitlines()) <= 25
+    passmgr.check_advisor(names["NextUse"], SAMPLE_LOGS, REPOSITORY / "examples" / "hello.pmlog")
+    with passmgr.open_log(REPOSITORY / "examples" / "hello.pmlog") as log:
+        function = log.function("hash")
+        assert function.allocate(names["NextUse"]).score() != function.allocate().score()
 
 
 def test_every_form_of_example_is_found():

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from tests.support.tools import REPOSITORY, require_tool
+from tests.support.tools import REPOSITORY, require_llvm, require_tool
 
 
 def commit_a_copy(shell, git):
@@ -18,10 +18,20 @@ def commit_a_copy(shell, git):
         shell.execute(git, "-C", "copy", *words)
 
 
+def require_both_exports(shell, passmgr):
+    require_llvm(22)
+    steered = ("--allocator", "llvm", "--advisor", "release")
+    shell.execute(passmgr, "run", "hello.c", *steered, "-o", "steered.o")
+    for words, wanted in ((["x.pmlog"], "x.o"), (["--advisor", "release"], "steered.o")):
+        shell.execute(passmgr, "export", *words, "-o", "exported")
+        shell.tool("clang", "-O2", "-fPIC", "@exported/flags", "-c", "hello.c", "-o", "shipped.o")
+        assert shell.same("shipped.o", wanted)
+
+
 # One test for both ways, so that the environment is made once. It has no C compiler, so it also
 # shows that plain Python decides as the compiled core does, which ./test installs.
 @pytest.mark.installation
-def test_installed_from_a_wheel_and_from_git_it_does_the_main_job(shell, monkeypatch):
+def test_installed_from_a_wheel_and_from_git_it_does_the_main_job_and_exports(shell, monkeypatch):
     shell.passmgr("run", "hello.c", "-o", "usual.o", "--record", "usual.pmlog")
     monkeypatch.setenv("CC", "no-such-compiler")
     commit_a_copy(shell, require_tool("git"))
@@ -37,4 +47,5 @@ def test_installed_from_a_wheel_and_from_git_it_does_the_main_job(shell, monkeyp
         assert "no difference" in shell.execute(passmgr, "diff", "usual.pmlog", "x.pmlog")
         assert "plain Python" in shell.execute(passmgr, "doctor")
         assert "doctor" in shell.execute(passmgr, "--help")  # imports every command
+        require_both_exports(shell, passmgr)
         shell.execute(pip, "uninstall", "--yes", "passmgr")

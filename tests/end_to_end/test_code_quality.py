@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from passmgr_advisors import SAMPLE_LOGS
 
 from tests.support.tools import require_llvm
 
@@ -72,7 +73,6 @@ def in_loops(assembly):
         ("sums.c", CARRIED_SUMS, AARCH64, (), in_loops, "Spill"),
         ("rare.c", RARE_LOOP, AARCH64, (), in_loops, "Spill|Reload"),
         ("fields.c", FIELD_ADDRESSES, "x86_64-linux-gnu", (), in_loops, "Reload"),
-        ("wide.cl", FLOAT4S, GPU, ("-mcpu=gfx1100", "-nogpulib"), str, r"\tscratch_"),
         ("tuples.c", TRANSPOSED, AARCH64, SME2, in_loops, r"\tmov\tz"),
         ("tile.c", ONE_TILE, "x86_64-linux-gnu", ("-march=sapphirerapids",), str, INSTRUCTION),
     ],
@@ -89,8 +89,16 @@ def test_it_is_no_worse_than_stock(shell, name, source, triple, flags, part, cou
     assert len(re.findall(counted, ours)) <= len(re.findall(counted, stock))
 
 
+def test_tuples_that_are_used_together_are_spilled_128_bits_at_a_time(shell):
+    require_llvm(22)
+    shell.write("wide.cl", FLOAT4S)
+    shell.passmgr("run", "wide.cl", "--target", GPU, "--mcpu", "gfx1100", "-o", "ours.s")
+    widths = [*map(int, re.findall(r"\tscratch_\w+_b(\d+)", (shell / "ours.s").read_text()))]
+    assert sum(widths) / len(widths) > 100
+
+
 def test_risc_v_gets_more_compressed_instructions_with_its_hints(shell):
     for pipeline in ("generic", "riscv64"):
         target = ("--target", "riscv64-linux-gnu", "-p", pipeline)
-        shell.passmgr("run", "hello.c", *target, "-o", f"{pipeline}.o")
+        shell.passmgr("run", SAMPLE_LOGS / "pressure.c", *target, "-o", f"{pipeline}.o")
     assert (shell / "riscv64.o").stat().st_size < (shell / "generic.o").stat().st_size

@@ -96,5 +96,7 @@ class Causes:
             holders = [(o.weight, reg) for o in event.candidates for reg in o.evicts]
             if event.topic == "evict" and holders:
                 lightest = value_label(function, function.original(min(holders)[1]))
-                return f"advisor '{event.advisor}' will not evict even the lightest, {lightest}"
+                return (
+                    f"advisor '{event.advisor}' will not evict even the lightest holder, {lightest}"
+                )
         return None

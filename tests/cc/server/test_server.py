@@ -118,6 +118,18 @@ def test_calls_share_a_server_and_write_what_they_would_without_it(build):
     assert first.read_bytes() == second.read_bytes()
 
 
+def test_clang_is_forked_from_a_loaded_one_whatever_files_the_caller_has(build):
+    build.compile()
+    files = "".join(f"exec {number}<x.c;" for number in range(3, 20))
+    server = build.compile("-x c -c /dev/fd/19 -o x.o", files)
+    assert b"twice" in Path("x.o").read_bytes()
+    children = Path(f"/proc/{server}/task/{server}/children").read_text().split()
+    [resident] = [e for e in children if b"clang" in Path(f"/proc/{e}/cmdline").read_bytes()]
+    os.kill(int(resident), signal.SIGKILL)
+    wait_until(lambda: state_of(resident) == "Z")
+    assert build.compile() != server
+
+
 def test_a_worker_has_its_own_callers_folder_environment_umask_and_files(build, monkeypatch):
     server = build.compile(PASSMGR_ADVISOR="spy", PASSMGR_RECORD_DIR=os.path.abspath("logs"))
     Path("other").mkdir()

@@ -16,6 +16,8 @@ from tests.support.events import event
 STORY = """\
 f: cost 38 (1 reload and 1 spill; 1 callee-saved register)
 
+%0 (sum), at loop.c:10, is spilled because it is live across 1 call, which 1 of its 3 registers \
+survives, and %1 (limit) evicts it from $r2.
 %0 (sum) is of class gpr, weight 0.25. It is defined by OP in bb.0 at loop.c:10, and has 1 use, \
 1 in a loop.
 It is live across 1 call, which 1 of its 3 registers survives.

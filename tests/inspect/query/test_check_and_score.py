@@ -24,7 +24,7 @@ def test_score_prints_each_function_and_the_total(user):
         **{"copies": 0, "remats": 0, "callee_saves": 1, "spilled": True},
     }
     lines = user.passmgr("score", "a.pmlog").stdout.splitlines()
-    assert [line.split()[-1] for line in lines] == ["function", "g", "f", "h", "146.00"]
+    assert [line.split()[-1] for line in lines] == ["function", "g", "f", "h", "guesses", "146.00"]
 
 
 def test_check_proves_a_right_log(user):

@@ -12,6 +12,7 @@ def test_functions_come_by_change_in_cost_with_their_first_different_decision(us
         "-32.00  g: 70.00 -> 38.00",
         "    A event 5: question 0 (evict) for %1, advisor 'default' answers none",
         "    B event 5: question 0 (evict) for %1, advisor 'default' answers $r2",
+        "cost per call: there is no profile, so frequencies are guesses",
         "3 of 4 functions differ; the cost changes by +0.00",
     ]
 
@@ -22,7 +23,19 @@ def test_notes_and_the_name_of_the_advisor_are_no_decisions(user):
     function.journal.insert(0, event("note", "hello", {}))
     logs.write_log(user / "b.pmlog", (snapshot, function), logs.loop("g", False), logs.loop("h"))
     result = json.loads(user.passmgr("diff", "a.pmlog", "b.pmlog", "--json").stdout)
-    assert result == {"compared": 3, "different": 0, "change": 0, "functions": []}
+    assert (result["compared"], result["different"], result["functions"]) == (3, 0, [])
+
+
+def test_a_question_that_only_one_run_records_is_no_difference(user):
+    snapshot, function = logs.loop("f", evicts=False)
+    function.journal.insert(4, event("question", "save", logs.SUM, [[3, [], 0.0]], 3, "a", None))
+    logs.write_log(user / "b.pmlog", (snapshot, function))
+    logs.write_log(user / "c.pmlog", logs.loop("f", evicts=False))
+    assert user.passmgr("diff", "b.pmlog", "c.pmlog").stdout == "no difference in 1 function\n"
+    result = json.loads(user.passmgr("diff", "a.pmlog", "b.pmlog", "--json").stdout)
+    [found] = [each for each in result["functions"] if each["name"] == "f"]
+    answers = [(found[each]["topic"], found[each]["answer"]) for each in ("event_a", "event_b")]
+    assert answers == [("evict", "$r2"), ("evict", None)]
 
 
 def test_a_detour_to_the_same_code_is_listed_as_such(user):

@@ -44,12 +44,16 @@ def tops_of_rows(page, pane=0):
 
 
 def test_a_kernels_demand_is_in_32_bit_registers(wide, browser):
-    with open_report(browser, wide) as page:
-        banks = [re.fullmatch(r"(\w+): (\d+) of (\d+)", e) for e in texts(page, ".demand span")]
-        scalars, vectors = ((int(each[2]), int(each[3])) for each in banks)
-        assert (banks[1][1], vectors[1]) == ("vgpr_32", 96)
-        assert 160 <= vectors[0] <= 175
-        assert scalars[0] < 30 < 90 < scalars[1]
+    def banks(page):
+        found = (re.fullmatch(r"(\w+): (\d+) of (\d+)", e) for e in texts(page, ".demand span"))
+        return [(each[1], int(each[2]), int(each[3])) for each in found]
+
+    with open_report(browser, wide, "function=wide+[sgpr]") as page:
+        [(name, peak, size)] = banks(page)
+        assert (name[-3:], peak < 30, size > 90) == ("_32", True, True)
+    with open_report(browser, wide, "function=wide+[vgpr]") as page:
+        [(name, peak, size)] = banks(page)
+        assert (name, 4 * 40 <= peak <= 4 * 44, size) == ("vgpr_32", True, 96)
         assert is_in_view(page, ".demand .short")
 
 

@@ -1,6 +1,7 @@
 import pytest
 from passmgr_advisors import DefaultAdvisor
 
+from passmgr.advice.structure import Outline
 from passmgr.analysis.graph import EdgeBundles
 from passmgr.check.checker import check_function
 from passmgr.check.errors import CheckError
@@ -39,6 +40,7 @@ def within(text, *budgets):
         EdgeBundles(function),
         GreedyOptions(),
         lambda view: DefaultAdvisor(view, DefaultAdvisor.Options()),
+        Outline(function),
     ).allocate()
     rewrite(liveness_of(function))
     check_function(function)

@@ -3,8 +3,10 @@ import random
 
 import pytest
 
+from passmgr.machine.editor import Editor
 from passmgr.regalloc.split.mincut import FlowNetwork
 from passmgr.regalloc.state.meter import Meter
+from tests.support import toy
 
 
 def gain_of(inside, balances, arcs):
@@ -23,7 +25,7 @@ def test_the_cut_is_the_best_of_all_subsets(seed):
     arcs = [
         (*chance.sample(range(7), 2), chance.randint(0, 5), chance.randint(0, 5)) for _ in range(10)
     ]
-    graph = FlowNetwork(Meter(None, 0, 1.0))
+    graph = FlowNetwork(Meter(Editor(toy.build("RET")), 0, 1.0))
     for key, balance in enumerate(balances):
         graph.node(key).balance = float(balance)
     for tail, head, forward, backward in arcs:
