@@ -13,9 +13,9 @@ def _exports() -> list:
 
 
 def __getattr__(name: str) -> object:
-    find, _, names = _exports()
-    return names if name == "__all__" else find(name)
+    return __dir__() if name == "__all__" else _exports()[0](name)
 
 
 def __dir__() -> list[str]:
-    return _exports()[2]
+    """Without what needs an extra even to be imported, so that `import *` works for all."""
+    return [name for name in _exports()[2] if name != "AllocationEnv"]

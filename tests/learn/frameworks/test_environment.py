@@ -1,3 +1,4 @@
+import sys
 import warnings
 
 import pytest
@@ -94,3 +95,11 @@ def test_an_illegal_action_changes_nothing_and_cannot_go_on_for_ever():
 def test_misuse_gets_a_message(use, message):
     with pytest.raises(passmgr.PassmgrError, match=message):
         use()
+
+
+def test_without_gymnasium_the_rest_imports_and_it_says_what_to_install(shell):
+    code = (
+        "import sys, passmgr; sys.modules['gymnasium'] = None\nfrom passmgr import *\n"
+        "try: passmgr.AllocationEnv\nexcept PassmgrError as error: print(error)"
+    )
+    assert "pip install 'passmgr[gym]'" in shell.execute(sys.executable, "-c", code)
