@@ -36,6 +36,7 @@ _STEERED_PASSES: Final = (
     "passmgr-evictions,passmgr-priorities,passmgr-snapshot,greedy,virtregrewriter,passmgr-tally"
 )
 _EXPORT: Final = r"/loader-[0-9a-f]{12}\.so$"
+_CALL_SITES: Final = "-emit-call-site-info"
 _IN_LINKER: Final = "-passmgr-in-linker"
 _REFUSED_OPTIONS: Final = {
     r"(?:\w+-)*regalloc(?:-npm)?|optimize-regalloc|enable-new-pm": (
@@ -238,9 +239,13 @@ class CodeGenerator:
         ]
 
     def _llc(self, program: Program) -> list[str]:
+        flags = llc_flags(program.flags)
+        # Clang's -g makes such a table, and without this option llc refuses to read it.
+        if re.search(rb"(?m)^callSites:\s+- ", program.data) and _CALL_SITES not in " ".join(flags):
+            flags = [*flags, _CALL_SITES]
         return [
             *(self.toolchain.tool("llc"), f"-load={ensure_bridge(self.toolchain)}"),
-            *(f"-mtriple={program.triple}", *llc_flags(program.flags), "-x", "mir"),
+            *(f"-mtriple={program.triple}", *flags, "-x", "mir"),
         ]
 
 

@@ -355,3 +355,16 @@ def test_a_sparc_function_keeps_its_window_under_any_advisor(shell):
     )
     unguarded = ("-p", "generic", "--plugin", unruly_advisors.__file__, "--advisor", "worst")
     assert "sparc-claim-window" in shell.error("run", source, *options, *unguarded)
+
+
+def test_a_variable_may_be_in_a_byte_that_32_bit_code_cannot_name(shell):
+    source = shell.write(
+        "x.c", "void g(int); int h(void); int f(void) { int x = h(); g(x); return x; }"
+    )
+    target = ("--target", "i686-linux-gnu")
+    early = ("-o", "x.mir", "--stop-before", "greedy", "--", "-g", "-fno-pic")
+    shell.passmgr("run", source, *target, *early)
+    text, count = re.subn(r"(DBG_VALUE %\d+)", r"\1.sub_8bit", (shell / "x.mir").read_text())
+    shell.write("y.mir", text)
+    shell.passmgr("run", "y.mir", *target, "-o", "z.mir", "--", *VERIFY)
+    assert count and "DBG_VALUE $sil" in (shell / "z.mir").read_text()

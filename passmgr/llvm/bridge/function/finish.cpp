@@ -33,7 +33,8 @@ void substituteRegisters(MachineInstr &MI, const Assignment &Assigned) {
       MO.setSubReg(0);
     }
     MO.setReg(Part);
-    if (Part)
+    // A debug value can name a part that no instruction could, such as %sil in 32-bit code.
+    if (Part && !MF.getRegInfo().isReserved(Part))
       MO.setIsRenamable();
   }
   for (auto &[Owner, MO] : Implicit)
