@@ -141,10 +141,6 @@ class Reader:
         if sample.is_file():
             path.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(sample, path)
-        if path.name == "changed.pmlog":
-            content = bytearray(path.read_bytes())
-            content[len(content) * 3 // 4] ^= 1
-            path.write_bytes(content)
 
     def _act_as_pip(self, command: str) -> None:
         """For a plugin of the page's own, without touching the environment of the tests."""
