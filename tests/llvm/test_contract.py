@@ -358,8 +358,18 @@ def test_a_sparc_function_keeps_its_window_under_any_advisor(shell):
 
 
 def test_a_variable_may_be_in_a_byte_that_32_bit_code_cannot_name(shell):
+    # Of the registers that survive a call, only %ebx has a byte, so a piece gets a wider class.
     source = shell.write(
-        "x.c", "void g(int); int h(void); int f(void) { int x = h(); g(x); return x; }"
+        "x.c",
+        """
+        int h(void); volatile char out;
+        int f(void) {
+          int x = h(), y = h(), z = h();
+          out = x; out = y; out = z;
+          h();
+          return x + y * z;
+        }
+        """,
     )
     target = ("--target", "i686-linux-gnu")
     early = ("-o", "x.mir", "--stop-before", "greedy", "--", "-g", "-fno-pic")

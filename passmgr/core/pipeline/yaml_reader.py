@@ -70,7 +70,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, origin: Origin) -> PassmgrError:
 
 
 def _character_at(mark: yaml.Mark | None) -> str:
-    return mark.buffer[mark.pointer : mark.pointer + 1] if mark and mark.buffer else ""
+    return mark.buffer[mark.pointer :][:1] if mark and mark.buffer else ""
 
 
 class _TreeBuilder:

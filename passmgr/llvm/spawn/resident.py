@@ -57,7 +57,7 @@ class Resident:
 
     def start(
         self, command: Sequence[str], environment: Mapping[str, str], files: Mapping[int, int]
-    ) -> Fork | None:
+    ) -> ForkedTool | None:
         """None if the command is not for this clang."""
         files = {**{number: number for number in inherited_files()}, **files}
         if len(files) >= MAX_DESCRIPTORS or os.path.realpath(command[0]) != self._clang:
@@ -81,10 +81,10 @@ class Resident:
             raise _lost() from None
         finally:
             os.close(folder)
-        return Fork(ours)
+        return ForkedTool(ours)
 
 
-class Fork:
+class ForkedTool:
     def __init__(self, connection: socket.socket) -> None:
         self._connection = connection
         self._status: int | None = None

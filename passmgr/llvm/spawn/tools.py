@@ -9,7 +9,7 @@ TYPE_CHECKING = False  # importing `typing` would slow the calls of passmgr-cc t
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
-    from passmgr.llvm.spawn.resident import Fork, Resident
+    from passmgr.llvm.spawn.resident import ForkedTool, Resident
 
 _resident: Resident | None = None
 
@@ -37,7 +37,7 @@ class Child:
 
 def start_tool(
     command: Sequence[str], environment: Mapping[str, str], files: Mapping[int, int]
-) -> Child | Fork:
+) -> Child | ForkedTool:
     """`files` maps a number that the tool is to have to one of ours."""
     if _resident and (fork := _resident.start(command, environment, files)):
         return fork

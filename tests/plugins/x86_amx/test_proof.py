@@ -300,7 +300,7 @@ def test_a_log_without_the_check_is_proved_though_it_has_tile_moves(shell):
     words = (shell.write("x.c", SOURCE), "--no-check", "--record", "x.pmlog", *X86)
     shell.passmgr("run", *words, "--", *FLAGS)
     assert shell.passmgr("check", "x.pmlog").stdout.startswith(
-        "x.pmlog: the allocation of 5 functions is right"
+        "x.pmlog: the allocation of 6 functions is right"
     )
 
 
