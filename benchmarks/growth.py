@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.bench import require_same_output
-from benchmarks.figures.compile_cost import Cost, compile_cost
+from benchmarks.figures.compile_cost import compile_costs
 from benchmarks.support.arguments import (
     common_parser,
     names_among,
@@ -25,14 +25,9 @@ from benchmarks.support.toolchain import X86_64
 FACTOR = 10
 
 
-def cheapest(compiler: Compiler, source: Path, flags: tuple[str, ...], repeat: int) -> Cost:
-    folder = source.parent / type(compiler).__name__
-    costs = [compile_cost(compiler, [source], flags, folder) for _ in range(repeat)]
-    return min(costs, key=lambda cost: cost.cpu_seconds)
-
-
 def row(source: Path, flags: tuple[str, ...], stock: Stock, ours: Compiler, repeat: int) -> str:
-    theirs, mine = (cheapest(each, source, flags, repeat) for each in (stock, ours))
+    folders = {each: _object_of(each, source).parent for each in (stock, ours)}
+    theirs, mine = compile_costs(folders, [source], flags, repeat)
     log_bytes = log_of(_object_of(ours, source)).stat().st_size
     time, memory = mine.cpu_seconds / theirs.cpu_seconds, mine.peak_bytes / theirs.peak_bytes
     cells = f"{theirs.cpu_seconds:.2f} s | {time:.2f} | {memory:.2f} | {log_bytes / 1e6:.1f} MB"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,46 +16,51 @@ from benchmarks.support.memory import run_watching_memory
 
 @dataclass(frozen=True, order=True)
 class Cost:
-    wall_seconds: float
     cpu_seconds: float
+    wall_seconds: float
     peak_bytes: int
 
 
-def compile_cost(
-    compiler: Compiler, units: Sequence[Path], flags: Sequence[str], folder: Path
-) -> Cost:
+def compile_costs(
+    folders: Mapping[Compiler, Path], units: Sequence[Path], flags: Sequence[str], repeat: int
+) -> list[Cost]:
+    """Of each compiler. They take turns at each unit, since a shared machine's speed drifts."""
+    cheapest = []
+    for unit in units:
+        turns = [
+            [_cost(compiler, unit, flags, folder) for compiler, folder in folders.items()]
+            for _ in range(repeat)
+        ]
+        cheapest.append([min(costs) for costs in zip(*turns, strict=True)])
+    return [_total(costs) for costs in zip(*cheapest, strict=True)]
+
+
+def _cost(compiler: Compiler, unit: Path, flags: Sequence[str], folder: Path) -> Cost:
     folder.mkdir(parents=True, exist_ok=True)
-    runs = [
-        run_watching_memory(compiler.command(unit, folder / f"{unit.stem}.o", flags))
-        for unit in units
-    ]
+    finished, peak = run_watching_memory(compiler.command(unit, folder / f"{unit.stem}.o", flags))
+    return Cost(finished.cpu_seconds, finished.wall_seconds, peak)
+
+
+def _total(costs: Sequence[Cost]) -> Cost:
     return Cost(
-        wall_seconds=sum(finished.wall_seconds for finished, _ in runs),
-        cpu_seconds=sum(finished.cpu_seconds for finished, _ in runs),
-        peak_bytes=max(peak for _, peak in runs),
+        cpu_seconds=sum(cost.cpu_seconds for cost in costs),
+        wall_seconds=sum(cost.wall_seconds for cost in costs),
+        peak_bytes=max(cost.peak_bytes for cost in costs),
     )
 
 
 def measure_compile_cost(bench: Bench) -> list[Result]:
     program, settings = bench.program, bench.settings
     our_folder = bench.folder / "passmgr-timed"
+    folders = {settings.stock: bench.folder / "stock-timed", settings.passmgr: our_folder}
+    stock, ours = compile_costs(folders, program.units, program.flags, settings.repeat)
     replays = [
         [settings.passmgr.executable, "replay", str(log_of(our_folder / unit.name))]
         for unit in program.units
     ]
-    turns = [
-        (
-            compile_cost(
-                settings.stock, program.units, program.flags, bench.folder / "stock-timed"
-            ),
-            compile_cost(settings.passmgr, program.units, program.flags, our_folder),
-            sum(run(replay).wall_seconds for replay in replays),
-        )
-        for _ in range(settings.repeat)
-    ]
-    stock = min(turn[0] for turn in turns)
-    ours = min(turn[1] for turn in turns)
-    replay_seconds = min(turn[2] for turn in turns)
+    replay_seconds = sum(
+        min(run(replay).wall_seconds for _ in range(settings.repeat)) for replay in replays
+    )
     return [
         Result(measures.COMPILE_WALL, program.name, ours.wall_seconds, stock.wall_seconds),
         Result(measures.COMPILE_CPU, program.name, ours.cpu_seconds, stock.cpu_seconds),
