@@ -204,7 +204,8 @@ MACHINES = {
     ),
     "hexagon": Machine(
         triple="hexagon-linux-musl",
-        flags="-mv66 -G0",
+        # From V65 a packet may load what it stores, and qemu 7.2 can then give the old value.
+        flags="-mv62 -G0",
         emulator="qemu-hexagon",
         system_call="trap0(#1)|r6|r0|r1|r2|64|93",
         move="{to} = {of}",

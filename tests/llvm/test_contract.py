@@ -334,6 +334,22 @@ def test_m68k_loads_no_unsigned_word_into_an_address_register(shell):
     assert "#40007" in text and not re.search(r"move\.w\t#[45]\d{4}, %a", text)
 
 
+@advisors
+@pytest.mark.parametrize("kind", ["int", "unsigned"])
+def test_m68k_keeps_d0_from_the_remainder_of_a_division(shell, advisor, kind):
+    quotients = "".join(f"{kind} q{each} = p[{each}] / p[{each + 6}];" for each in range(6))
+    stores = "".join(f"p[{each}] = q{each};" for each in range(6))
+    source = shell.write("x.c", f"void f(volatile {kind} *p) {{ {quotients} {stores} }}")
+    choice = ("--plugin", unruly_advisors.__file__, "--advisor", advisor)
+    target = ("--target", "m68k-linux-gnu")
+    shell.passmgr("run", source, "-o", "x.s", *target, *choice, "--", "-m68020")
+    text = re.sub(r"[ \t]*;.*", "", (shell / "x.s").read_text())
+    text = re.sub(r"\n+", "\n", text)
+    division = r"\tdiv[su]\.l\t%d\d, %d[1-7]\n"
+    kept = re.findall(rf"\tmovem\.l\t%d0, (\S+)\n{division}\tmovem\.l\t\1, %d0\n", text)
+    assert len(kept) == len(re.findall(division, text)) > 0
+
+
 def test_m68k_keeps_neighbouring_spills_apart(shell):
     choice = ("--plugin", unruly_advisors.__file__, "--advisor", "spill-all")
     callee = "[[gnu::noinline]] static void g(int a, int b) { v = a; v = b; }"

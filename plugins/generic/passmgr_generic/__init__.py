@@ -6,7 +6,7 @@ from importlib.resources import files
 
 from passmgr import FunctionPass, Target, hookimpl
 from passmgr_generic.claims import ClaimConditions, ClaimWindow
-from passmgr_generic.m68k import ExtendInDataRegisters, KeepFlags
+from passmgr_generic.m68k import ExtendInDataRegisters, KeepD0, KeepFlags
 from passmgr_generic.two_address import TwoAddressHints
 
 # Those for which LLVM runs one allocator, once. It is a list of what works, so that a target that
@@ -80,4 +80,4 @@ def passmgr_pipelines() -> list[str]:
 
 @hookimpl
 def passmgr_passes() -> list[type[FunctionPass]]:
-    return [ClaimConditions, ClaimWindow, ExtendInDataRegisters, KeepFlags, TwoAddressHints]
+    return [ClaimConditions, ClaimWindow, ExtendInDataRegisters, KeepD0, KeepFlags, TwoAddressHints]

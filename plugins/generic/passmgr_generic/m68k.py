@@ -33,6 +33,36 @@ class ExtendInDataRegisters(FunctionPass):
         return bool(results)
 
 
+class KeepD0(FunctionPass):
+    """Save %d0 around each 32-bit division, which LLVM encodes so that the remainder lands there"""
+
+    name = "m68k-keep-d0"
+
+    def run_on_function(self, function: MachineFunction) -> bool:
+        from passmgr import Editor, Operand
+        from passmgr.machine.instruction import DEF
+
+        d0 = function.registers.named("d0")
+        divisions = [
+            each
+            for block in function.blocks
+            for each in block.instructions()
+            if each.opcode in ("SDIVd32d32", "UDIVd32d32") and not each.defines(d0)
+        ]
+        if not divisions:
+            return False
+        editor = Editor(function)
+        slot = editor.create_slot(function.registers.class_named("xr32").id, 0)
+        # Also where %d0 is dead: the reload keeps later passes from reusing what it held.
+        for each in divisions:
+            block = function.blocks[each.block]
+            store = [Operand.slot(slot, DEF), Operand.register(d0, 0)]
+            reload = [Operand.register(d0, DEF), Operand.slot(slot)]
+            editor.insert("COPY", store, block, each, "remainder")
+            editor.insert("COPY", reload, block, each.next, "remainder")
+        return True
+
+
 class KeepFlags(FunctionPass):
     """Copy through the stack while the condition codes are live, and keep spills apart"""
 
