@@ -24,7 +24,7 @@ from passmgr.llvm.toolchain import Toolchain
 
 ENVIRONMENT_VARIABLE: Final = "PASSMGR_CACHE_DIR"
 
-# LLVM unloads its plugins at exit, while the bridge's watching thread may still run.
+# LLVM unloads its plugins at exit, while the bridge's signal handler may still be called.
 _FLAGS: Final = ("-O2", "-fvisibility-inlines-hidden", "-Wl,-Bsymbolic-functions,-z,nodelete")
 
 

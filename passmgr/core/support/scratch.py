@@ -1,4 +1,4 @@
-"""A folder for temporary files. `tempfile` takes longer to import than Python to start."""
+"""A folder for temporary files. `tempfile` and `shutil` each load more slowly than Python."""
 
 import os
 
@@ -13,8 +13,10 @@ class ScratchFolder:
 
     def __exit__(self, *_exception: object) -> None:
         try:
+            for name in os.listdir(self._path):
+                os.unlink(os.path.join(self._path, name))
             os.rmdir(self._path)
-        except OSError:
+        except OSError:  # it has a folder in it, which is rare
             import shutil
 
             shutil.rmtree(self._path, ignore_errors=True)

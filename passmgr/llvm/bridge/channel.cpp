@@ -11,9 +11,10 @@
 #include "llvm/Support/Signals.h"
 
 #include <cerrno>
+#include <csignal>
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
-#include <thread>
 #include <unistd.h>
 
 namespace passmgr {
@@ -26,19 +27,31 @@ namespace passmgr {
 
 [[noreturn]] static void quitAlone() { quit("the passmgr process has ended, so LLVM stops too"); }
 
+static int Watched;
+
+static void quitIfAlone(int) {
+  int Error = errno;
+  if (pollfd Hangup{Watched, 0, 0}; poll(&Hangup, 1, 0) > 0 && Hangup.revents & POLLHUP)
+    quitAlone();
+  errno = Error;
+}
+
 static int openChannel() {
   const char *Descriptor = getenv("PASSMGR_BRIDGE_FD");
   if (!Descriptor)
     return -1;
-  int Socket = atoi(Descriptor);
+  int Socket = Watched = atoi(Descriptor);
   // LLVM can work for minutes between two messages, and must not outlive Python that long.
-  std::thread([Socket] {
-    pollfd Hangup{Socket, 0, 0};
-    while (poll(&Hangup, 1, -1) < 0 && errno == EINTR) {
-    }
-    if (Hangup.revents & POLLHUP)
-      quitAlone();
-  }).detach();
+  // A signal tells it: with a second thread, every call of malloc would take a lock.
+  struct sigaction Action = {};
+  Action.sa_handler = quitIfAlone;
+  Action.sa_flags = SA_RESTART;
+  sigaction(SIGIO, &Action, nullptr);
+  sigaddset(&Action.sa_mask, SIGIO);
+  sigprocmask(SIG_UNBLOCK, &Action.sa_mask, nullptr);
+  fcntl(Socket, F_SETOWN, getpid());
+  fcntl(Socket, F_SETFL, fcntl(Socket, F_GETFL) | O_ASYNC);
+  quitIfAlone(SIGIO);
   return Socket;
 }
 

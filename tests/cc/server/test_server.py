@@ -171,6 +171,17 @@ def test_a_change_to_a_loaded_module_ends_the_server(build):
     wait_until(lambda: state_of(old) == "Z")
 
 
+def test_a_caller_leaves_nothing_and_imports_no_library(build):
+    Path("scratch").mkdir()
+    settings = {"PYTHONPROFILEIMPORTTIME": "1", "TMPDIR": os.path.abspath("scratch")}
+    build.compile(**settings)
+    lines = build.attempt(**settings)[2].splitlines()
+    imported = [line.rpartition("|")[2].strip() for line in lines]
+    assert "passmgr.cc.main" in imported
+    assert {"re", "shutil", "typing"}.isdisjoint(imported[imported.index("site") :])
+    assert not os.listdir("scratch")
+
+
 def test_an_idle_server_ends_and_leaves_no_socket(build):
     server = build.compile(PASSMGR_SERVER_SECONDS="1")
     wait_until(lambda: state_of(server) == "Z")

@@ -77,7 +77,16 @@ enum InstrFlag {
 class Packer {
 public:
   /// Most of a snapshot is small numbers and short arrays, for which a stream is too slow.
-  void integer(int64_t Value) { isUInt<7>(Value) ? Bytes.push_back(Value) : write(Value); }
+  void integer(int64_t Value) {
+    if (Value >= -32 && Value < 128)
+      Bytes.push_back(Value);
+    else if (Value >= -128 && Value < 256)
+      Bytes.append({char(Value < 0 ? 0xd0 : 0xcc), char(Value)});
+    else if (Value >= -32768 && Value < 65536)
+      Bytes.append({char(Value < 0 ? 0xd1 : 0xcd), char(Value >> 8), char(Value)});
+    else
+      write(Value);
+  }
   void array(size_t Size) {
     Size < 16 ? Bytes.push_back(0x90 | Size) : with([&](auto &To) { To.writeArraySize(Size); });
   }
