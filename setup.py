@@ -14,6 +14,8 @@ HOT = ("machine", "analysis", "cost", "regalloc", "check", "advice/asking.py", "
 # Compiled, hooks fail, classes lose their field types, and bases cannot be subclassed.
 INTERPRETED = {"__init__", "attempts", "errors", "events", "options", "passes", "trials"}
 DIRECT_CALLS = ("-fvisibility=hidden", "-fno-semantic-interposition", "-fno-plt")
+# The modules are one large unit, in which the usual limits soon stop all inlining.
+INLINING = ("inline-unit-growth=300", "large-function-growth=400", "max-inline-insns-auto=70")
 
 
 def hot_modules() -> list[Path]:
@@ -41,9 +43,10 @@ def extensions() -> list[Extension]:
     # The build environment lacks most run-time dependencies, and so their types.
     flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
     flags.append(f"--cache-dir={os.devnull}")
-    built = mypycify([*flags, *modules], opt_level="2", debug_level="0", group_name="passmgr.hot")
+    built = mypycify([*flags, *modules], opt_level="3", debug_level="0", group_name="passmgr.hot")
+    limits = [f"--param={each}" for each in INLINING]
     for extension in built:  # or not even the reading of a list's item is inlined
-        extension.extra_compile_args = [*extension.extra_compile_args, *DIRECT_CALLS]
+        extension.extra_compile_args = [*extension.extra_compile_args, *DIRECT_CALLS, *limits]
     return built
 
 

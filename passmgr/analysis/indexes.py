@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from passmgr.analysis.segments import extend, next_overlap, rank
+from passmgr.analysis.segments import extend, next_overlap
 from passmgr.machine.function import Block, MachineFunction
 from passmgr.machine.instruction import DEBUG, MASK, PROLOGUE, TERMINATOR, Instruction
 
@@ -31,6 +31,7 @@ class SlotIndexes:
         self.mask_positions: list[int] = []  # where registers are clobbered wholesale, in order
         self.clobbers: list[list[int]] = []  # the same by mask, as segments
         self.crowded = False  # some gap is nearly used up: renumber soon
+        self._blocks: list[Block] = []  # by whole step
         self._first_places: list[float] = []  # by place; empty until they are renumbered
         self._number()
 
@@ -57,7 +58,7 @@ class SlotIndexes:
         positions = self.positions = [-1] * len(self.function.instructions)
         self.block_starts, self.mask_positions, self.prologue_ends = [], [], []
         self.clobbers = [[] for _ in self.function.masks]
-        self.crowded = False
+        self.crowded, self._blocks = False, []
         position = 0
         for block in self.function.blocks:
             self.block_starts.append(position)
@@ -77,6 +78,8 @@ class SlotIndexes:
                     position += STEP
                 instruction = instruction.next
             self.prologue_ends.append(prologue_end + DEAD)
+            while len(self._blocks) < position // STEP:
+                self._blocks.append(block)
         self.block_starts.append(position)
 
     def _add_mask(self, mask: int, position: int) -> None:
@@ -111,7 +114,7 @@ class SlotIndexes:
         return self.positions[instruction.id] + DEAD
 
     def block_at(self, position: int) -> int:
-        return rank(self.block_starts, position, 0) - 1
+        return self._blocks[position // STEP].id
 
     def before(self, instruction: Instruction) -> int:
         """The position of the real instruction before this one, or the block's start."""

@@ -117,9 +117,3 @@ def first_within(segments: list[int], start: int, end: int) -> int:
     if at & 1:
         return start
     return segments[at] if at < len(segments) and segments[at] < end else -1
-
-
-def last_within(segments: list[int], end: int) -> int:
-    """Where the covered positions before `end` end. There must be some."""
-    at = rank(segments, end - 1, 0)
-    return end if at & 1 else segments[at - 1]

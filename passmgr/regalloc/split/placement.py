@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from passmgr.analysis.indexes import DEAD, USE
-from passmgr.analysis.segments import last_within, rank_near
+from passmgr.analysis.segments import rank_near
 from passmgr.machine.instruction import COPY, Instruction
 from passmgr.regalloc.split.mincut import INFINITE, Arc, FlowNetwork, Vertex
 from passmgr.regalloc.split.spans import Span, SpanCosts
@@ -37,9 +37,11 @@ class Obstacles:
 
     def last(self, span: Span) -> int:
         last = -1
-        for segments in self._sets:
-            if segments[0] < span.end:
-                last = max(last, last_within(segments, span.end))
+        for index in range(len(self._sets)):
+            segments = self._sets[index]
+            at = rank_near(segments, span.end - 1, min(self._ranks[index], len(segments)))
+            if at:
+                last = max(last, span.end if at & 1 else segments[at - 1])
         return last
 
     def head(self, span: Span, first_obstacle: int) -> int:
@@ -82,6 +84,13 @@ class _Link:
         self.weighed_for = 0  # the register that the graph holds its costs for
 
 
+class _Bundle(Vertex):
+    def __init__(self, key: int) -> None:
+        super().__init__(key)
+        self.passing: Final[list[_Link]] = []  # the spans without uses that end here
+        self.is_source = False  # a span with uses does
+
+
 class Placement(FlowNetwork):
     """Weighs registers against memory, one after another on the same graph."""
 
@@ -90,25 +99,40 @@ class Placement(FlowNetwork):
         self.meter.steps += 3 * len(span_costs.spans)
         self.span_costs: Final = span_costs
         self._obstacles = Obstacles(span_costs, 0)
-        self._touching: Final[dict[int, list[_Link]]] = {}
         self._used: Final[list[_Link]] = []
         bundles = span_costs.allocation.bundles
-        sources: dict[int, Vertex] = {}
+        self._sources: Final[list[Vertex]] = []
+        self._all: Final[list[_Bundle]] = []
         for span in span_costs.spans:
-            entry = self.node(bundles.entries[span.block]) if span.live_in else None
-            leave = self.node(bundles.exits[span.block]) if span.live_out else None
+            entry = self._bundle(bundles.entries[span.block]) if span.live_in else None
+            leave = self._bundle(bundles.exits[span.block]) if span.live_out else None
             link = _Link(span, entry, leave)
             if entry is not None and leave is not None:
                 link.arc = self.connect(entry, leave, 0.0, 0.0)
             if span.uses:
                 self._used.append(link)
-            for node in (entry, leave):
-                if node is not None and span.uses:
-                    sources[node.key] = node
-                elif node is not None:
-                    self._touching.setdefault(node.key, []).append(link)
-        self._sources: Final = list(sources.values())
-        self._all: Final = list(self.nodes.values())
+            self._attach(link, entry)
+            self._attach(link, leave)
+
+    def _bundle(self, key: int) -> _Bundle:
+        node = self.nodes.get(key)
+        if isinstance(node, _Bundle):
+            return node
+        bundle = self.nodes[key] = _Bundle(key)
+        self._all.append(bundle)
+        return bundle
+
+    def _attach(self, link: _Link, bundle: _Bundle | None) -> None:
+        if bundle is not None and not link.span.uses:
+            bundle.passing.append(link)
+        elif bundle is not None and not bundle.is_source:
+            bundle.is_source = True
+            self._sources.append(bundle)
+
+    def release(self) -> None:
+        super().release()
+        for bundle in self._all:
+            bundle.passing.clear()
 
     def place(self, physical: int, at_least: float) -> Region | None:
         """The best region for the register, if it saves more than `at_least`."""
@@ -122,8 +146,8 @@ class Placement(FlowNetwork):
         for link in self._used:
             self._weigh(link)
         at_most = 0.0  # the blocks without uses can only take away from this
-        for node in self._sources:
-            at_most += max(node.balance, 0.0)
+        for source in self._sources:
+            at_most += max(source.balance, 0.0)
         gain = self.solve(self._sources, at_least) if at_most > at_least else 0.0
         if gain <= 0.0:
             return None
@@ -133,9 +157,8 @@ class Placement(FlowNetwork):
         return Obstacles(self.span_costs, physical)
 
     def complete(self, node: Vertex) -> None:
-        links = self._touching.get(node.key)
-        if links is not None:
-            for link in links:
+        if isinstance(node, _Bundle):
+            for link in node.passing:
                 if node.balance < -INFINITE / 2:
                     break
                 if link.weighed_for != self._obstacles.physical:

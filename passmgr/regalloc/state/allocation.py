@@ -63,6 +63,7 @@ class Allocation:
         self.intervals: Final[dict[int, Interval]] = {}
         self.spilled: Final[list[Siblings]] = []  # those that have a slot
         self._allowed: Final[dict[int, set[int]]] = {}  # by class
+        self._nowhere: Final = LiveRange(ALL_LANES)  # for intervals that are yet to be computed
         self._scale: Final = Scale(liveness.indexes, options.weight_bias)
 
     def add_original(self, reg: int, instructions: list[Instruction], bias: float) -> Interval:
@@ -91,7 +92,7 @@ class Allocation:
         if function.spill_classes:
             largest = function.convention.largest[function.classes[~reg]]
             siblings.spill_class = function.spill_classes.get(largest, -1)
-        interval = self._add(reg, siblings, LiveRange(ALL_LANES))
+        interval = self._add(reg, siblings)
         interval.instructions = instructions
         self._set_live(interval)
         if interval.parts and constraints.portion_classes and siblings.constant is None:
@@ -112,7 +113,7 @@ class Allocation:
     def new_piece(self, parent: Interval, class_id: int = -1) -> Interval:
         """An empty sibling. Give it instructions, then `refresh` it."""
         reg = self.editor.create_register(parent.class_id if class_id < 0 else class_id, parent.reg)
-        piece = self._add(reg, parent.siblings, LiveRange(ALL_LANES))
+        piece = self._add(reg, parent.siblings)
         piece.cascade = parent.cascade
         return piece
 
@@ -175,6 +176,8 @@ class Allocation:
             physical = self.hinted(interval, hint)
             if physical:
                 gains[physical] = gains.get(physical, 0.0) + hint.frequency
+        if len(gains) <= 1:
+            return list(gains)
         return sorted(gains, key=gains.__getitem__, reverse=True)
 
     def hints_first(self, interval: Interval, hints: list[int]) -> list[int]:
@@ -241,8 +244,8 @@ class Allocation:
         for interval in self.intervals.values():
             interval.siblings.members.clear()
 
-    def _add(self, reg: int, siblings: Siblings, live: LiveRange) -> Interval:
-        interval = Interval(reg, self.function.classes[~reg], siblings, live)
+    def _add(self, reg: int, siblings: Siblings) -> Interval:
+        interval = Interval(reg, self.function.classes[~reg], siblings, self._nowhere)
         siblings.members.append(interval)
         self.intervals[reg] = interval
         return interval

@@ -156,7 +156,9 @@ def collect_hints(function: MachineFunction, interval: Interval) -> list[Hint]:
 
 
 def _add(hints: list[Hint], other: int, own_sub: int, other_sub: int, frequency: float) -> None:
-    for hint in hints[-8:]:  # a few are enough to merge, and keep a long list linear
+    # A few are enough to merge, and keep a long list linear.
+    for at in range(max(len(hints) - 8, 0), len(hints)):
+        hint = hints[at]
         if hint.other == other and hint.own_sub == own_sub and hint.other_sub == other_sub:
             hint.frequency += frequency
             return
