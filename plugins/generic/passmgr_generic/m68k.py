@@ -39,8 +39,7 @@ class KeepD0(FunctionPass):
     name = "m68k-keep-d0"
 
     def run_on_function(self, function: MachineFunction) -> bool:
-        from passmgr import Editor, Operand
-        from passmgr.machine.instruction import DEF
+        from passmgr import Editor
 
         d0 = function.registers.named("d0")
         divisions = [
@@ -56,8 +55,7 @@ class KeepD0(FunctionPass):
         # Also where %d0 is dead: the reload keeps later passes from reusing what it held.
         for each in divisions:
             block = function.blocks[each.block]
-            store = [Operand.slot(slot, DEF), Operand.register(d0, 0)]
-            reload = [Operand.register(d0, DEF), Operand.slot(slot)]
+            store, reload = _through_slot(slot, d0, d0)
             editor.insert("COPY", store, block, each, "remainder")
             editor.insert("COPY", reload, block, each.next, "remainder")
         return True
@@ -69,8 +67,8 @@ class KeepFlags(FunctionPass):
     name = "m68k-keep-flags"
 
     def run_on_function(self, function: MachineFunction) -> bool:
-        from passmgr import Editor, Operand
-        from passmgr.machine.instruction import DEF, SLOT
+        from passmgr import Editor
+        from passmgr.machine.instruction import SLOT
 
         editor, copies = Editor(function), _harmful_copies(function)
         slots: dict[str, int] = {}
@@ -85,9 +83,7 @@ class KeepFlags(FunctionPass):
             size = "xr16" if target in _members(function, "xr16") else "xr32"
             if size not in slots:
                 slots[size] = editor.create_slot(function.registers.class_named(size).id, 0)
-            store = [Operand.slot(slots[size], DEF), Operand.register(source, 0)]
-            reload = [Operand.register(target, DEF), Operand.slot(slots[size])]
-            for operands in (store, reload):
+            for operands in _through_slot(slots[size], target, source):
                 editor.insert("COPY", operands, function.blocks[copy.block], copy, "flags")
             editor.erase(copy, "flags")
         # LLVM merges neighbouring spills into one movem, even if their slots are in another order.
@@ -97,6 +93,15 @@ class KeepFlags(FunctionPass):
                     for before in (each, each.next):
                         editor.insert("KILL", [], block, before, "movem")
         return bool(function.slot_classes)
+
+
+def _through_slot(slot: int, target: int, source: int) -> tuple[list[Operand], list[Operand]]:
+    """The operands of the store, and those of the reload."""
+    from passmgr import Operand
+    from passmgr.machine.instruction import DEF
+
+    store = [Operand.slot(slot, DEF), Operand.register(source, 0)]
+    return store, [Operand.register(target, DEF), Operand.slot(slot)]
 
 
 def _is_extended(instruction: Instruction) -> bool:
