@@ -25,8 +25,6 @@ class Machine:
     has_builtin_setjmp: bool = False
     lacks: str = ""  # kinds of statement that LLVM cannot compile for it
     jumps_past_alloca: bool = True  # False if LLVM saves a wrong frame pointer for the jump
-    reference: str = ""  # a like machine, where LLVM miscompiles even at -O0
-    verifies: bool = True  # False if LLVM's own spill code fails its verifier
 
     @property
     def runs(self) -> bool:
@@ -221,15 +219,6 @@ MACHINES = {
         system_call="ta 0x6d|g1|o0|o1|o2|4|1",
         linker="sparc64-linux-gnu-ld",
         atomic_bits=64,
-    ),
-    "m68k": Machine(
-        triple="m68k-linux-gnu",
-        flags="-m68020",
-        emulator="qemu-m68k",
-        system_call="trap #0|d0|d1|d2|d3|4|1",
-        linker="m68k-linux-gnu-ld",
-        reference="mips",
-        verifies=False,
     ),
     "xtensa": Machine(
         triple="xtensa",

@@ -8,10 +8,12 @@ from __future__ import annotations
 
 from passmgr.check.alignment import Alignment
 from passmgr.check.constraints import check_stack_bars
+from passmgr.check.earlier_contracts import check_known_faults
 from passmgr.check.errors import CheckError
 from passmgr.check.fixed import FixedRegisters
 from passmgr.check.flow import Flow
 from passmgr.check.operands import OperandRules
+from passmgr.check.order import check_order
 from passmgr.check.values import ValueProof
 from passmgr.core.passes.target import Target
 from passmgr.machine.function import MachineFunction
@@ -35,10 +37,16 @@ def check_stage(function: MachineFunction, target: Target | None) -> None:
 
 def check_function(function: MachineFunction) -> None:
     """Raise a `CheckError` unless the rewritten function is right."""
+    check_against_snapshot(function)
+    check_known_faults(function)
+
+
+def check_against_snapshot(function: MachineFunction) -> None:
     if not function.rewritten:
         cause = "it still has virtual registers. Run `virtregrewriter` before the check."
         raise CheckError(function, -1, None, 0, cause)
     alignment = Alignment(function)
+    check_order(alignment)
     OperandRules(alignment).check()
     flow = Flow(alignment)
     FixedRegisters(alignment, flow).check()

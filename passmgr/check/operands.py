@@ -121,6 +121,9 @@ class OperandRules:
         needed = FOLDS_SLOT if after.kind == SLOT else FOLDS_CONSTANT
         if after.kind not in (SLOT, CONSTANT) or not before.flags & needed:
             raise self._error(instruction, before.reg, "cannot be folded here")
+        is_move = self.alignment.flags[instruction.id] & COPY != 0 and after.kind == SLOT
+        if instruction.id >= len(self.function.snapshot_operands) and not is_move:
+            raise self._error(instruction, before.reg, "is folded into what a pass has inserted")
         if after.kind == CONSTANT:
             self._check_origin(instruction, after.value, REMATERIALIZABLE)
 

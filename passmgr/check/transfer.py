@@ -16,12 +16,15 @@ from passmgr.check.moves import MoveRules
 from passmgr.check.obligations import Obligation, OpenObligations, place_name
 from passmgr.machine.instruction import (
     ALL_LANES,
+    CHANGES_STATE,
     CONSTANT,
     COPY,
     EARLY_CLOBBER,
     MASK,
+    READS_STATE,
     RECOMPUTABLE,
     REGISTER,
+    REMATERIALIZABLE,
     SLOT,
     UNDEF,
     Instruction,
@@ -51,6 +54,7 @@ class Transfer:
         self.position = 0
         self.step: Instruction | None = None
         self._repeated_readers: Final = _repeated_readers(alignment)
+        self._state_readers: Final = _state_readers(alignment)
 
     def step_back(self, step: Instruction, with_uses: bool) -> None:
         """Go from just after the step to just before it."""
@@ -103,6 +107,9 @@ class Transfer:
             elif before.kind == MASK:
                 has_mask = True
         self.position -= 1
+        if self._state_readers and self.alignment.flags[step.id] & CHANGES_STATE:
+            for origin in self._state_readers:
+                self._outdate(origin, "depends on state that may change here")
         if flags & UNDEF or has_mask:
             self._end_earlier_values(baseline)
         if is_kept and with_uses:
@@ -143,9 +150,12 @@ class Transfer:
     def _change_input(self, value: int) -> None:
         """What was computed from the value before this point cannot be computed after it."""
         for origin in self._repeated_readers[value]:
-            for obligation in self.open.of_value(self.alignment.operands[origin][0].reg):
-                if obligation.kind == CONSTANT and obligation.holder == origin:
-                    self.breaks(obligation, ALL_LANES, f"has the input %{~value} changed here")
+            self._outdate(origin, f"has the input %{~value} changed here")
+
+    def _outdate(self, origin: int, cause: str) -> None:
+        for obligation in self.open.of_value(self.alignment.operands[origin][0].reg):
+            if obligation.kind == CONSTANT and obligation.holder == origin:
+                self.breaks(obligation, ALL_LANES, cause)
 
     def _end_earlier_values(self, baseline: tuple[Operand, ...]) -> None:
         """Nothing before an `undef` definition matters to its other lanes. Then masks apply."""
@@ -257,6 +267,16 @@ def _repeated_readers(alignment: Alignment) -> dict[int, list[int]]:
                 if operand.reg < 0 and operand.reads:
                     readers.setdefault(operand.reg, []).append(origin)
     return readers
+
+
+def _state_readers(alignment: Alignment) -> list[int]:
+    """The instructions that read hidden state, and that the snapshot allows to be repeated."""
+    found: list[int] = []
+    for id in range(len(alignment.function.snapshot_operands)):
+        flags = alignment.flags[id]
+        if flags & READS_STATE and flags & (REMATERIALIZABLE | RECOMPUTABLE):
+            found.append(id)
+    return found
 
 
 def _holder(operand: Operand) -> int:

@@ -12,10 +12,11 @@ from typing import Final
 from passmgr.check.alignment import Alignment
 from passmgr.check.bypasses import BypassProof
 from passmgr.check.flow import Exit, Flow, live_in_units
+from passmgr.check.long_jumps import LongJumpProof
 from passmgr.check.obligations import Obligation
 from passmgr.check.transfer import Transfer
 from passmgr.machine.function import Block
-from passmgr.machine.instruction import ALL_LANES, LANDING_PAD
+from passmgr.machine.instruction import ALL_LANES, LANDING_PAD, Instruction
 
 
 class Backlog:
@@ -36,6 +37,7 @@ class ValueProof:
         self.transfer: Final = Transfer(alignment, flow)
         self.open: Final = self.transfer.open
         self.bypasses: Final = BypassProof(alignment, flow)
+        self.long_jumps: Final = LongJumpProof(alignment)
         self.backlogs: Final = [Backlog() for _ in range(flow.exit_count)]
         self.is_waiting: Final = [True] * len(flow.postorder)
 
@@ -47,6 +49,9 @@ class ValueProof:
                     self.is_waiting[block] = False
                     self._walk(self.function.blocks[block], with_uses)
             with_uses = False
+            if self.long_jumps.applies and True not in self.is_waiting:
+                for block in self.long_jumps.check():
+                    self.is_waiting[block] = True
         self.bypasses.check()
 
     def _walk(self, block: Block, with_uses: bool) -> None:
@@ -55,6 +60,8 @@ class ValueProof:
         transfer.block, transfer.position = block.id, len(steps)
         self._receive(self.flow.ends[block.id])
         for position in range(len(steps), 0, -1):
+            if self.long_jumps.applies:
+                self._cross_long_jumps(steps[position - 1])
             if side is not None and side.position == position:
                 self._receive(side)
             if with_uses or self.open.in_registers or self.open.in_memory:
@@ -73,6 +80,12 @@ class ValueProof:
         while self.open.in_registers:
             self.open.close(self.open.in_registers[-1], ALL_LANES)
         self.open.in_memory = 0
+
+    def _cross_long_jumps(self, step: Instruction) -> None:
+        """Before the side exit joins in: a long jump does not come back by that."""
+        self.long_jumps.note_after(step, self.open)
+        for obligation in self.long_jumps.rewrites.get(step.id, []):
+            self.open.open(obligation)
 
     def _enter(self, block: Block) -> None:
         """Cross the top of a block, which keeps only the registers that it lists."""

@@ -15,15 +15,18 @@ from passmgr.core.pipeline.loader import load_pipeline, pipeline_from_data
 from passmgr.core.pipeline.resolved import Pipeline
 from passmgr.core.plugins.registry import Registry
 from passmgr.core.support.diagnostics import get_logger
-from passmgr.core.support.errors import UsageError
+from passmgr.core.support.errors import PassmgrError, UsageError
 from passmgr.driver.request import PipelineChoice
 from passmgr.llvm.codegen import CodeGenerator, Steering
+from passmgr.llvm.program import why_unsupported
 from passmgr.llvm.stages import FIRST_LLVM, InsertedStages
 from passmgr.llvm.toolchain import Toolchain
 
 
 def make_manager(choice: PipelineChoice, triple: str | None, controls: RunControls) -> PassManager:
     """With no triple, the choice must name its pipeline."""
+    if reason := why_unsupported(triple or ""):
+        raise PassmgrError(f"{reason}. Build for it with another compiler.")
     registry = Registry.discover(choice.plugin_files)
     changes: dict[str, Any] = {
         "advisor": choice.advisor,

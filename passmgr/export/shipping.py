@@ -19,7 +19,7 @@ from passmgr.export.pack_format import NeededFold, Shipped
 from passmgr.inspect.query.proof import Prover
 from passmgr.inspect.query.text import listed
 from passmgr.llvm.codegen import CodeGenerator
-from passmgr.llvm.program import BITCODE, CONTRACT, Program
+from passmgr.llvm.program import BITCODE, CONTRACT, Program, why_unsupported
 from passmgr.llvm.toolchain import Toolchain
 from passmgr.log.reader import LogReader
 from passmgr.log.recorded import RecordedFunction
@@ -65,7 +65,7 @@ def shipment_of(path: Path, rules: ShippingRules) -> Shipment:
         rivals = _scores_of_llvm(toolchain, program) if rules.only_wins else {}
         records = {entry.name: entry for entry in log.entries}
         shipment = Shipment(ir_passes=_ir_passes(log))
-        for key, handover in _handovers(toolchain, program):
+        for key, handover in _handovers(toolchain, replace(program, contract=CONTRACT)):
             if handover.name not in records:  # the log is an extract
                 continue
             found = _ship(key, log.read(records.pop(handover.name)), handover, prover)
@@ -92,8 +92,10 @@ def _obstacle_in(log: LogReader, toolchain: Toolchain) -> str:
         return f"for '{header.triple}' LLVM allocates some registers between passmgr's"
     if header.llvm_version.partition(".")[0] != str(toolchain.major):
         return f"it was recorded with LLVM {header.llvm_version}, not {toolchain.version}"
-    if module.contract != CONTRACT:
-        return f"its proof is of an earlier contract of the bridge; {_AFRESH}"
+    if module.contract == 1:
+        return f"its proof is of the first contract of the bridge; {_AFRESH}"
+    if reason := why_unsupported(header.triple):
+        return reason
     return ""
 
 

@@ -14,7 +14,7 @@ from passmgr.core.support.errors import PassmgrError, UsageError
 from passmgr.llvm.stages import InsertedStages
 from passmgr.llvm.toolchain import Toolchain
 
-CONTRACT: Final = 2  # the revision of docs/bridge.md; `Contract` in the bridge
+CONTRACT: Final = 3  # the revision of docs/bridge.md; `Contract` in the bridge
 
 BITCODE: Final = "bitcode"
 MIR: Final = "mir"
@@ -54,6 +54,13 @@ class Program:
         """Where it has settings, no code is generated for the other functions."""
         only = {"Only": sorted(functions)} if self.settings else {}
         return replace(self, settings={**self.settings, **only})
+
+
+def why_unsupported(triple: str) -> str:
+    """Why passmgr generates no code for this triple, whatever the pipeline; or nothing."""
+    if triple.partition("-")[0] != "m68k":
+        return ""
+    return f"'{triple}' is not supported: LLVM's M68k back end gives wrong code under any allocator"
 
 
 def triple_in(toolchain: Toolchain, source: Path) -> str | None:

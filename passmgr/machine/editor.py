@@ -13,7 +13,9 @@ from passmgr.machine.constraint_editor import ConstraintEditor
 from passmgr.machine.constraint_editor import EditError as EditError
 from passmgr.machine.function import Baseline, Block
 from passmgr.machine.instruction import (
+    BARS_STACK,
     CALL,
+    CHANGES_STATE,
     CHEAP,
     CONSTANT,
     COPY,
@@ -21,6 +23,7 @@ from passmgr.machine.instruction import (
     DEF,
     FOLDS_CONSTANT,
     FOLDS_SLOT,
+    FREES_STACK,
     IMMEDIATE,
     IMPLICIT_DEF,
     INLINE_ASM,
@@ -29,6 +32,7 @@ from passmgr.machine.instruction import (
     MAY_STORE,
     PROLOGUE,
     QUIET_FORM,
+    READS_STATE,
     RECOMPUTABLE,
     REGISTER,
     REMATERIALIZABLE,
@@ -228,7 +232,7 @@ class Editor(ConstraintEditor):
         self._edited(events.Moved(instruction.id, _id(before), reason))
 
     def can_move(self, instruction: Instruction, before: Instruction | None) -> bool:
-        """Whether it only computes, and shares no register with what it would pass."""
+        """Whether it only computes, and shares no register or state with what it would pass."""
         anchors = _ANCHORED & ~MAY_LOAD if instruction.flags & INVARIANT_LOAD else _ANCHORED
         if instruction.flags & anchors or before is instruction:
             return False
@@ -237,8 +241,13 @@ class Editor(ConstraintEditor):
         passed = _between(instruction.next, before)
         if passed is None:
             passed = _between(before, instruction) or []
+        # The moves that older logs hold must stay possible.
+        reads_state = instruction.flags & READS_STATE and self.function.convention.contract > 2
         for other in passed:
             if other.flags & _BARRIERS or self._are_dependent(instruction, other):
+                return False
+            is_exclusive = other.flags & (BARS_STACK | FREES_STACK)
+            if reads_state and other.flags & CHANGES_STATE and not is_exclusive:
                 return False
         return True
 

@@ -51,6 +51,10 @@ UNSPILLABLE_RESULT: Final = 1 << 17  # a terminator whose result must stay in it
 FOLDS_MANY: Final = 1 << 18  # any number of its operands can be in slots
 INVARIANT_LOAD: Final = 1 << 19  # it loads the same wherever it stands
 RECOMPUTABLE: Final = 1 << 20  # its one result follows quickly from the registers that it reads
+READS_STATE: Final = 1 << 21  # it depends on hidden state, such as the thread or the rounding mode
+RETURNS_TWICE: Final = 1 << 22  # a long jump may come back to just after it
+
+CHANGES_STATE: Final = CALL | INLINE_ASM | SIDE_EFFECTS  # any of these may change hidden state
 
 # Kinds of block.
 PLAIN: Final = 0

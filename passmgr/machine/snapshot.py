@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from passmgr.machine.earlier_contracts import add_missing_flags
 from passmgr.machine.function import Block, MachineFunction
 from passmgr.machine.instruction import BARS_STACK, OTHER, REGISTER, Instruction, Operand
 from passmgr.machine.target import Convention
@@ -41,6 +42,8 @@ def function_from_snapshot(snapshot: dict[str, Any], convention: Convention) -> 
     for block in function.blocks:
         for successor in block.successors:
             function.blocks[successor].predecessors.append(block.id)
+    if convention.contract < 3:
+        add_missing_flags(function)
     return function
 
 

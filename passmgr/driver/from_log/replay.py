@@ -12,8 +12,8 @@ from passmgr.core.support.diagnostics import get_logger
 from passmgr.core.support.errors import PassmgrError, UsageError
 from passmgr.driver.conversation import Conversation, Handover
 from passmgr.driver.files import FINISHED_SUFFIXES, check_files, temporary_folder
+from passmgr.driver.from_log.earlier_contracts import require_no_miscompile
 from passmgr.driver.from_log.embedded import embedded_program, require_complete
-from passmgr.driver.from_log.first_contract import require_no_miscompile
 from passmgr.driver.from_log.same_code import takes_patch
 from passmgr.llvm.codegen import CodeGenerator, Steering
 from passmgr.llvm.program import ir_text

@@ -17,7 +17,6 @@ from passmgr.machine.function import MachineFunction
 from passmgr.machine.instruction import Operand
 
 _FOLDS: Final = mi.FOLDS_SLOT | mi.FOLDS_CONSTANT
-_RECOMPUTED: Final = mi.RECOMPUTABLE | mi.CHEAP
 
 
 def takes_events(recorded: RecordedFunction, handover: Handover) -> bool:
@@ -54,29 +53,21 @@ def _is_same(recorded: RecordedFunction, handover: Handover, *, renumbered: bool
     if _graph(old) != _graph(new) or (not renumbered and old.classes != new.classes):
         return False
     lengths = [len(each.operands) for each in old.instructions]
-    if old.convention.contract > 1:
-        return _facts(old) == _facts(new) and _code(old, renumbered) == _code(new, renumbered)
-    return _code(old, renumbered) == _code(new, renumbered, lengths)
+    if old.convention.contract == 1:
+        return _code(old, renumbered) == _code(new, renumbered, lengths)
+    if old.convention.contract == new.convention.contract and _flags(old) != _flags(new):
+        return False
+    return old.masks == new.masks and _code(old, renumbered) == _code(new, renumbered)
 
 
 def _graph(function: MachineFunction) -> list[object]:
     return [(each.successors, len(each.instructions())) for each in function.blocks]
 
 
-def _facts(function: MachineFunction) -> list[object]:
-    """But for what follows from an instruction's code alone, and older logs do not tell."""
-    flags = [
-        (
-            each.flags & ~(_RECOMPUTED if each.flags & mi.RECOMPUTABLE else 0),
-            *map(_flags, each.operands),
-        )
-        for each in function.instructions
+def _flags(function: MachineFunction) -> list[object]:
+    return [
+        (each.flags, [operand.flags for operand in each.operands]) for each in function.instructions
     ]
-    return [function.masks, flags]
-
-
-def _flags(operand: Operand) -> int:
-    return operand.flags
 
 
 def _code(

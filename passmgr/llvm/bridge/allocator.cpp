@@ -30,6 +30,7 @@ static void checkAnnouncedOpcodes(const MachineFunction &MF) {
 
 void sendSnapshot(MachineFunction &MF, const Stage &Where, Detail Shown,
                   const MachineBlockFrequencyInfo &Frequencies, RegisterClassInfo &Orders) {
+  forwardRemarks(MF.getFunction().getContext());
   ModuleMemory &Memory = ModuleMemory::current();
   auto [Known, IsNew] = Memory.TargetNumbers.try_emplace(MF.getSubtarget().getRegisterInfo());
   Packer Target, Convention, Snapshot;
@@ -50,7 +51,6 @@ void HandoverPass::getAnalysisUsage(AnalysisUsage &Usage) const {
 }
 
 bool HandoverPass::takes(MachineFunction &MF, const Resumption &Resumed) {
-  forwardRemarks(MF.getFunction().getContext());
   if (getenv("PASSMGR_BRIDGE_KEYS")) {
     FunctionKey Key = keyOf(MF, Resumed, frequencies(), Orders);
     Packer Body;

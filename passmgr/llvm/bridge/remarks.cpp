@@ -1,9 +1,12 @@
 // Some figures are final only when LLVM emits a function, and it tells them as remarks.
+// And a replay can be asked for the allocator's remarks, as a file.
 
 #include "bridge.h"
 
 #include "llvm/IR/DiagnosticHandler.h"
 #include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/LLVMRemarkStreamer.h"
+#include "llvm/Remarks/RemarkStreamer.h"
 
 namespace passmgr {
 namespace {
@@ -51,12 +54,23 @@ private:
 
 } // namespace
 
+static void saveAllocatorsRemarks(LLVMContext &Context, StringRef Path) {
+  std::error_code Failure;
+  auto *File = new raw_fd_ostream(Path, Failure); // the process may end without unwinding
+  if (Failure)
+    fail("cannot write " + Path + ": " + Failure.message());
+  File->SetUnbuffered();
+  cantFail(setupLLVMOptimizationRemarks(Context, *File, "^regalloc$", "yaml", false));
+}
+
 void forwardRemarks(LLVMContext &Context) {
-  bool &IsForwarding = ModuleMemory::current().ForwardsRemarks;
-  StringRef Wanted = getenv("PASSMGR_BRIDGE_REMARKS");
-  if (!Wanted.empty() && !std::exchange(IsForwarding, true))
+  if (std::exchange(ModuleMemory::current().ForwardsRemarks, true))
+    return;
+  if (StringRef Wanted = getenv("PASSMGR_BRIDGE_REMARKS"); !Wanted.empty())
     Context.setDiagnosticHandler(
         std::make_unique<RemarkForwarder>(Wanted, Context.getDiagnosticHandler()));
+  if (StringRef Path = getenv("PASSMGR_BRIDGE_REMARKS_FILE"); !Path.empty())
+    saveAllocatorsRemarks(Context, Path);
 }
 
 } // namespace passmgr

@@ -15,6 +15,7 @@ from passmgr.analysis.segments import covers
 from passmgr.machine.instruction import (
     IMPLICIT_DEF,
     MAY_LOAD,
+    READS_STATE,
     RECOMPUTABLE,
     REMATERIALIZABLE,
     Instruction,
@@ -52,7 +53,9 @@ def find_repeatable(allocation: Allocation, interval: Interval) -> None:
 
 def _can_repeat(allocation: Allocation, definition: Instruction) -> bool:
     function = allocation.function
-    if definition.id >= len(function.snapshot_operands) or definition.flags & MAY_LOAD:
+    if definition.id >= len(function.snapshot_operands) or definition.flags & (
+        MAY_LOAD | READS_STATE
+    ):
         return False
     for operand in definition.operands:
         if operand.reg < 0:

@@ -44,6 +44,11 @@ _SHORT: Final = 100  # instructions and blocks
 
 def can_fold(allocation: Allocation, instruction: Instruction, reg: int, flag: int) -> bool:
     """Whether the instruction can access memory in place of the register. Most can only once."""
+    if (
+        instruction.id >= len(allocation.function.snapshot_operands)
+        and not instruction.flags & COPY
+    ):
+        return False  # LLVM was never asked, whatever flags a pass has left on the operands
     takes_many = instruction.flags & FOLDS_MANY != 0
     for operand in instruction.operands:
         if operand.reg == reg and not operand.flags & flag:

@@ -14,6 +14,7 @@ from passmgr.machine.instruction import (
     ALL_LANES,
     COPY,
     IMPLICIT_DEF,
+    READS_STATE,
     RECOMPUTABLE,
     REMATERIALIZABLE,
     SLOT,
@@ -76,7 +77,10 @@ class Allocation:
                 definitions.append(instruction)
                 flags |= instruction.flags
                 frequency += self.frequency(instruction)
-                if instruction.flags & REMATERIALIZABLE and instruction.origin < 0:
+                is_constant = (
+                    instruction.flags & (REMATERIALIZABLE | READS_STATE) == REMATERIALIZABLE
+                )
+                if is_constant and instruction.origin < 0:
                     constant = instruction
         if constant is not None and (len(definitions) > 1 or not self.options.rematerialization):
             constant = None

@@ -16,6 +16,7 @@ def protect_exclusive_pairs(function: MachineFunction, loads: set[str], stores: 
     starts = [each for each in present if each.opcode in loads]
     ends = [each for each in present if each.opcode in stores]
     editor = Editor(function)
+    editor.bar_stack(starts, ends, "exclusive")
     for load in starts:
         for instruction in _neighbours(load, loads | stores, True):
             if editor.can_move(instruction, load):
@@ -24,7 +25,6 @@ def protect_exclusive_pairs(function: MachineFunction, loads: set[str], stores: 
         for instruction in _neighbours(store, loads | stores, False):
             if editor.can_move(instruction, store.next):
                 editor.move(instruction, store.next, "exclusive")
-    editor.bar_stack(starts, ends, "exclusive")
 
 
 def _neighbours(start: Instruction, bounds: set[str], forwards: bool) -> list[Instruction]:

@@ -6,7 +6,6 @@ from importlib.resources import files
 
 from passmgr import FunctionPass, Target, hookimpl
 from passmgr_generic.claims import ClaimConditions, ClaimWindow
-from passmgr_generic.m68k import ExtendInDataRegisters, KeepD0, KeepFlags
 from passmgr_generic.two_address import TwoAddressHints
 
 # Those for which LLVM runs one allocator, once. It is a list of what works, so that a target that
@@ -52,7 +51,6 @@ def passmgr_targets() -> list[Target]:
             exclusive_stores=("ST[BHWDQ]CX",),
             proofs=(ClaimConditions.prove_claimed,),
         ),
-        Target("m68k", architectures=("m68k",), pipeline="m68k", fallback=True),
         Target(
             "sparc",
             architectures=("sparc*",),
@@ -74,10 +72,10 @@ def passmgr_targets() -> list[Target]:
 @hookimpl
 def passmgr_pipelines() -> list[str]:
     folder = files("passmgr_pipelines")
-    names = ("generic", "m68k", "powerpc", "riscv64", "sparc")
+    names = ("generic", "powerpc", "riscv64", "sparc")
     return [str(folder / f"{name}.yaml") for name in names]
 
 
 @hookimpl
 def passmgr_passes() -> list[type[FunctionPass]]:
-    return [ClaimConditions, ClaimWindow, ExtendInDataRegisters, KeepD0, KeepFlags, TwoAddressHints]
+    return [ClaimConditions, ClaimWindow, TwoAddressHints]

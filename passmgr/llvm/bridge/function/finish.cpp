@@ -4,8 +4,19 @@
 #include "function.h"
 
 #include "llvm/CodeGen/LiveRegUnits.h"
+#include "llvm/CodeGen/TargetPassConfig.h"
+#include "llvm/Support/CommandLine.h"
 
 namespace passmgr {
+
+Register physicalRegister(const MachineOperand &MO, const Assignment &Assigned) {
+  Register Whole =
+      Assigned.contains(MO.getReg()) ? Register(Assigned.lookup(MO.getReg())) : MO.getReg();
+  if (!Whole.isPhysical() || !MO.getSubReg())
+    return Whole;
+  return MO.getParent()->getMF()->getSubtarget().getRegisterInfo()->getSubReg(Whole,
+                                                                              MO.getSubReg());
+}
 
 void substituteRegisters(MachineInstr &MI, const Assignment &Assigned) {
   MachineFunction &MF = *MI.getMF();
@@ -77,7 +88,22 @@ static void setLivenessFlags(MachineBasicBlock &MBB) {
   }
 }
 
+/// remove-loads-into-fake-uses would delete reloads by a liveness that is wrong after VZEROUPPER.
+/// It has nothing to gain here, since a fake use of a spilled value needs no reload.
+static void keepReloadsOfFakeUses(MachineFunction &MF) {
+#if LLVM_VERSION_MAJOR >= 20
+  // LLVM refuses to read a .mir file that has fake uses and denies it.
+  cl::Option *RunPass = cl::getRegisteredOptions().lookup("run-pass");
+  if (TargetPassConfig::willCompleteCodeGenPipeline() && !(RunPass && RunPass->getNumOccurrences()))
+    MF.setHasFakeUses(false);
+#endif
+}
+
 void finishAllocation(MachineFunction &MF, const Stage &Where) {
+  if (contractOfPatches() > 2) {
+    keepReloadsOfFakeUses(MF);
+    HiddenState(MF).legalizeCopies(MF);
+  }
   MachineRegisterInfo &MRI = MF.getRegInfo();
   const TargetRegisterInfo &TRI = *MRI.getTargetRegisterInfo();
   BitVector Hidden = Where.hiddenClasses(TRI);

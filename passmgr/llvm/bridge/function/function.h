@@ -71,6 +71,8 @@ enum InstrFlag {
   FoldsMany = 1 << 18,
   IsInvariantLoad = 1 << 19,
   IsRecomputable = 1 << 20,
+  ReadsState = 1 << 21,
+  ReturnsTwice = 1 << 22,
 };
 
 /// Builds one msgpack value in memory.
@@ -172,10 +174,13 @@ inline Register decodeRegister(int64_t Number) {
 using Assignment = DenseMap<Register, MCRegister>;
 
 /// The revision of docs/bridge.md that this is.
-constexpr unsigned Contract = 2;
+constexpr unsigned Contract = 3;
 
-/// Whether the patches are those of a log from the first contract, whose bytes must not change.
-inline bool isFirstContract() { return StringRef(getenv("PASSMGR_BRIDGE_CONTRACT")) == "1"; }
+/// That of the patches. Those of an older log are applied as they were, to the same bytes.
+inline unsigned contractOfPatches() {
+  unsigned Number;
+  return StringRef(getenv("PASSMGR_BRIDGE_CONTRACT")).getAsInteger(10, Number) ? Contract : Number;
+}
 
 /// Ends the compile with this message. Whoever links these files defines it.
 [[noreturn]] void fail(const Twine &Message);
@@ -223,10 +228,31 @@ void packRegisters(Packer &Out, const TargetRegisterInfo &TRI, bool InRuns);
 // target.cpp
 void packTarget(Packer &Out, const MachineFunction &MF, bool InRuns);
 void packConvention(Packer &Out, MachineFunction &MF, RegisterClassInfo &Orders, bool InRuns,
-                    unsigned Target);
+                    unsigned Target, unsigned Revision = Contract);
 bool tracksLanes(const MachineFunction &MF, const TargetRegisterClass &RC);
 const TargetRegisterClass *largestClass(const MachineFunction &MF, const TargetRegisterClass *RC);
 unsigned opcodeNamed(const MachineFunction &MF, StringRef Name);
+
+// state.cpp
+/// What an instruction may depend on, though no operand tells when it changes.
+class HiddenState {
+public:
+  explicit HiddenState(const MachineFunction &MF);
+  /// Whether the result of \p MI, or its being legal, depends on such state.
+  bool isReadBy(const MachineInstr &MI) const;
+  /// Whether the function runs both in and out of SME's streaming mode.
+  bool switchesMode() const { return SurvivesModeSwitch; }
+  /// A vector move of one mode is illegal in the other, so there a copy goes through the stack.
+  void legalizeCopies(MachineFunction &Allocated) const;
+
+private:
+  bool isConstant(const MachineOperand &Fixed) const;
+  bool dependsOnMode(Register Reg) const;
+  bool mayRoundUnsaid(const MachineInstr &MI) const;
+  const MachineFunction &MF;
+  const TargetRegisterInfo &TRI;
+  const uint32_t *SurvivesModeSwitch = nullptr;
+};
 
 // probe.cpp
 /// Tries folds and rematerialisations in a scratch function, which leaves the real one as it is.
@@ -246,6 +272,7 @@ public:
     const TargetRegisterClass *As; // null if the target cannot spill it in any way
   };
   Spilling spilling(const TargetRegisterClass &RC);
+  const HiddenState State;
 
 private:
   std::optional<unsigned> trySpill(const TargetRegisterClass &RC);
@@ -265,6 +292,9 @@ bool isRecomputable(const MachineInstr &MI, const Stage &Where);
 bool isPlainCopy(const MachineInstr &MI, const Stage &Where);
 /// The operands of \p Reg as foldMemoryOperand wants them; none if one of them cannot be folded.
 SmallVector<unsigned, 2> foldIndexes(const MachineInstr &MI, Register Reg);
+bool isStackMap(const MachineInstr &MI);
+/// Whether it only keeps a variable alive for the debugger, which a slot does as well.
+bool isFakeUse(const MachineInstr &MI);
 /// Whether any number of its operands can be in memory at once.
 bool foldsMany(const MachineInstr &MI);
 /// As foldMemoryOperand, but also for the tied operands of a statepoint.
@@ -273,10 +303,14 @@ MachineInstr &rematerialize(MachineBasicBlock &MBB, MachineBasicBlock::iterator 
                             Register Reg, const MachineInstr &Origin);
 
 // resume.cpp
+/// Whether it has side effects, and this in the name of its opcode.
+bool isNamed(const MachineInstr &MI, StringRef Part);
 /// The block of its own function that it calls, and at which control so leaves its block early.
 const MachineBasicBlock *calledBlock(const MachineInstr &MI);
 /// Whether it is what a target has made of `__builtin_setjmp`.
 bool setsUpLongJump(const MachineInstr &MI);
+/// Whether a long jump may come back to just after it.
+bool mayReturnTwice(const MachineInstr &MI);
 /// Whether it loads the base pointer where a long jump lands. No slot can be reached before it.
 bool restoresFrame(const MachineInstr &MI);
 /// Tells LLVM's later passes what such an instruction overwrites, and where it falls through.
@@ -343,6 +377,7 @@ private:
 // verify.cpp
 [[noreturn]] void refuse(const MachineFunction &MF, const Twine &Cause);
 std::string className(const MachineFunction &MF, const TargetRegisterClass &RC);
+std::string registerName(const MachineFunction &MF, MCRegister Reg);
 /// What a patch asks of one of the target's hooks.
 struct Request {
   SmallVector<Register, 4> Reads, Writes;
@@ -355,6 +390,15 @@ void verifyEmitted(MachineBasicBlock &MBB, MachineBasicBlock::iterator Begin,
                    MachineBasicBlock::iterator End, const Request &Asked, const Twine &What,
                    const Assignment &Assigned);
 
+// inserted.cpp
+/// Refuses the function unless the target can encode the instruction, with these registers.
+void verifyInserted(const MachineInstr &MI, const Assignment &Assigned);
+
+// report.cpp
+/// Emits greedy's remarks, if they are asked for. The operands still hold their stand-ins.
+void reportOverheads(MachineFunction &MF, const Assignment &Assigned,
+                     const MachineBlockFrequencyInfo &Frequencies);
+
 // debug.cpp
 void materializeDebugPhis(MachineFunction &MF);
 void moveDebugOperandToSlot(MachineInstr &MI, unsigned Index, int FrameIndex,
@@ -362,13 +406,16 @@ void moveDebugOperandToSlot(MachineInstr &MI, unsigned Index, int FrameIndex,
 void carryDebugNumber(MachineInstr &Old, MachineInstr &Folded, ArrayRef<unsigned> Indexes);
 
 // finish.cpp
+/// The register that the operand will name. It is virtual if it is not yet assigned.
+Register physicalRegister(const MachineOperand &MO, const Assignment &Assigned);
 /// Puts physical registers in place of the virtual ones of \p MI, as \p Assigned names them.
 void substituteRegisters(MachineInstr &MI, const Assignment &Assigned);
 /// Leaves an allocated function as LLVM's later passes expect it.
 void finishAllocation(MachineFunction &MF, const Stage &Where);
 
 // patch.cpp
-void applyPatch(MachineFunction &MF, const Stage &Where, StringRef Patch);
+void applyPatch(MachineFunction &MF, const Stage &Where, StringRef Patch,
+                const MachineBlockFrequencyInfo &Frequencies);
 
 /// What is worked out once for a module. A linker has several under way, each on its own thread.
 struct ModuleMemory {

@@ -6,6 +6,9 @@
 
 namespace passmgr {
 
+/// Later contracts add only facts that follow from the code, so a function keeps its key.
+constexpr unsigned ContractOfKeys = 2;
+
 static ArrayRef<uint8_t> bytesOf(const Packer &Packed) {
   return arrayRefFromStringRef(Packed.bytes());
 }
@@ -70,9 +73,11 @@ FunctionKey keyOf(MachineFunction &MF, const Resumption &Resumed,
                   const MachineBlockFrequencyInfo &Frequencies, RegisterClassInfo &Orders) {
   Packer Out;
   Out.integer(hashOfTarget(MF));
-  packConvention(Out, MF, Orders, /*InRuns=*/false, /*Target=*/0);
+  packConvention(Out, MF, Orders, /*InRuns=*/false, /*Target=*/0, ContractOfKeys);
   packSnapshot(Out, MF, Stage(), Detail::Essence, /*Convention=*/0, Frequencies);
   packDebugPhis(Out, MF);
+  if (HiddenState(MF).switchesMode())
+    Out.key("modes");
   if (!Resumed.empty())
     packResumption(Out.key("resumed"), MF, Resumed);
   XXH128_hash_t Code = xxh3_128bits(bytesOf(Out));

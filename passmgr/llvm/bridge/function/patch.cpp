@@ -49,7 +49,7 @@ public:
     for (MachineBasicBlock &MBB : MF)
       append_range(Originals, make_pointer_range(MBB));
   }
-  void apply(Unpacker &In);
+  void apply(Unpacker &In, const MachineBlockFrequencyInfo &Frequencies);
 
 private:
   void readRegisters(Unpacker &In);
@@ -142,12 +142,18 @@ void Patcher::transfer(MachineBasicBlock &MBB, MachineBasicBlock::iterator Befor
 
 void Patcher::build(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before, const Entry &New) {
   auto RegisterOf = [&](const OperandValue &Op) {
-    return standIn(Op.Value, Op.Class < 0 ? nullptr : TRI.getRegClass(Op.Class));
+    if (Op.Class >= 0)
+      return standIn(Op.Value, TRI.getRegClass(Op.Class));
+    // LLVM ignores the sub-register index of a physical register.
+    bool NamesPart = Op.Value > 0 && Op.SubIndex && contractOfPatches() > 2;
+    return standIn(Op.Value, NamesPart ? TRI.getMinimalPhysRegClass(Op.Value) : nullptr);
   };
   bool IsMove = New.Opcode == "COPY";
   if (IsMove && (New.Operands[0].Kind == OpSlot || New.Operands[1].Kind == OpSlot)) {
     bool IsLoad = New.Operands[0].Kind != OpSlot;
     const OperandValue &Side = New.Operands[!IsLoad];
+    if (Side.Kind != OpRegister || !Side.Value)
+      refuse(MF, "a pass inserts a COPY between a slot and something that is no register");
     int64_t Slot = New.Operands[IsLoad].Value;
     if (!IsLoad && Side.Flags & IsUndef && Where.isInserted())
       return; // the slot's old bits are as good
@@ -174,6 +180,11 @@ void Patcher::build(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before, 
   MBB.insert(Before, MI);
   MachineInstrBuilder Builder(MF, MI);
   for (const OperandValue &Op : New.Operands) {
+    // Adding it would tie it to the definition, which LLVM takes to be a register.
+    int Tied = Description.getOperandConstraint(MI->getNumOperands(), MCOI::TIED_TO);
+    if (Tied >= 0 && !MI->getOperand(Tied).isReg())
+      refuse(MF, "a pass inserts a " + New.Opcode + ", but its operand " + Twine(Tied) +
+                     " must be a register");
     if (Op.Kind == OpRegister)
       Builder.add(MachineOperand::CreateReg(RegisterOf(Op), Op.Flags & IsDef, Op.Flags & IsImplicit,
                                             false, false, Op.Flags & IsUndef,
@@ -192,6 +203,8 @@ void Patcher::build(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before, 
     if (!MRI.isReserved(Reg) && !MI->modifiesRegister(Reg, &TRI))
       fail(New.Opcode + " writes $" + StringRef(TRI.getName(Reg)).lower() +
            ", so the pass that inserts it in " + MF.getName() + " must list that implicit operand");
+  if (contractOfPatches() > 2)
+    verifyInserted(*MI, Assigned);
 }
 
 void Patcher::remake(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before, const Entry &New) {
@@ -264,8 +277,9 @@ bool Patcher::foldCopy(MachineInstr &MI, const OperandValue &Memory) {
     if (!Other.isVirtual())
       return false;
     Register Spilled = MI.getOperand(Memory.Index).getReg();
-    const TargetRegisterClass *RC =
-        isFirstContract() ? MRI.getRegClass(Other) : largestClass(MF, MRI.getRegClass(Spilled));
+    const TargetRegisterClass *RC = contractOfPatches() == 1
+                                        ? MRI.getRegClass(Other)
+                                        : largestClass(MF, MRI.getRegClass(Spilled));
     if (!RC->hasSubClassEq(MRI.getRegClass(Other)))
       return false;
     transfer(*MI.getParent(), MI, Other, *RC, Memory.Value, Memory.Index);
@@ -336,13 +350,15 @@ void Patcher::edit(MachineInstr &MI, ArrayRef<OperandValue> Changes) {
       Folds[MO.getReg()] = &Change;
     }
   }
+  if (isFakeUse(MI) && !Folds.empty())
+    return MI.eraseFromParent();
   MachineInstr *Edited = &MI;
   for (auto [Reg, Memory] : Folds)
     if (!Edited->isCopy() || !foldCopy(*Edited, *Memory))
       Edited = fold(*Edited, Reg, *Memory);
 }
 
-void Patcher::apply(Unpacker &In) {
+void Patcher::apply(Unpacker &In, const MachineBlockFrequencyInfo &Frequencies) {
   In.array();
   bool IsAllocated = In.next().Bool;
   readRegisters(In);
@@ -370,6 +386,8 @@ void Patcher::apply(Unpacker &In) {
   for (unsigned Number : Kept.flip().set_bits())
     Originals[Number]->eraseFromParent();
   Slots.mergeObjects();
+  if (IsAllocated)
+    reportOverheads(MF, Assigned, Frequencies);
 
   for (MachineBasicBlock &MBB : MF)
     for (MachineInstr &MI : MBB)
@@ -385,9 +403,10 @@ void Patcher::apply(Unpacker &In) {
           MO.setIsKill(false);
 }
 
-void applyPatch(MachineFunction &MF, const Stage &Where, StringRef Patch) {
+void applyPatch(MachineFunction &MF, const Stage &Where, StringRef Patch,
+                const MachineBlockFrequencyInfo &Frequencies) {
   Unpacker In(Patch);
-  Patcher(MF, Where).apply(In);
+  Patcher(MF, Where).apply(In, Frequencies);
 }
 
 } // namespace passmgr

@@ -40,7 +40,7 @@ private:
   SlotIndexes &Indexes;
 };
 
-bool keepsIntervals(const Stage &Where) { return !Where.isInserted() && !isFirstContract(); }
+bool keepsIntervals(const Stage &Where) { return !Where.isInserted() && contractOfPatches() > 1; }
 
 } // namespace
 
@@ -107,7 +107,7 @@ bool PatchingPass::runOnMachineFunction(MachineFunction &MF) {
   if (Patch.empty()) // Python has only looked, and wants no code
     return true;
   MF.getRegInfo().leaveSSA();
-  applyPatch(MF, Where, Patch);
+  applyPatch(MF, Where, Patch, frequencies());
   if (Keeper)
     spellOutLongJumps(MF);
   return true;

@@ -86,7 +86,15 @@ MachineInstr &rematerialize(MachineBasicBlock &MBB, MachineBasicBlock::iterator 
   return *std::prev(Before);
 }
 
-static bool isStackMap(const MachineInstr &MI) {
+bool isFakeUse(const MachineInstr &MI) {
+#if LLVM_VERSION_MAJOR >= 20
+  return MI.isFakeUse();
+#else
+  return false;
+#endif
+}
+
+bool isStackMap(const MachineInstr &MI) {
   return is_contained({TargetOpcode::STACKMAP, TargetOpcode::PATCHPOINT, TargetOpcode::STATEPOINT},
                       MI.getOpcode());
 }
@@ -123,7 +131,7 @@ MachineInstr *foldIntoSlot(MachineInstr &MI, ArrayRef<unsigned> Indexes, int Obj
   return MI.getMF()->getSubtarget().getInstrInfo()->foldMemoryOperand(MI, Indexes, Object);
 }
 
-Prober::Prober(MachineFunction &MF, const Stage &Where) : MF(MF), Where(Where) {
+Prober::Prober(MachineFunction &MF, const Stage &Where) : State(MF), MF(MF), Where(Where) {
 #if LLVM_VERSION_MAJOR >= 20
   Scratch = std::make_unique<MachineFunction>(MF.getFunction(), MF.getTarget(), MF.getSubtarget(),
                                               MF.getContext(), MF.getFunctionNumber());
@@ -227,7 +235,13 @@ bool Prober::tryFold(const MachineInstr &MI, ArrayRef<unsigned> Indexes, const M
     auto [Slot, IsNew] = Slots.try_emplace(ClassOf(Reg));
     if (IsNew) // A real slot is aligned at least this well.
       Slot->second = createSpillObject(*Scratch, *ClassOf(Reg), /*MayRealign=*/false);
-    Folds = foldIntoSlot(*Clone, Indexes, Slot->second) && (!MI.isCopy() || Block->size() > 1);
+    // Where the target has no fold of its own, LLVM makes a plain spill or reload of whatever it
+    // calls a move. Some of those extend their operand.
+    if (const TargetInstrInfo &TII = *MF.getSubtarget().getInstrInfo();
+        !MI.isCopy() && TII.isCopyInstr(MI))
+      Folds = TII.foldMemoryOperandImpl(*Scratch, *Clone, Indexes, Clone, Slot->second);
+    else
+      Folds = foldIntoSlot(*Clone, Indexes, Slot->second) && (!MI.isCopy() || Block->size() > 1);
   }
   Block->erase(Block->begin(), Block->end());
 
@@ -257,6 +271,8 @@ bool Prober::foldsCopy(const MachineInstr &MI, Register Reg, const MachineOperan
 }
 
 unsigned Prober::foldFlags(const MachineInstr &MI, Register Reg) {
+  if (isFakeUse(MI))
+    return MI.getNumOperands() == 1 && !MI.getOperand(0).isUndef() ? FoldsSlot : 0;
   // The target may take any other pseudo-instruction for something that it is not.
   if (MI.isBundled() || !(isTargetSpecificOpcode(MI.getOpcode()) || MI.isCopy() || foldsMany(MI)))
     return 0;
@@ -276,7 +292,7 @@ unsigned Prober::foldFlags(const MachineInstr &MI, Register Reg) {
   unsigned Flags = tryFold(MI, Indexes, nullptr) ? FoldsSlot : 0;
   const MachineInstr *Def = MF.getRegInfo().getUniqueVRegDef(Reg);
   if (Def && Def != &MI && !foldsMany(MI) && Def->canFoldAsLoad() &&
-      !Def->getOperand(0).getSubReg() && isRematerializable(*Def, Where) &&
+      !Def->getOperand(0).getSubReg() && isRematerializable(*Def, Where) && !State.isReadBy(*Def) &&
       tryFold(MI, Indexes, Def))
     Flags |= FoldsConstant;
   return Flags;

@@ -1,11 +1,13 @@
 // Keeps the values that a long jump comes back to.
 //
-// No edge shows that way back, so coalescing may give a register a new value on a path where the
-// old one seems dead. If it is spilled, the jump then finds the new value in its slot. So across
-// each place that can be resumed, such a value is held in a register that nothing else defines.
+// No edge shows that way back, so a register may get a new value on a path where the old one seems
+// dead: by a second definition, or by its only one in the next round of a loop. If it is spilled,
+// the jump then finds the new value in its slot. So across each place that can be resumed, such a
+// value is held in a register that is defined just there, and nowhere else.
 
 #include "function.h"
 
+#include "llvm/ADT/DepthFirstIterator.h"
 #include "llvm/CodeGen/LiveIntervals.h"
 
 namespace passmgr {
@@ -16,7 +18,7 @@ const MachineBasicBlock *calledBlock(const MachineInstr &MI) {
                                                                          : nullptr;
 }
 
-static bool isNamed(const MachineInstr &MI, StringRef Part) {
+bool isNamed(const MachineInstr &MI, StringRef Part) {
   const TargetInstrInfo &TII = *MI.getMF()->getSubtarget().getInstrInfo();
   return MI.hasUnmodeledSideEffects() && TII.getName(MI.getOpcode()).contains(Part);
 }
@@ -25,7 +27,7 @@ SmallVector<MachineOperand> lostInLongJump(const MachineInstr &MI) {
   const MachineFunction &MF = *MI.getMF();
   SmallVector<MachineOperand> Lost;
   auto Lose = [&](MCPhysReg Reg, bool IsEarly) {
-    if (!MF.getRegInfo().isReserved(Reg) && !isFirstContract())
+    if (!MF.getRegInfo().isReserved(Reg) && contractOfPatches() > 1)
       Lost.push_back(MachineOperand::CreateReg(Reg, /*isDef=*/true, /*isImp=*/true, false,
                                                /*isDead=*/true, false, IsEarly));
   };
@@ -49,7 +51,9 @@ bool setsUpLongJump(const MachineInstr &MI) {
   return isNamed(MI, "sjlj_setjmp");
 }
 
-static bool mayReturnTwice(const MachineInstr &MI) {
+bool mayReturnTwice(const MachineInstr &MI) {
+  if (setsUpLongJump(MI))
+    return true;
   if (!MI.isCall() || MI.isTerminator() || !MI.getMF()->exposesReturnsTwice())
     return false;
   for (const MachineOperand &MO : MI.operands()) {
@@ -87,12 +91,20 @@ Resumption findResumption(MachineFunction &MF, LiveIntervals &Intervals) {
   Resumption Found;
   for (MachineBasicBlock &MBB : MF)
     for (MachineInstr &MI : MBB) {
-      if (!setsUpLongJump(MI) && !mayReturnTwice(MI))
+      if (!mayReturnTwice(MI))
         continue;
+      df_iterator_default_set<MachineBasicBlock *> Following;
+      for (MachineBasicBlock *Next : MBB.successors())
+        for ([[maybe_unused]] MachineBasicBlock *Reached : depth_first_ext(Next, Following))
+          ;
+      auto MayChange = [&, SeesLoops = contractOfPatches() > 2](Register Reg) {
+        return !MRI.hasOneDef(Reg) ||
+               (SeesLoops && Following.contains(MRI.def_instr_begin(Reg)->getParent()));
+      };
       SlotIndex Index = Intervals.getInstructionIndex(MI);
       for (unsigned Number = 0; Number < MRI.getNumVirtRegs(); ++Number) {
         Register Reg = Register::index2VirtReg(Number);
-        if (MRI.reg_nodbg_empty(Reg) || MRI.hasOneDef(Reg) || MI.definesRegister(Reg, nullptr))
+        if (MRI.reg_nodbg_empty(Reg) || !MayChange(Reg) || MI.definesRegister(Reg, nullptr))
           continue;
         const LiveInterval &Life = Intervals.getInterval(Reg);
         if (!Life.liveAt(Index) || !Life.liveAt(Index.getDeadSlot()))

@@ -80,7 +80,7 @@ private:
   /// By debug instruction number and operand, the register that is defined there.
   DenseMap<MachineFunction::DebugInstrOperandPair, Register> NumberedDefs;
   SmallPtrSet<const MachineBasicBlock *, 2> Called;
-  bool ReturnsTwice = false;
+  bool HasLongJumpSetup = false;
   bool MayStoreExclusively = false; // only then is code moved, and told which loads can be
 };
 
@@ -213,7 +213,10 @@ unsigned SnapshotWriter::instructionFlags(const MachineInstr &MI) {
   Set(IsUnspillable, TII.isUnspillableTerminator(&MI));
   Set(FoldsMany, foldsMany(MI));
   Set(IsInvariantLoad, MayStoreExclusively && MI.isDereferenceableInvariantLoad());
-  if (IsWhollyShown && isRematerializable(MI, Where)) {
+  Set(ReturnsTwice, Shown == Detail::Whole && mayReturnTwice(MI));
+  if (Probe.State.isReadBy(MI)) {
+    Set(ReadsState, Shown == Detail::Whole);
+  } else if (IsWhollyShown && isRematerializable(MI, Where)) {
     Flags |= IsRematerializable;
     Set(IsCheap, TII.isAsCheapAsAMove(MI));
     Set(HasQuietForm, Probe.hasQuietForm(MI));
@@ -238,7 +241,7 @@ void SnapshotWriter::writeInstruction(Packer &Out, MachineInstr &MI, const LongJ
     }
     Numbers.push_back(addOperand(MO, Flags));
   }
-  ReturnsTwice |= setsUpLongJump(MI);
+  HasLongJumpSetup |= setsUpLongJump(MI);
   // What LLVM leaves unsaid follows as operands, which no patch touches.
   if (&MI == Exit.Jump)
     for (Register Reg : Exit.Restored)
@@ -359,7 +362,7 @@ void SnapshotWriter::write(Packer &Out, unsigned Convention,
   Out.key("blocks").array(MF.size());
   for (MachineBasicBlock &MBB : MF)
     writeBlock(Out, MBB, Frequencies.getBlockFreqRelativeToEntryBlock(&MBB));
-  Out.key("returns_twice").boolean(ReturnsTwice || MF.exposesReturnsTwice());
+  Out.key("returns_twice").boolean(HasLongJumpSetup || MF.exposesReturnsTwice());
   Opcodes.writeTo(Out.key("opcodes"));
   Operands.writeTo(Out.key("operands"));
   Masks.writeTo(Out.key("masks"));

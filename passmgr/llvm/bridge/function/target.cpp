@@ -64,7 +64,7 @@ const TargetRegisterClass *largestClass(const MachineFunction &MF, const TargetR
 }
 
 void packConvention(Packer &Out, MachineFunction &MF, RegisterClassInfo &Orders, bool InRuns,
-                    unsigned Target) {
+                    unsigned Target, unsigned Revision) {
   const TargetSubtargetInfo &Subtarget = MF.getSubtarget();
   const TargetRegisterInfo &TRI = *Subtarget.getRegisterInfo();
   MachineRegisterInfo &MRI = MF.getRegInfo();
@@ -81,7 +81,7 @@ void packConvention(Packer &Out, MachineFunction &MF, RegisterClassInfo &Orders,
   }
 
   Out.map(11);
-  Out.key("contract").integer(Contract);
+  Out.key("contract").integer(Revision);
   Out.key("target").integer(Target);
   packNumbers(Out.key("reserved"), to_vector_of<int64_t>(MRI.getReservedRegs().set_bits()), InRuns);
   Out.key("callee_saved").integers(CalleeSaved);

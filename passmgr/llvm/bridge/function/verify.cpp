@@ -13,7 +13,7 @@ std::string className(const MachineFunction &MF, const TargetRegisterClass &RC) 
   return StringRef(MF.getSubtarget().getRegisterInfo()->getRegClassName(&RC)).lower();
 }
 
-static std::string registerName(const MachineFunction &MF, MCRegister Reg) {
+std::string registerName(const MachineFunction &MF, MCRegister Reg) {
   return "$" + StringRef(MF.getSubtarget().getRegisterInfo()->getName(Reg)).lower();
 }
 

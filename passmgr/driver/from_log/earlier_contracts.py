@@ -1,4 +1,4 @@
-"""Replays logs from the bridge's first contract, whose snapshots said less than today's.
+"""Replays logs from the bridge's earlier contracts, whose snapshots said less than today's.
 
 The code in such a snapshot is the same, so its events still apply. What today's snapshot adds
 tells whether they were right.
@@ -6,9 +6,10 @@ tells whether they were right.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Final
 
-from passmgr.check.checker import check_function
+from passmgr.check.checker import check_against_snapshot, check_function
 from passmgr.check.constraints import check_stack_bars
 from passmgr.check.errors import CheckError
 from passmgr.driver.conversation import Handover
@@ -26,17 +27,30 @@ def require_no_miscompile(recorded: RecordedFunction, handover: Handover) -> Non
     """The bridge itself refuses a patch that it could never emit rightly."""
     if handover.convention.contract == recorded.contract:
         return
-    informed = _with_todays_facts(recorded.load(), handover.load())
-    loads, stores = _exclusives_of(informed)
-    if not (loads or informed.bars_stack or len(informed.masks) > len(recorded.load().masks)):
-        return
-    failure = _failure_of(recorded, informed, loads, stores)
-    # One that was wrong all along, under --no-check, may be just what a user wants to look at.
-    if failure and not _failure_of(recorded, recorded.load(), set(), set()):
+    informed = recorded.load()
+    loads: set[str] = set()
+    stores: set[str] = set()
+    if recorded.contract == 1:
+        loads, stores = _exclusives_of(_with_todays_facts(informed, handover.load()))
+
+    def todays_proof(function: MachineFunction) -> None:
+        check_function(function)
+        check_stack_bars(function, loads, stores)
+
+    failure = _failure_of(recorded, informed, todays_proof)
+    # One that failed all along, under --no-check, may be just what a user wants to look at.
+    if failure and not _failure_of(recorded, _as_recorded(recorded), check_against_snapshot):
         raise LogError(
             f"{recorded.place} was miscompiled by the passmgr that recorded it: {failure}."
             " `passmgr run` on the log, with -o, allocates it afresh."
         )
+
+
+def _as_recorded(recorded: RecordedFunction) -> MachineFunction:
+    function = recorded.load()
+    for instruction in function.instructions:
+        instruction.flags &= ~(mi.READS_STATE | mi.RETURNS_TWICE)
+    return function
 
 
 def _with_todays_facts(function: MachineFunction, today: MachineFunction) -> MachineFunction:
@@ -68,15 +82,14 @@ def _exclusives_of(function: MachineFunction) -> tuple[set[str], set[str]]:
 
 
 def _failure_of(
-    recorded: RecordedFunction, function: MachineFunction, loads: set[str], stores: set[str]
+    recorded: RecordedFunction, function: MachineFunction, proof: Callable[[MachineFunction], None]
 ) -> CheckError | None:
     for event in recorded.steps(function):
         if isinstance(event, Checked):
             break
     try:
         if function.rewritten:
-            check_function(function)
-            check_stack_bars(function, loads, stores)
+            proof(function)
     except CheckError as failure:
         return failure
     return None
