@@ -1,10 +1,13 @@
 """Compiles generated shapes at a usual size and at ten times it, beside stock clang.
 
-Prints processor time and peak memory over clang's. Each program must print what clang's does.
+Prints processor time and peak memory over clang's, and greedy's time for each step that its meter
+counts. A shape whose steps take longer than the others' has a walk that the meter does not see.
+Each program must print what clang's does.
 """
 
 from __future__ import annotations
 
+import json
 import sys
 from pathlib import Path
 
@@ -18,20 +21,30 @@ from benchmarks.support.arguments import (
     work_folder,
 )
 from benchmarks.support.commands import BenchmarkError, run
-from benchmarks.support.compilers import Compiler, Stock, log_of
+from benchmarks.support.compilers import Compiler, Passmgr, Stock, log_of
 from benchmarks.support.shapes import SHAPES, Shape
 from benchmarks.support.toolchain import X86_64
 
 FACTOR = 10
 
 
-def row(source: Path, flags: tuple[str, ...], stock: Stock, ours: Compiler, repeat: int) -> str:
+def row(source: Path, flags: tuple[str, ...], stock: Stock, ours: Passmgr, repeat: int) -> str:
     folders = {each: _object_of(each, source).parent for each in (stock, ours)}
     theirs, mine = compile_costs(folders, [source], flags, repeat)
     log_bytes = log_of(_object_of(ours, source)).stat().st_size
     time, memory = mine.cpu_seconds / theirs.cpu_seconds, mine.peak_bytes / theirs.peak_bytes
     cells = f"{theirs.cpu_seconds:.2f} s | {time:.2f} | {memory:.2f} | {log_bytes / 1e6:.1f} MB"
-    return f"| {source.stem} | {cells} |"
+    steps, seconds = metered_steps(ours, log_of(_object_of(ours, source)))
+    return f"| {source.stem} | {cells} | {steps:,} | {seconds / steps * 1e9:.0f} ns |"
+
+
+def metered_steps(ours: Passmgr, log: Path) -> tuple[int, float]:
+    """The steps that greedy counts when it allocates the log again, and the seconds that it takes."""
+    said = run([ours.executable, "run", log, "--time-passes", "--log-format", "json"]).stderr
+    reports = (json.loads(line) for line in said.splitlines())
+    [timings] = [each["timings"] for each in reports if "timings" in each]
+    [greedy] = [each for each in timings if each["name"] == "greedy"]
+    return sum(greedy["counts"].values()), greedy["seconds"]
 
 
 def written(shape: Shape, size: int, folder: Path) -> Path:
@@ -58,7 +71,8 @@ def main() -> None:
     arguments = parser.parse_args()
     stock, ours = Stock(arguments.llvm, X86_64), passmgr_from(arguments, X86_64)
     run([ours.executable, "doctor"])  # builds the bridge, which is not to be timed
-    print("| shape and size | clang takes | time | memory | log |\n|---|---|---|---|---|")
+    print("| shape and size | clang takes | time | memory | log | steps | time a step |")
+    print("|---" * 7 + "|")
     with work_folder(arguments.keep) as folder:
         for file in arguments.files:
             (source := folder / file.name).write_bytes(file.read_bytes())

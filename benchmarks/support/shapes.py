@@ -8,6 +8,8 @@ from random import Random
 
 from benchmarks.support.generated import PRELUDE, VALUES, generate_program, statements
 
+_FEW_VALUES = VALUES[:8]
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -118,6 +120,59 @@ def _tiny_functions(size: int) -> str:
     return _program("v0 += tiny0(v1, v2);", "\n".join(lines))
 
 
+def _interpreter(size: int) -> str:
+    """Each case gives one of a few values a new definition, which could be rematerialised."""
+    chance = Random(0)
+    cases = []
+    for at in range(size):
+        a, b, c = chance.sample(_FEW_VALUES, 3)
+        call = f"{b} = remember({a});" if at % 8 == 0 else ""
+        cases.append(f"case {at}: {a} = {b} {chance.choice('+-^*')} ({c} + {at}); {call} break;")
+    head = "for (const word *next = table + seed;;) switch (*next++) {"
+    ending = f"default: return {' ^ '.join(_FEW_VALUES)}; }}"
+    return _program("\n".join([f"table[9] = {size};", head, *cases, ending]))
+
+
+def _map_initializer(size: int) -> str:
+    """The address of each temporary lives through a chain of landing pads."""
+    entries = ", ".join(f'{{"name {at}", {{"{at}", "{at + 1}"}}}}' for at in range(size))
+    headers = "#include <map>\n#include <string>\n#include <vector>\n"
+    table = f"std::map<std::string, std::vector<std::string>> names = {{{entries}}};"
+    return _program("v0 += names.size();", headers + table)
+
+
+def _state_machine(size: int) -> str:
+    """Jumps between any two states make one irreducible loop."""
+    chance = Random(0)
+    states = []
+    for at in range(size):
+        a, b, c = chance.sample(_FEW_VALUES, 3)
+        jump = f"if ({c} & 2) goto s{chance.randrange(size)};"
+        states.append(f"s{at}: if (!--n) goto done; {a} += remember({b}); {jump}")
+    ending = f"done: return {' ^ '.join(_FEW_VALUES)};"
+    return _program("\n".join(["word n = 1000;", *states, ending]))
+
+
+def _constants(size: int) -> str:
+    """A loop from which more constants are hoisted than there are registers."""
+    chance = Random(0)
+    lines = []
+    for at in range(size):
+        a, b = chance.sample(VALUES, 2)
+        constant = f"{chance.getrandbits(60)}ul"
+        lines.append(f"{a} = ({a} ^ {constant}) + ({b} & {constant}); {_call(chance, at)}")
+    return _program("\n".join(["for (word n = 0; n < seed + 2; n++) {", *lines, "}"]))
+
+
+def _long_jumps(size: int) -> str:
+    chance = Random(0)
+    lines = [
+        f"if (!setjmp(place)) {{ {statements(chance, 2)} {_call(chance, 0)} }}" for _ in range(size)
+    ]
+    body = "\n".join(["for (word n = 0; n < seed + 2; n++) {", *lines, "}"])
+    return _program(body, "#include <setjmp.h>\nstatic jmp_buf place;")
+
+
 def _call(chance: Random, number: int) -> str:
     """In every fourth place."""
     a, b = chance.sample(VALUES, 2)
@@ -138,5 +193,10 @@ SHAPES = {
         Shape("many-live-values", 100, _many_live_values),
         Shape("loops-and-calls", 30, lambda size: generate_program(1, size)),
         Shape("tiny-functions", 200, _tiny_functions),
+        Shape("interpreter", 150, _interpreter),
+        Shape("map-initializer", 30, _map_initializer, ".cpp"),
+        Shape("state-machine", 20, _state_machine),
+        Shape("constants", 100, _constants),
+        Shape("long-jumps", 15, _long_jumps),
     )
 }

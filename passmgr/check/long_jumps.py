@@ -19,107 +19,114 @@ from typing import Final
 
 from passmgr.check.alignment import Alignment
 from passmgr.check.errors import CheckError
+from passmgr.check.flow import Flow
 from passmgr.check.obligations import Obligation, OpenObligations
 from passmgr.machine.instruction import CALL, INLINE_ASM, RETURNS_TWICE, SLOT, Instruction
 
 
-class LongJumpProof:
-    """The value proof tells it what is open after each `setjmp`, and proves what it asks back."""
+class _Paths:
+    """What may have happened on the paths to a point, as sets of obligations."""
 
-    def __init__(self, alignment: Alignment) -> None:
+    def __init__(self) -> None:
+        self.begun = 0  # their `setjmp` has run
+        self.changed = 0  # and since then their value was defined again
+        self.lost = 0  # and after that their slot was written
+
+    def join(self, other: _Paths) -> bool:
+        """Returns whether that added anything."""
+        before = self.begun, self.changed, self.lost
+        self.begun |= other.begun
+        self.changed |= other.changed
+        self.lost |= other.lost
+        return before != (self.begun, self.changed, self.lost)
+
+
+class LongJumpProof:
+    """The value proof tells it what is open after each `setjmp`, and proves what it asks back.
+
+    Each slot's obligation at each `setjmp` has one bit, so that one search forwards serves all.
+    """
+
+    def __init__(self, alignment: Alignment, flow: Flow) -> None:
         self._alignment: Final = alignment
-        self._function: Final = alignment.function
+        self._flow: Final = flow
         self.applies: Final = alignment.function.returns_twice
-        self._resumed: Final[dict[int, list[Obligation]]] = {}  # by `setjmp`, those in slots
         # By instruction: it writes the slot of these, and must be shown to write their values.
         self.rewrites: Final[dict[int, list[Obligation]]] = {}
+        self._rewritten: Final[dict[int, int]] = {}  # the same, as bits
+        self._rewriting_blocks: list[int] = []
+        self._by_bit: Final[list[tuple[int, Obligation]]] = []  # each with its `setjmp`
+        self._of_setjmp: Final[dict[int, int]] = {}
+        self._of_value: Final[dict[int, int]] = {}
+        self._of_slot: Final[dict[int, int]] = {}
 
     def note_after(self, step: Instruction, open: OpenObligations) -> None:
-        if step.flags & RETURNS_TWICE and step.id < self._alignment.first_inserted:
-            known = self._resumed.setdefault(step.id, [])
-            known.extend([each for each in open.everything() if each.kind == SLOT])
+        if not step.flags & RETURNS_TWICE or step.id >= self._alignment.first_inserted:
+            return
+        for each in open.everything():
+            if each.kind == SLOT:
+                bit = 1 << len(self._by_bit)
+                self._by_bit.append((step.id, each))
+                self._of_setjmp[step.id] = self._of_setjmp.get(step.id, 0) | bit
+                self._of_value[each.value] = self._of_value.get(each.value, 0) | bit
+                self._of_slot[each.holder] = self._of_slot.get(each.holder, 0) | bit
 
     def check(self) -> list[int]:
         """Returns the blocks that have new `rewrites`."""
-        blocks: list[int] = []
-        for id, obligations in self._resumed.items():
-            if obligations:
-                setjmp = self._function.instructions[id]
-                blocks.extend(_Search(self._alignment, setjmp, obligations, self.rewrites).run())
-        self._resumed.clear()
-        return blocks
+        blocks = self._alignment.function.blocks
+        entering = [_Paths() for _ in blocks]
+        is_waiting = [len(self._by_bit) > 0] * len(blocks)
+        self._rewriting_blocks = []
+        while True in is_waiting:
+            for block in reversed(self._flow.postorder):
+                if is_waiting[block]:
+                    is_waiting[block] = False
+                    leaving = self._walk(block, entering[block])
+                    for successor in blocks[block].successors:
+                        if entering[successor].join(leaving):
+                            is_waiting[successor] = True
+        return self._rewriting_blocks
 
-
-class _Search:
-    """Goes forwards from one `setjmp`. A set of its obligations is the bits of an integer."""
-
-    def __init__(
-        self,
-        alignment: Alignment,
-        setjmp: Instruction,
-        obligations: list[Obligation],
-        rewrites: dict[int, list[Obligation]],
-    ) -> None:
-        self._alignment: Final = alignment
-        self._setjmp: Final = setjmp
-        self._obligations: Final = obligations
-        self._rewrites: Final = rewrites
-        self._of_value: Final[dict[int, int]] = {}
-        self._of_slot: Final[dict[int, int]] = {}
-        for bit, each in enumerate(obligations):
-            self._of_value[each.value] = self._of_value.get(each.value, 0) | 1 << bit
-            self._of_slot[each.holder] = self._of_slot.get(each.holder, 0) | 1 << bit
-        self._entering: Final[dict[int, tuple[int, int]]] = {}  # by block: changed, and lost
-        self._pending: Final[list[int]] = []
-        self._rewriting: Final[list[int]] = []  # blocks
-
-    def run(self) -> list[int]:
-        block = self._setjmp.block
-        self._walk(block, self._alignment.steps[block].index(self._setjmp) + 1, 0, 0)
-        while self._pending:
-            block = self._pending.pop()
-            changed, lost = self._entering[block]
-            self._walk(block, 0, changed, lost)
-        return self._rewriting
-
-    def _walk(self, block: int, start: int, changed: int, lost: int) -> None:
-        """A value has `changed` since the `setjmp`, and is `lost` once its slot has too."""
-        alignment = self._alignment
-        for step in alignment.steps[block][start:]:
-            if step is self._setjmp:
-                return
-            if lost and step.flags & (CALL | INLINE_ASM):
-                raise self._error(step, lost)
-            if step.id < alignment.first_inserted:
-                for operand in alignment.operands[step.id]:
-                    if operand.is_def:
-                        changed |= self._of_value.get(operand.reg, 0)
+    def _walk(self, block: int, entering: _Paths) -> _Paths:
+        alignment, paths = self._alignment, _Paths()
+        paths.join(entering)
+        for step in alignment.steps[block]:
+            renewed = self._of_setjmp.get(step.id, 0)
+            if renewed:
+                paths.begun |= renewed
+                paths.changed &= ~renewed
+                paths.lost &= ~renewed
+            if paths.lost and step.flags & (CALL | INLINE_ASM):
+                raise self._error(step, paths.lost)
+            for operand in (
+                alignment.operands[step.id] if step.id < alignment.first_inserted else ()
+            ):
+                if operand.is_def and operand.reg in self._of_value:
+                    paths.changed |= self._of_value[operand.reg] & paths.begun
             for operand in step.operands if step.block >= 0 else ():
                 is_store = operand.kind == SLOT and operand.is_def
                 if is_store and not alignment.is_identity_copy(step):
-                    held = self._of_slot.get(operand.value, 0)
-                    lost |= held & changed
-                    self._ask_for_same_values(step, held & ~changed)
-        for successor in self._alignment.function.blocks[block].successors:
-            known = self._entering.get(successor)
-            merged = (changed, lost) if known is None else (known[0] | changed, known[1] | lost)
-            if known is None or merged != known:
-                self._entering[successor] = merged
-                self._pending.append(successor)
+                    needed = self._of_slot.get(operand.value, 0) & paths.begun
+                    paths.lost |= needed & paths.changed
+                    self._ask_for_same_values(step, needed & ~paths.changed)
+        return paths
 
     def _ask_for_same_values(self, store: Instruction, bits: int) -> None:
+        known = self._rewritten.get(store.id, 0)
+        self._rewritten[store.id] = known | bits
+        bits &= ~known
         while bits:
             bit = bits.bit_length() - 1
             bits ^= 1 << bit
-            asked = self._rewrites.setdefault(store.id, [])
-            if self._obligations[bit] not in asked:
-                asked.append(self._obligations[bit])
-                self._rewriting.append(store.block)
+            asked, obligation = self.rewrites.setdefault(store.id, []), self._by_bit[bit][1]
+            if obligation not in asked:
+                asked.append(obligation)
+                self._rewriting_blocks.append(store.block)
 
     def _error(self, call: Instruction, lost: int) -> CheckError:
-        obligation = self._obligations[lost.bit_length() - 1]
+        setjmp, obligation = self._by_bit[lost.bit_length() - 1]
         cause = (
             f"has a new value in slot.{obligation.holder}, but a long jump from here back to"
-            f" instruction {self._setjmp.id} needs the old one"
+            f" instruction {setjmp} needs the old one"
         )
         return CheckError(self._alignment.function, call.block, call, obligation.value, cause)

@@ -37,7 +37,7 @@ class ValueProof:
         self.transfer: Final = Transfer(alignment, flow)
         self.open: Final = self.transfer.open
         self.bypasses: Final = BypassProof(alignment, flow)
-        self.long_jumps: Final = LongJumpProof(alignment)
+        self.long_jumps: Final = LongJumpProof(alignment, flow)
         self.backlogs: Final = [Backlog() for _ in range(flow.exit_count)]
         self.is_waiting: Final = [True] * len(flow.postorder)
 

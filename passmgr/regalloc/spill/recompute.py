@@ -10,10 +10,9 @@ from __future__ import annotations
 
 from typing import Final
 
-from passmgr.analysis.available import Availability
+from passmgr.analysis.available import Availability, DefinitionSearch
 from passmgr.analysis.segments import covers
 from passmgr.machine.instruction import (
-    IMPLICIT_DEF,
     MAY_LOAD,
     READS_STATE,
     RECOMPUTABLE,
@@ -35,10 +34,10 @@ def find_repeatable(allocation: Allocation, interval: Interval) -> None:
         return
     for each in siblings.definitions:
         if each.flags & (REMATERIALIZABLE | RECOMPUTABLE) and _can_repeat(allocation, each):
-            siblings.repeatable.append(each)
+            siblings.repeatable.add(each.id)
     if len(siblings.repeatable) != 1 or len(siblings.definitions) != 1:
         return
-    origin = siblings.repeatable[0]
+    origin = siblings.definitions[0]
     inputs = [allocation.intervals[each.reg] for each in origin.operands[1:] if each.reg < 0]
     read = served = 0.0
     for use in interval.instructions:
@@ -60,11 +59,12 @@ def _can_repeat(allocation: Allocation, definition: Instruction) -> bool:
     for operand in definition.operands:
         if operand.reg < 0:
             siblings = allocation.intervals[operand.reg].siblings
-            if siblings.shape is not None or siblings.has_pinned_spills:
+            if (
+                siblings.shape is not None
+                or siblings.has_pinned_spills
+                or siblings.may_be_undefined
+            ):
                 return False
-            for each in siblings.definitions:
-                if each.flags & IMPLICIT_DEF:
-                    return False
     return not function.constraints.bypasses
 
 
@@ -94,14 +94,30 @@ def repeatable_at(
     allocation: Allocation, siblings: Siblings, use: Instruction
 ) -> Instruction | None:
     """The definition that could give the value before this instruction, as things stand."""
-    for origin in siblings.repeatable:
-        if origin.block < 0 or _holders(allocation, origin, use) is None:
-            continue
-        if origin.id not in siblings.availabilities:
-            siblings.availabilities[origin.id] = _availability(allocation, origin)
-        if siblings.availabilities[origin.id].reaches(use.block, allocation.position(use)):
-            return origin
-    return None
+    origin = _candidate(allocation, siblings, use)
+    if origin is None or origin.block < 0 or _holders(allocation, origin, use) is None:
+        return None
+    if origin.id not in siblings.availabilities:
+        siblings.availabilities[origin.id] = _availability(allocation, origin)
+    availability = siblings.availabilities[origin.id]
+    reaches = availability.reaches(use.block, allocation.position(use))
+    _charge(allocation, availability.search)
+    return origin if reaches else None
+
+
+def _candidate(allocation: Allocation, siblings: Siblings, use: Instruction) -> Instruction | None:
+    if len(siblings.definitions) == 1:
+        return siblings.definitions[0]
+    if siblings.definition_search is None:
+        siblings.definition_search = DefinitionSearch(allocation.indexes, siblings.definitions)
+    found = siblings.definition_search.reaching(use.block, allocation.position(use))
+    _charge(allocation, siblings.definition_search)
+    return found if found is not None and found.id in siblings.repeatable else None
+
+
+def _charge(allocation: Allocation, search: DefinitionSearch) -> None:
+    allocation.meter.steps += search.steps
+    search.steps = 0
 
 
 def _replace(allocation: Allocation, reload: Instruction, origin: Instruction) -> list[Interval]:

@@ -79,6 +79,7 @@ class _Rejoining:
         seen: set[int] = set()
         while pending:
             block, end = pending.pop()
+            allocation.meter.steps += 1
             last = self._last_mention(block, end)
             if last is not None:
                 if not self._add_holder(last):
@@ -86,6 +87,8 @@ class _Rejoining:
                 self._ways.append([allocation.position(last) + USE, end])
                 continue
             if not block or blocks[block].kind != PLAIN or len(seen) >= most:
+                return False
+            if len(blocks[block].predecessors) > _MAX_MENTIONS:
                 return False
             self._ways.append([starts[block], end])
             for source in blocks[block].predecessors:

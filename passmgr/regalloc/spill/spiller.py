@@ -190,8 +190,14 @@ class Spill:
         allocation = self._allocation
         if not self._siblings.repeatable or allocation.is_own(use) or use.flags & FOLDS_MANY:
             return False
-        origin = repeatable_at(allocation, self._siblings, use)
-        return origin is not None and not use.defines(self._interval.reg)
+        if use.defines(self._interval.reg):
+            return False
+        is_better = (
+            allocation.meter.turn_to(REMATERIALIZATION)
+            and repeatable_at(allocation, self._siblings, use) is not None
+        )
+        allocation.meter.turn_to(ESSENTIALS)
+        return is_better
 
     def _spill_around(self, region: NoSpillRegion) -> None:
         """No move may stand within, so one tiny interval serves all the instructions there."""

@@ -89,6 +89,7 @@ class Allocation:
         prices = ValuePrices(self.prices, costs, constant, frequency, function.optsize)
         siblings = Siblings(reg, constant, frequency, prices)
         siblings.bias, siblings.definitions = bias, definitions
+        siblings.may_be_undefined = flags & IMPLICIT_DEF != 0
         if function.restrictions:
             siblings.allowed = function.restrictions.get(reg)
         if constraints.shapes:

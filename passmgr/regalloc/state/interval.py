@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from passmgr.advice.structure import Use
-from passmgr.analysis.available import Availability
+from passmgr.analysis.available import Availability, DefinitionSearch
 from passmgr.analysis.intervals import LiveRange
 from passmgr.analysis.segments import union
 from passmgr.cost.prices import ValuePrices, copies_go_through_memory
@@ -58,7 +58,9 @@ class Siblings:
         self.definition_frequency: Final = definition_frequency
         self.prices: Final = prices
         self.definitions: list[Instruction] = []  # of the original
-        self.repeatable: list[Instruction] = []  # those that can stand in for a reload
+        self.may_be_undefined = False  # one is an IMPLICIT_DEF
+        self.definition_search: DefinitionSearch | None = None  # once it is needed
+        self.repeatable: Final[set[int]] = set()  # those that can stand in for a reload
         self.availabilities: Final[dict[int, Availability]] = {}  # of those, once asked for
         self.is_recomputed = False  # one does stand in
         self.bias = 1.0  # on its members' weights; the attempts of `effort` vary it
