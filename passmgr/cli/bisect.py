@@ -48,11 +48,13 @@ def command(
     With two folders of logs, it first finds the object. COMMAND then gets a folder of objects, from
     which passmgr-cc takes its outputs.
     """
+    from passmgr.core.support.atomic import derived_from
     from passmgr.core.support.errors import UsageError
     from passmgr.driver.files import FINISHED_SUFFIXES, temporary_folder
     from passmgr.driver.request import PipelineChoice
     from passmgr.inspect.whatif.bisect import Bisection, CommandTest
     from passmgr.inspect.whatif.bisect_build import BuildBisection
+    from passmgr.log.folder import logs_at
     from passmgr.log.reader import LogReader
 
     is_build = good_path.is_dir() or bad_path.is_dir()
@@ -65,7 +67,8 @@ def command(
     choice = PipelineChoice(source=pipeline, plugin_files=plugin_files or ())
     rules: dict[str, Any] = {"choice": choice, "llvm": llvm, "trusted": trust_log}
     place: dict[str, str] = {}
-    with temporary_folder() as folder, shared.plugin_output_diverted():
+    sources = logs_at(good_path) + logs_at(bad_path)
+    with derived_from(sources), temporary_folder() as folder, shared.plugin_output_diverted():
         if is_build:
             test = CommandTest(words, output or folder)
             found = BuildBisection(good_path, bad_path, test.path, test.run, **rules).run()

@@ -26,9 +26,9 @@ def command(
     from passmgr.core.support.memory import collect_garbage_seldom
     from passmgr.driver.request import PipelineChoice
     from passmgr.learn.frameworks.dataset import write_dataset
-    from passmgr.log.folder import logs_in
+    from passmgr.log.folder import logs_at
 
-    found = [file for path in logs for file in (logs_in(path) if path.is_dir() else [path])]
+    found = [file for path in logs for file in logs_at(path)]
     files = list({file.resolve(): file for file in found}.values())
     reading.require_output(output, kinds.DATASET, *files)
     choice = PipelineChoice(pipeline, "default", plugin_files=plugin_files or ())

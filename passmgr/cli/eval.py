@@ -11,6 +11,7 @@ from typer import Option
 
 from passmgr.cli import learning, reading, shared
 from passmgr.core.passes.names import LLVM
+from passmgr.core.support.atomic import derived_from
 from passmgr.core.support.memory import collect_garbage_seldom
 
 if TYPE_CHECKING:
@@ -69,7 +70,8 @@ def command(
             for name, each in named.items()
         ]
         bound = _total_bound(corpus, placement) if gap else None
-        comparisons = evaluate(corpus, contenders, placement, top)
+        with derived_from(learning.files_of(corpus)):  # an advisor may write a training log
+            comparisons = evaluate(corpus, contenders, placement, top)
     functions = comparisons[0].ties
     if as_json:
         results = [asdict(each) for each in comparisons]

@@ -35,7 +35,11 @@ def placement(jobs: int, scheduler: str | None) -> WorkerChoice:
 
 
 def require_output(output: Path, kind: Kind, corpus: Corpus) -> None:
-    reading.require_output(output, kind, *(log.path for log in corpus.logs), *corpus.training_logs)
+    reading.require_output(output, kind, *files_of(corpus))
+
+
+def files_of(corpus: Corpus) -> list[Path]:
+    return [log.path for log in corpus.logs] + list(corpus.training_logs)
 
 
 def comparison_table(

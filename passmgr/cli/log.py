@@ -10,6 +10,7 @@ import typer
 
 from passmgr.cli import reading
 from passmgr.core.support import file_kinds as kinds
+from passmgr.core.support.atomic import derived_from
 
 if TYPE_CHECKING:
     from passmgr.log.format import Header
@@ -107,7 +108,8 @@ def stats(
         if remarks is not None:
             from passmgr.inspect.report.remarks import write_remarks
 
-            write_remarks(log, entries, remarks)
+            with derived_from([path]):
+                write_remarks(log, entries, remarks)
     if as_json:
         reading.print_json(figures)
     else:

@@ -47,7 +47,7 @@ def command(
     as_json: shared.AsJson = False,
 ) -> None:
     """Learn a policy from decision logs, starting from any training logs among them."""
-    from passmgr.core.support.atomic import write_atomically
+    from passmgr.core.support.atomic import derived_from, write_atomically
     from passmgr.driver.request import PipelineChoice
     from passmgr.learn.jobs.contender import Compiler, contender_for
     from passmgr.learn.jobs.corpus import read_corpus
@@ -80,9 +80,10 @@ def command(
             raise UsageError(f"{who} never asks '{min(never)}'. Choose {' or '.join(possible)}.")
         asked = tuple(name for name in possible if not questions or name in questions)
         model, comparison = train(corpus, base, TrainingPlan(steps, batch, seed, asked), placement)
-    write_atomically(output, to_json(model).encode())
-    if compiled:
-        write_atomically(compiled, to_python(model).encode())
+    with derived_from(learning.files_of(corpus)):
+        write_atomically(output, to_json(model).encode())
+        if compiled:
+            write_atomically(compiled, to_python(model).encode())
     if as_json:
         result = {"weighting": corpus.weighting.name, "result": asdict(comparison)}
         reading.print_json({"model": str(output), **result})

@@ -48,7 +48,7 @@ def command(
     as_json: shared.AsJson = False,
 ) -> None:
     """Search an advisor's options, and write the best pipeline."""
-    from passmgr.core.support.atomic import write_atomically
+    from passmgr.core.support.atomic import derived_from, write_atomically
     from passmgr.driver.request import PipelineChoice
     from passmgr.learn.jobs.contender import Compiler
     from passmgr.learn.jobs.corpus import read_corpus
@@ -62,9 +62,10 @@ def command(
         corpus = read_corpus(logs)
         learning.require_output(output, kinds.PIPELINE, corpus)
         search = Search(options or (), trials, seed, ratio)
-        best = tune(corpus, choice, search, placement, Compiler(llvm, trust_log))
-    tuned = replace(best.pipeline, name=f"{best.pipeline.name}-tuned")
-    write_atomically(output, tuned.to_yaml().encode())
+        with derived_from(learning.files_of(corpus)):
+            best = tune(corpus, choice, search, placement, Compiler(llvm, trust_log))
+            tuned = replace(best.pipeline, name=f"{best.pipeline.name}-tuned")
+            write_atomically(output, tuned.to_yaml().encode())
     if as_json:
         result = {"weighting": corpus.weighting.name, "result": asdict(best.comparison)}
         reading.print_json({"pipeline": str(output), "options": best.values, **result})

@@ -29,9 +29,9 @@ def header_of(context: Context, **fields: Any) -> Header:
 
 
 @contextmanager
-def recording(path: Path, header: Header, source: str | None = None) -> Iterator[LogWriter]:
+def recording(path: Path, header: Header) -> Iterator[LogWriter]:
     """The block calls the writer's `finish`."""
-    log = LogWriter(path, header, source=source)
+    log = LogWriter(path, header)
     try:
         yield log
     except BaseException as error:

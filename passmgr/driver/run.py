@@ -10,7 +10,7 @@ from pathlib import Path
 from passmgr.advice.provider import AdvisorAnalysis
 from passmgr.core.manager.manager import PassManager
 from passmgr.core.passes.names import IR_STAGES, LLVM
-from passmgr.core.support.atomic import atomic_output, writing
+from passmgr.core.support.atomic import atomic_output, derived_from, writing
 from passmgr.core.support.diagnostics import get_logger
 from passmgr.core.support.errors import PassmgrError, UsageError
 from passmgr.driver.conversation import Conversation
@@ -40,6 +40,7 @@ def run(request: RunRequest) -> RunSummary:
     check_files(request.input, request.output, request.record)
     with ExitStack() as cleanup:
         if LOG_SUFFIX in Path(request.input).suffixes[-2:]:  # LOG.pmlog.partial too
+            cleanup.enter_context(derived_from([request.input]))
             return _Run(request, cleanup).on_log(cleanup.enter_context(LogReader(request.input)))
         source = Source.of(request)
         if source.is_mir:
@@ -210,14 +211,12 @@ class _Run:
 
     def _open_derived_log(self, old: LogReader, llvm_version: str) -> None:
         derived = {"command": "run", "log": Path(old.path).name}
-        self._open_log(llvm_version, old.header.triple, old.header.input, old.path, derived=derived)
+        self._open_log(llvm_version, old.header.triple, old.header.input, derived=derived)
         if self._log:
             for note in old.notes():
                 self._log.note(note)
 
-    def _open_log(
-        self, llvm_version: str, triple: str, input: str, old: str | None = None, **fields: object
-    ) -> None:
+    def _open_log(self, llvm_version: str, triple: str, input: str, **fields: object) -> None:
         request, manager = self._request, self._manager
         if request.record is None:
             return
@@ -225,7 +224,7 @@ class _Run:
         header = header_of(
             manager.context, llvm_version=llvm_version, triple=triple, input=input, **fields
         )
-        self._log = self._cleanup.enter_context(recording(request.record, header, old))
+        self._log = self._cleanup.enter_context(recording(request.record, header))
 
     def _finish(self, output: bytes | None) -> RunSummary:
         path = self._request.output

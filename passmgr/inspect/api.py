@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from passmgr.core.support.atomic import derived_from
 from passmgr.inspect.explain.explanation import Explanation
 from passmgr.inspect.query.diff import diff_logs
 from passmgr.inspect.query.events import Event, named_events
@@ -84,7 +85,8 @@ class Log:
     def remarks(self, path: _Path) -> None:
         from passmgr.inspect.report.remarks import write_remarks
 
-        write_remarks(self._reader, self._reader.entries, path)
+        with derived_from([self._reader.path]):
+            write_remarks(self._reader, self._reader.entries, path)
 
     def report(
         self, path: _Path, other: Log | None = None, *, sources: Sequence[_Path] = ()
@@ -149,7 +151,8 @@ class LoggedFunction:
         context = context_for(self._reader.header.triple, pipeline, settings, plugins)
         if advisor is not None or options:
             context = with_advisor(context, advisor or context.pipeline.advisor.name, options)
-        recorded, score = allocate_afresh(self._recorded, context)
+        with derived_from([self._reader.path]):  # the advisor may write a training log
+            recorded, score = allocate_afresh(self._recorded, context)
         return LoggedFunction(self._reader, recorded, context, score)
 
     def save(self, path: _Path, *, whole: bool = False) -> None:

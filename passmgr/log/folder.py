@@ -21,12 +21,17 @@ def logs_in(folder: str | os.PathLike[str]) -> list[Path]:
     return files
 
 
+def logs_at(path: Path) -> list[Path]:
+    """The log itself, or those of the folder."""
+    return logs_in(path) if path.is_dir() else [path]
+
+
 class LogFolder:
     """Every `.pmlog` in or below a folder. A build can have thousands, so one is open at a time."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = os.fspath(path)
-        files = logs_in(path)
+        self.files = files = logs_in(path)
         self.entries: list[FunctionEntry] = []  # here an `offset` is an index into `_places`
         self._places: list[tuple[Path, FunctionEntry]] = []
         self._problems: list[str] = []
@@ -74,3 +79,7 @@ Logs = LogReader | LogFolder
 
 def open_logs(path: Path) -> Logs:
     return LogFolder(path) if path.is_dir() else LogReader(path)
+
+
+def files_of(logs: Logs) -> list[Path]:
+    return logs.files if isinstance(logs, LogFolder) else [Path(logs.path)]

@@ -10,7 +10,13 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from passmgr.core.support.atomic import is_special, write_all, writing
+from passmgr.core.support.atomic import (
+    create_successor,
+    derived_from,
+    is_special,
+    write_all,
+    writing,
+)
 from passmgr.core.support.errors import PassmgrError
 from passmgr.core.support.file_kinds import LOG, require_output
 from passmgr.log import format as fmt
@@ -57,8 +63,8 @@ class LogWriter:
             if self._special:
                 self._growing, self._file = os.fspath(path), open(path, "wb", buffering=0)  # noqa: SIM115
             else:
-                mode = _mode_of(source) & _mode_of(self._place) | 0o600
-                self._growing, self._file = claim_partial(self._place, mode)
+                with derived_from([source] if source else []):
+                    self._growing, self._file = claim_partial(self._place)
         identity = {"format": fmt.FORMAT_NAME, "version": fmt.FORMAT_VERSION}
         try:
             self._write({"type": "header", **identity, **_plain_fields(header)})
@@ -200,22 +206,18 @@ class LogWriter:
         return offset
 
 
-def _mode_of(path: str | None) -> int:
-    return os.stat(path).st_mode & 0o666 if path and os.path.exists(path) else 0o666
-
-
 def _plain_fields(record: Header | EmbeddedModule | Note) -> dict[str, Any]:
     return {name: make_plain(value) for name, value in vars(record).items()}
 
 
-def claim_partial(path: str, mode: int) -> tuple[str, BinaryIO]:
+def claim_partial(path: str) -> tuple[str, BinaryIO]:
     """A new file, which is this run's until it is closed. What ended runs left is removed."""
     names = (f"{path}{f'.{number}' if number > 1 else ''}.partial" for number in count(1))
     while True:
         name = next(names)
         _remove_if_abandoned(name)
         try:
-            descriptor = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+            descriptor = create_successor(name, path)
         except FileExistsError:
             continue
         if _lock(name, descriptor):

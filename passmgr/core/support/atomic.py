@@ -1,4 +1,7 @@
-"""Outputs that appear whole or not at all. A file already at the place survives any failure."""
+"""Outputs that appear whole or not at all. A file already at the place survives any failure.
+
+An output is open to nobody who cannot read the files that it is derived from.
+"""
 
 from __future__ import annotations
 
@@ -7,11 +10,64 @@ import errno
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from passmgr.core.support.errors import PassmgrError
+
+
+class _Access(NamedTuple):
+    mode: int
+    group: int
+
+
+_sources: ContextVar[frozenset[_Access]] = ContextVar("sources", default=frozenset())
+
+
+@contextlib.contextmanager
+def derived_from(files: Iterable[str | os.PathLike[str]]) -> Iterator[None]:
+    """Each output that is begun within it, by a plugin too, is as private as all these files."""
+    token = _sources.set(_sources.get().union(map(_access_to, files)))
+    try:
+        yield
+    finally:
+        _sources.reset(token)
+
+
+def _access_to(path: str | os.PathLike[str]) -> _Access:
+    try:
+        status = os.stat(path)
+    except OSError:  # it has gone since it was read, so nothing says who else may see it
+        return _Access(0o600, -1)
+    return _Access(stat.S_IMODE(status.st_mode), status.st_gid)
+
+
+def create_successor(name: str | os.PathLike[str], output: str | os.PathLike[str]) -> int:
+    """Open a new file that is to become `output`. From the start it has its final permissions."""
+    replaces = os.path.isfile(output)
+    mode = _access_to(output).mode | 0o600 if replaces else 0o666
+    mode &= _allowed_in(os.path.dirname(name) or os.curdir)
+    descriptor = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+    if replaces:  # the umask has no say then
+        with contextlib.suppress(OSError):  # some file systems have no permissions
+            os.fchmod(descriptor, mode)
+    return descriptor
+
+
+def _allowed_in(folder: str) -> int:
+    """The permissions that the sources leave to a new file there."""
+    status = os.stat(folder)
+    group = status.st_gid if status.st_mode & stat.S_ISGID else os.getegid()
+    allowed = 0o777
+    for source in _sources.get():
+        members, others = source.mode >> 3 & 0o6, source.mode & 0o6
+        if source.group != group:  # anyone may be in one of the two groups and not in the other
+            members = others = members & others
+        readers = members << 3 | others
+        allowed &= 0o700 | readers | (readers & 0o044) >> 2  # who may read may also execute
+    return allowed
 
 
 def cannot_write(path: str | os.PathLike[str], error: OSError) -> PassmgrError:
@@ -68,14 +124,6 @@ def _obstacle(path: str | os.PathLike[str]) -> int:
     return 0 if os.access(folder, os.W_OK | os.X_OK) else errno.EACCES
 
 
-def move_into_place(temporary: Path, path: str | os.PathLike[str]) -> None:
-    """Rename over the file that `path` means, through any link, and keep its permissions."""
-    target = os.path.realpath(path)
-    with contextlib.suppress(FileNotFoundError):
-        shutil.copymode(target, temporary)
-    os.replace(temporary, target)
-
-
 @contextlib.contextmanager
 def atomic_output(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Give a temporary file to fill, which becomes `path` unless the block raises."""
@@ -89,7 +137,7 @@ def atomic_output(path: str | os.PathLike[str]) -> Iterator[Path]:
                 with open(temporary, "rb") as source, open(path, "wb") as sink:
                     shutil.copyfileobj(source, sink)
             else:
-                move_into_place(temporary, path)
+                os.replace(temporary, os.path.realpath(path))
     finally:
         temporary.unlink(missing_ok=True)
 
@@ -108,5 +156,5 @@ def _create_temporary(path: str | os.PathLike[str], special: bool) -> Path:
         folder = Path(os.path.realpath(path)).parent
     temporary = folder / f".passmgr-{os.urandom(6).hex()}.tmp"
     with writing(path):
-        temporary.touch(0o666, exist_ok=False)  # mkstemp would make the output private
+        os.close(create_successor(temporary, path))
     return temporary

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from passmgr.core.passes.names import LLVM
-from passmgr.core.support.atomic import write_atomically
+from passmgr.core.support.atomic import derived_from, write_atomically
 from passmgr.core.support.diagnostics import get_logger
 from passmgr.core.support.errors import PassmgrError, UsageError
 from passmgr.driver.conversation import Conversation, Handover
@@ -40,7 +40,7 @@ def replay(
     if partial and output:
         raise UsageError("--partial cannot write an output, which needs every function.")
     check_files(path, output)
-    with LogReader(path) as log:
+    with LogReader(path) as log, derived_from([path]):
         if not partial:
             log.require_whole("`passmgr replay --partial` replays the functions that are whole.")
         elif problem := log.problem():

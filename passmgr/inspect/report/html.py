@@ -13,12 +13,12 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from passmgr.core.support.atomic import write_atomically
+from passmgr.core.support.atomic import derived_from, write_atomically
 from passmgr.core.support.file_kinds import PAGE, require_output
 from passmgr.inspect.query.text import one_line
 from passmgr.inspect.report.contents import contents_of
 from passmgr.inspect.report.sources import require_folders
-from passmgr.log.folder import Logs
+from passmgr.log.folder import Logs, files_of
 
 _SCRIPTS = (
     *("parts.js", "address.js", "state.js", "chart.js", "timeline.js", "story.js", "pane.js"),
@@ -36,8 +36,10 @@ def write_report(
     """Return how many functions the page has."""
     require_output(path, PAGE)
     require_folders(source_folders)
-    data = contents_of([log] if other is None else [log, other], names, source_folders)
-    write_atomically(path, _page(f"Register allocation of {log.header.input}", data).encode())
+    logs = [log] if other is None else [log, other]
+    with derived_from(file for each in logs for file in files_of(each)):
+        data = contents_of(logs, names, source_folders)
+        write_atomically(path, _page(f"Register allocation of {log.header.input}", data).encode())
     return len(data["functions"])
 
 

@@ -12,7 +12,7 @@ from passmgr.advice import features as names
 from passmgr.advice.questions import TOPICS
 from passmgr.core.manager.schedule import Context
 from passmgr.core.passes.names import LLVM
-from passmgr.core.support.atomic import atomic_output, writing
+from passmgr.core.support.atomic import atomic_output, derived_from, writing
 from passmgr.core.support.diagnostics import get_logger
 from passmgr.core.support.errors import PassmgrError
 from passmgr.driver.request import PipelineChoice
@@ -47,6 +47,7 @@ def write_dataset(
             _require_usable(log)
     rows = (row for path in logs for row in _rows_of(path, choice, trusted, summary))
     with (
+        derived_from(logs),
         atomic_output(output) as temporary,
         writing(output),
         open(temporary, "wb") as file,

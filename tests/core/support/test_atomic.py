@@ -4,7 +4,12 @@ import threading
 
 import pytest
 
-from passmgr.core.support.atomic import atomic_output, require_writable, write_atomically
+from passmgr.core.support.atomic import (
+    atomic_output,
+    derived_from,
+    require_writable,
+    write_atomically,
+)
 from passmgr.core.support.errors import PassmgrError
 
 
@@ -31,6 +36,34 @@ def test_a_link_is_written_through_and_its_file_keeps_its_permissions(tmp_path):
     write_atomically(link, b"new")
     assert link.is_symlink()
     assert (real.read_bytes(), stat.S_IMODE(real.stat().st_mode)) == (b"new", 0o600)
+
+
+@pytest.mark.parametrize(
+    ("sources", "existing", "expected"),
+    [
+        ([0o644, 0o600], 0o666, 0o600),
+        ([0o440], 0o755, 0o750),
+        ([0o644], 0o600, 0o600),
+        ([], 0o666, 0o666),
+    ],
+)
+def test_an_output_is_never_more_open_than_its_sources(tmp_path, sources, existing, expected):
+    files = [tmp_path / str(number) for number in range(len(sources) + 1)]
+    for file, mode in zip(files, [existing, *sources], strict=True):
+        file.touch()
+        file.chmod(mode)
+    with derived_from(files[1:]), atomic_output(files[0]) as temporary:
+        assert stat.S_IMODE(temporary.stat().st_mode) == expected
+    assert stat.S_IMODE(files[0].stat().st_mode) == expected
+
+
+def test_a_group_that_may_read_the_source_does_not_pass_that_to_another(tmp_path, monkeypatch):
+    source = tmp_path / "source"
+    source.touch(0o640)
+    monkeypatch.setattr(os, "getegid", lambda: source.stat().st_gid + 1)
+    with derived_from([source]):
+        write_atomically(tmp_path / "output", b"secret")
+    assert stat.S_IMODE((tmp_path / "output").stat().st_mode) == 0o600
 
 
 def test_a_pipe_is_written_and_not_replaced(tmp_path):
