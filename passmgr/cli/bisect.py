@@ -50,7 +50,7 @@ def command(
     """
     from passmgr.core.support.atomic import derived_from
     from passmgr.core.support.errors import UsageError
-    from passmgr.driver.files import FINISHED_SUFFIXES, temporary_folder
+    from passmgr.driver.files import FINISHED_SUFFIXES, kind_of, temporary_folder
     from passmgr.driver.request import PipelineChoice
     from passmgr.inspect.whatif.bisect import Bisection, CommandTest
     from passmgr.inspect.whatif.bisect_build import BuildBisection
@@ -61,8 +61,8 @@ def command(
     if is_build:
         _require_folders(good_path, bad_path, output)
     elif output is not None:
-        if output.suffix not in FINISHED_SUFFIXES:
-            raise UsageError(f"bisect builds a .o or a .s file, not '{output}'.")
+        if kind_of(output) not in FINISHED_SUFFIXES:
+            raise UsageError(f"bisect builds a .o, .obj or .s file, not '{output}'.")
         reading.require_output(output, kinds.code_of(output.suffix), good_path, bad_path)
     choice = PipelineChoice(source=pipeline, plugin_files=plugin_files or ())
     rules: dict[str, Any] = {"choice": choice, "llvm": llvm, "trusted": trust_log}
@@ -78,7 +78,7 @@ def command(
             test = CommandTest(words, output or folder / "bisect.o")
             with LogReader(good_path) as good, LogReader(bad_path) as bad:
                 culprit = Bisection(
-                    good, bad, test, suffix=test.path.suffix, allow_mir=allow_mir, **rules
+                    good, bad, test, suffix=kind_of(test.path), allow_mir=allow_mir, **rules
                 ).run()
     if as_json:
         reading.print_json({**place, **culprit.to_data()})

@@ -32,7 +32,9 @@ Format = Annotated[LogFormat, Option(help="The form of diagnostics.")]
 Llvm = Annotated[str | None, Option(metavar="VERSION_OR_DIR", help="The LLVM to use.")]
 Output = Annotated[
     Path | None,
-    Option("-o", "--output", metavar="OUT", readable=False, help="A .o, .s, .mir or .ll file."),
+    Option(
+        "-o", "--output", metavar="OUT", readable=False, help="A .o, .obj, .s, .mir or .ll file."
+    ),
 ]
 PluginFiles = Annotated[
     list[Path] | None, Option("--plugin", metavar="FILE.py", help="Load this plugin too.")

@@ -14,8 +14,13 @@ from passmgr.core.support.file_kinds import LOG, code_of, require_output
 from passmgr.core.support.scratch import ScratchFolder
 
 LOG_SUFFIX: Final = ".pmlog"
-OUTPUT_SUFFIXES: Final = (".o", ".s", ".mir", ".ll")
+OUTPUT_SUFFIXES: Final = (".o", ".obj", ".s", ".mir", ".ll")
 FINISHED_SUFFIXES: Final = (".o", ".s")  # these need every function allocated
+
+
+def kind_of(output: Path) -> str:
+    """What to write there, as a suffix. Every object is ".o"."""
+    return ".o" if output.suffix == ".obj" else output.suffix
 
 
 def check_files(input: str, output: Path | None, record: Path | None = None) -> None:

@@ -34,6 +34,9 @@ from passmgr.llvm.program import (
 from passmgr.llvm.toolchain import Toolchain, find_toolchain
 
 _DEFAULT_FLAGS: Final = ("-O2", "-fPIC")
+# Clang refuses -fPIC there, where it is not a choice. The second keeps the time out of the object.
+_WINDOWS_FLAGS: Final = ("-O2", "-mno-incremental-linker-compatible")
+_WINDOWS: Final = r"-(?:windows|win32|mingw|cygwin)"
 _OWN_CHOICE: Final = "passmgr's own -o chooses the output, by its suffix."
 
 
@@ -63,7 +66,9 @@ class Source:
             cpu_flag = flag_for_cpu(toolchain, triple, request.cpu)
             # llc has one spelling for all targets.
             flags.insert(0, f"-mcpu={request.cpu}" if path.suffix == ".mir" else cpu_flag)
-        return cls(request, toolchain, triple, [*_DEFAULT_FLAGS, *flags])
+        is_for_windows = re.search(_WINDOWS, triple) and path.suffix != ".mir"  # llc needs telling
+        defaults = _WINDOWS_FLAGS if is_for_windows else _DEFAULT_FLAGS
+        return cls(request, toolchain, triple, [*defaults, *flags])
 
     @property
     def is_mir(self) -> bool:

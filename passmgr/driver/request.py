@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from passmgr.core.manager.controls import RunControls
+from passmgr.driver.files import kind_of
 
 
 @dataclass(frozen=True)
@@ -36,4 +37,4 @@ class RunRequest:
 
     @property
     def suffix(self) -> str | None:
-        return self.kind or (self.output.suffix if self.output else None)
+        return self.kind or (kind_of(self.output) if self.output else None)

@@ -13,6 +13,11 @@ from passmgr.core.passes.names import IR_STAGES, LLVM
 from passmgr.core.support.atomic import atomic_output, derived_from, writing
 from passmgr.core.support.diagnostics import get_logger
 from passmgr.core.support.errors import PassmgrError, UsageError
+from passmgr.driver.allocated_mir import (
+    MirConversation,
+    require_no_stage_done,
+    require_unallocated_log,
+)
 from passmgr.driver.conversation import Conversation
 from passmgr.driver.files import FINISHED_SUFFIXES, LOG_SUFFIX, check_files, temporary_folder
 from passmgr.driver.from_log.embedded import as_module, embedded_program, require_complete
@@ -26,10 +31,11 @@ from passmgr.driver.request import RunRequest
 from passmgr.driver.scheduling import generator_for, make_manager, stops_early
 from passmgr.driver.stage_runner import StageRunner
 from passmgr.driver.summary import RunSummary
+from passmgr.driver.time_stamp import time_stamp_in
 from passmgr.llvm.codegen import CodeGenerator, require_steerable, require_usable_options
 from passmgr.llvm.jobs import Job
 from passmgr.llvm.process import Channel, ToolFailed
-from passmgr.llvm.program import CONTRACT, Program, ir_text
+from passmgr.llvm.program import CONTRACT, MIR, Program, ir_text
 from passmgr.llvm.toolchain import Toolchain
 from passmgr.log.format import digest
 from passmgr.log.reader import LogReader
@@ -122,6 +128,7 @@ class _Run:
             old.require_whole("`passmgr replay --partial` goes through those.")
         if problem := old.problem():
             get_logger().warning(f"it may lack some functions: {problem}")
+        require_unallocated_log(old)
         self._schedule(header.triple, has_ir=False)
         if request.output is None and not self._llvm_allocates:
             self._open_derived_log(old, header.llvm_version)
@@ -140,12 +147,17 @@ class _Run:
         self._require_greedy(toolchain, program.optimises)
         generator = self._generator(toolchain, self._cleanup.enter_context(temporary_folder()))
         program = replace(program, inserted=generator.inserted)
+        if program.format == MIR:
+            require_no_stage_done(program.data, program.inserted, request.input)
         if self._log:
             self._log.module(as_module(program, request.suffix or ""))
         if request.suffix != ".ll":
             with manager, generator.on_program(program) as tool:
                 records = Records(old, Start(manager.context, request.controls)) if old else None
-                self._generate(Conversation(tool, self._log), records)
+                if program.format == MIR:
+                    self._generate(MirConversation(tool, self._log, request.input), records)
+                else:
+                    self._generate(Conversation(tool, self._log), records)
         return self._finish(self._output_of(generator, program))
 
     def _schedule(self, triple: str, *, has_ir: bool) -> None:
@@ -236,6 +248,6 @@ class _Run:
                 with writing(path):
                     unfinished.write_bytes(output)
                 if self._log:
-                    self._log.finish(digest(output))
+                    self._log.finish(digest(output), time_stamp_in(output))
         self._summary.timings = self._manager.timings()
         return self._summary

@@ -83,6 +83,7 @@ class CodeGenerator:
 
     @property
     def output(self) -> Path:
+        """A file even if no code is wanted: a tool may replace or remove what it is to write."""
         return self.workspace / f"output{self.suffix or ''}"
 
     def on_job(self, job: Job, *, before_vectorize: bool, as_text: bool) -> ToolProcess:
@@ -205,8 +206,10 @@ class CodeGenerator:
     def _through_driver(self, program: Program) -> list[str]:
         """A log of format 1 has the driver's flags in place of the settings."""
         action = {".o": ["-c"], None: ["-S", "-Xclang", "-emit-codegen-only"]}
+        unwanted = str(self.workspace / "unwanted.dwo")  # those logs name the null device for it
+        flags = [unwanted if flag == os.devnull else flag for flag in program.flags]
         return [
-            *(self.toolchain.tool("clang"), f"--target={program.triple}", *program.flags),
+            *(self.toolchain.tool("clang"), f"--target={program.triple}", *flags),
             *(NO_DEVICE_LIBRARY, "-Qunused-arguments", "-w"),
             # Clang would take a place in the source for one in the bitcode, and quote that.
             *("-fno-caret-diagnostics", "-fno-show-source-location"),
@@ -219,15 +222,14 @@ class CodeGenerator:
     def _allocate_mir(self, program: Program, allocated: Path) -> list[str]:
         own = ",".join(self.inserted.passes) or "passmgr"
         passes = _STEERED_PASSES if self.steering else own
-        destination = str(allocated) if self.suffix else os.devnull
-        return [*self._llc(program), f"-run-pass={passes}", "-o", destination]
+        return [*self._llc(program), f"-run-pass={passes}", "-o", str(allocated)]
 
     def _resume_mir(self, program: Program) -> list[str]:
         """LLVM has passes of its own between inserted stages, so its pipeline runs from there."""
         return [
             *(*self._llc(program), f"-start-before={self.inserted.mir_start}"),
             *(*self._llvm_options(), f"-filetype={'obj' if self.suffix == '.o' else 'asm'}"),
-            *("-o", str(self.output) if self.suffix else os.devnull),
+            *("-o", str(self.output)),
         ]
 
     def _emit_mir(self, program: Program) -> list[str]:

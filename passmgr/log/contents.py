@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import contextlib
 from dataclasses import dataclass, field
-from typing import Any, BinaryIO, Final
+from typing import Annotated, Any, BinaryIO, Final
 
 import msgpack
+import msgspec
 
 from passmgr.log import framing
 from passmgr.log.format import End, FunctionEntry
 from passmgr.log.framing import SEAL_KEY, BadRecord, CutRecord, Fields, checked, read_frame
 
 _PEEKED_BYTES: Final = 1 << 12
+_TimeStamp = Annotated[int, msgspec.Meta(ge=0, lt=1 << 32)]
 
 
 @dataclass(frozen=True)
@@ -128,7 +130,11 @@ def _enter(found: Contents, fields: Fields) -> None:
 
 
 def _index(fields: Fields) -> Contents:
-    end = End(fields.get("output_hash", str, type(None)), fields.get("error", str, type(None)))
+    end = End(
+        fields.get("output_hash", str, type(None)),
+        fields.get("error", str, type(None)),
+        checked(fields.get("time_stamp", int), _TimeStamp) if "time_stamp" in fields else 0,
+    )
     rows = [row[:3] for row in checked(fields.get("functions", list), list[list[Any]])]
     functions = [FunctionEntry(*row) for row in checked(rows, list[tuple[str, str, int]])]
     known = {kind: each for kind, each in fields.get("records", dict).items() if kind in _INDEXED}

@@ -105,3 +105,4 @@ def function_count(entries: Iterable[FunctionEntry]) -> int:
 class End:
     output_hash: str | None  # None if the run wrote no output
     error: str | None  # why the run failed
+    time_stamp: int = 0  # in the output's header, if it is a Windows object that has one

@@ -20,7 +20,7 @@ from passmgr.core.support.atomic import (
 from passmgr.core.support.errors import PassmgrError
 from passmgr.core.support.file_kinds import LOG, require_output
 from passmgr.log import format as fmt
-from passmgr.log.format import EmbeddedModule, Header, LogError, Note, digest
+from passmgr.log.format import EmbeddedModule, End, Header, LogError, Note, digest
 from passmgr.log.framing import Packed, seal
 from passmgr.log.journal import pack_events
 from passmgr.log.plain import make_plain
@@ -123,11 +123,11 @@ class LogWriter:
         snapshot, events = recorded.snapshot_bytes, recorded.event_bytes
         self._function(recorded.name, recorded.stage, snapshot, events, recorded.result_hash)
 
-    def finish(self, output_hash: str | None = None) -> None:
-        """End the log. `output_hash` is the `digest` of the file that the run wrote."""
+    def finish(self, output_hash: str | None = None, time_stamp: int = 0) -> None:
+        """End the log. The arguments are of the file that the run wrote, as `End` has them."""
         if self._file.closed:
             return
-        self._end(output_hash, None)
+        self._end(End(output_hash, None, time_stamp))
         with writing(self.path):
             if not self._special:  # while the open file keeps other runs from taking it
                 os.replace(self._growing, self._place)
@@ -143,7 +143,7 @@ class LogWriter:
             return None
         if not self._torn:
             with contextlib.suppress(PassmgrError):
-                self._end(None, make_plain(message))
+                self._end(End(None, make_plain(message)))
         with contextlib.suppress(OSError):
             self._file.close()
         self.kept_at = Path(self._growing)
@@ -174,12 +174,13 @@ class LogWriter:
         }
         self._functions.append((name, stage, self._write(fields)))
 
-    def _end(self, output_hash: str | None, error: str | None) -> None:
+    def _end(self, end: End) -> None:
         self._write(
             {
                 "type": "end",
-                "output_hash": output_hash,
-                "error": error,
+                "output_hash": end.output_hash,
+                "error": end.error,
+                **({"time_stamp": end.time_stamp} if end.time_stamp else {}),
                 "functions": self._functions,
                 "records": self._others,
                 "start": self._size.to_bytes(8, "big"),

@@ -11,10 +11,11 @@ from passmgr.core.support.atomic import derived_from, write_atomically
 from passmgr.core.support.diagnostics import get_logger
 from passmgr.core.support.errors import PassmgrError, UsageError
 from passmgr.driver.conversation import Conversation, Handover
-from passmgr.driver.files import FINISHED_SUFFIXES, check_files, temporary_folder
+from passmgr.driver.files import FINISHED_SUFFIXES, check_files, kind_of, temporary_folder
 from passmgr.driver.from_log.embedded import embedded_program, require_complete
 from passmgr.driver.from_log.first_contract import require_no_miscompile
 from passmgr.driver.from_log.same_code import takes_patch
+from passmgr.driver.time_stamp import with_recorded_time
 from passmgr.llvm.codegen import CodeGenerator, Steering
 from passmgr.llvm.program import ir_text
 from passmgr.log.format import FunctionEntry, digest, function_count
@@ -47,8 +48,9 @@ def replay(
             get_logger().warning(problem)
         if output is None:
             return ReplaySummary(_rebuild_functions(log))
-        content = _compile(log, output.suffix, llvm, trust_log, allow_mir)
-        same_bytes = _compare_with_recorded(log, output.suffix, content)
+        content = _compile(log, kind_of(output), llvm, trust_log, allow_mir)
+        content = with_recorded_time(content, log)
+        same_bytes = _compare_with_recorded(log, kind_of(output), content)
         write_atomically(output, content)
         return ReplaySummary(
             0 if output.suffix == ".ll" else function_count(log.entries), same_bytes

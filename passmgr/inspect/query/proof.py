@@ -11,6 +11,7 @@ from passmgr.check.checker import check_stage
 from passmgr.core.passes.names import LLVM
 from passmgr.core.passes.target import Target
 from passmgr.core.plugins.registry import Registry
+from passmgr.driver.allocated_mir import require_unallocated_log
 from passmgr.log.format import LogError
 from passmgr.log.reader import LogReader
 from passmgr.log.recorded import RecordedFunction
@@ -38,6 +39,7 @@ class Prover:
             )
         if header.stopped_early and not log.entries:
             raise LogError(f"{log.path} cannot be proved: its run stopped before allocation.")
+        require_unallocated_log(log)
         registry = Registry.discover(plugin_files)
         self._target: Target | None = registry.find_target(header.triple)
         self._advice = f"Install its plugin, or load it with --plugin.{registry.broken_note()}"
