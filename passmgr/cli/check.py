@@ -2,48 +2,42 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from passmgr.cli import reading, shared
+from passmgr.core.support.errors import PassmgrError
+
+if TYPE_CHECKING:
+    from passmgr.log.format import FunctionEntry
+    from passmgr.log.reader import LogReader
 
 
 def command(
-    path: reading.Log,
+    path: reading.LogOrFolder,
     functions: reading.Functions = None,
     stage: reading.Stage = None,
     plugin_files: shared.PluginFiles = None,
     partial: reading.Partial = False,
     as_json: reading.Json = False,
 ) -> None:
-    """Prove each allocation in a log again."""
-    from passmgr.core.support.errors import PassmgrError
-    from passmgr.inspect.query.proof import Prover
+    """Prove each allocation in a log or folder again."""
     from passmgr.inspect.query.selection import select_entries
+    from passmgr.log.folder import each_log
     from passmgr.log.format import function_count
 
     results: list[dict[str, Any]] = []
-    with reading.open_whole(path, partial) as log, shared.plugin_output_diverted():
-        prover = Prover(log, plugin_files or ())
-        entries = select_entries(log, functions or (), stage)
-        for entry in entries:
-            error = None
-            uncovered: list[str] = []
-            try:
-                function, _, uncovered = prover.prove(log.read(entry))
-                function.release()
-            except PassmgrError as failure:
-                error = failure.message
-            verdict = {
-                "proved": not error and not uncovered,
-                "error": error,
-                "uncovered": uncovered,
-            }
-            results.append({"name": entry.name, "stage": entry.stage, **verdict})
+    with reading.open_whole_or_folder(path, partial) as logs, shared.plugin_output_diverted():
+        count = 0
+        for log, entries in each_log(logs, select_entries(logs, functions or (), stage)):
+            results += _results(log, entries, plugin_files or (), in_folder=log is not logs)
+            count += function_count(entries)
     errors = [result["error"] for result in results if result["error"]]
-    edited: dict[str, set[str]] = {}  # functions, by pass
+    edited: dict[str, set[Any]] = {}  # functions, by pass
     for result in results:
         for name in result["uncovered"]:
-            edited.setdefault(name, set()).add(result["name"])
+            edited.setdefault(name, set()).add((result.get("log"), result["name"]))
     if as_json:
         is_proved = not errors and not edited
         reading.print_json({"proved": is_proved, "uncovered": list(edited), "functions": results})
@@ -51,10 +45,43 @@ def command(
         others = f"\n{len(errors)} of {len(results)} functions are not proved; --json lists them."
         raise PassmgrError(errors[0] + (others if len(errors) > 1 else ""))
     if not as_json:
-        reading.print_lines([f"{path}: {_verdict(function_count(entries), edited)}"])
+        reading.print_lines([f"{path}: {_verdict(count, edited)}"])
 
 
-def _verdict(count: int, edited: dict[str, set[str]]) -> str:
+def _results(
+    log: LogReader, entries: list[FunctionEntry], plugin_files: Sequence[Path], in_folder: bool
+) -> Iterator[dict[str, Any]]:
+    """In a folder, a log that cannot be proved does not keep the others from it."""
+    from passmgr.inspect.query.proof import Prover
+
+    prover, refusal = None, None
+    try:
+        prover = Prover(log, plugin_files)
+    except PassmgrError as failure:
+        if not in_folder or not entries:
+            raise
+        refusal = failure.message
+    for entry in entries:
+        error = refusal
+        uncovered: list[str] = []
+        try:
+            if prover:
+                function, _, uncovered = prover.prove(log.read(entry))
+                function.release()
+        except PassmgrError as failure:
+            needs_place = in_folder and not failure.message.startswith(log.path)
+            error = f"{log.path}: {failure.message}" if needs_place else failure.message
+        yield {
+            **({"log": log.path} if in_folder else {}),
+            "name": entry.name,
+            "stage": entry.stage,
+            "proved": not error and not uncovered,
+            "error": error,
+            "uncovered": uncovered,
+        }
+
+
+def _verdict(count: int, edited: dict[str, set[Any]]) -> str:
     if not edited:
         return f"{shared.counted(count, 'function')} proved"
     passes = [

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -12,7 +13,7 @@ from passmgr.core.support import file_kinds as kinds
 
 
 def command(
-    path: reading.Log,
+    path: reading.LogOrFolder,
     function: reading.Function,
     at: Annotated[
         int, typer.Option(metavar="N", help="The question, as `explain` and `log dump` number it.")
@@ -29,7 +30,7 @@ def command(
             *("-o", "--output", "--record"),
             metavar="NEW",
             readable=False,
-            help="The new log. Default: NAME.fork.pmlog beside LOG.",
+            help="The new log. Default: NAME.fork.pmlog beside the log or folder.",
         ),
     ] = None,
     stage: reading.Stage = None,
@@ -47,15 +48,19 @@ def command(
     """
     from passmgr.driver.request import PipelineChoice
     from passmgr.inspect.query.demangle import demangle
-    from passmgr.inspect.query.selection import find_function
+    from passmgr.inspect.query.selection import find_function, log_with
     from passmgr.inspect.query.text import describe_answer
     from passmgr.inspect.whatif.fork import fork_log
     from passmgr.log.reader import LogReader
 
     choice = PipelineChoice(pipeline, advisor, settings or (), plugin_files or ())
-    with LogReader(path) as log:
-        output = output or path.with_suffix(".fork.pmlog")
-        reading.require_output(output, kinds.LOG, path)
+    file = log_with(path, [function], stage)
+    if output is None:
+        output = file.with_suffix(".fork.pmlog")
+        if path.is_dir():  # within it, the new log would count as a part of the build
+            output = Path(os.path.relpath(path.resolve().parent / output.name))
+    reading.require_output(output, kinds.LOG, path)
+    with LogReader(file) as log:
         recorded = find_function(log, function, stage)
         with shared.plugin_output_diverted():
             fork = fork_log(log, recorded, at, choose, output, choice, trust_log, llvm)

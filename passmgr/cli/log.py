@@ -10,17 +10,19 @@ import typer
 
 from passmgr.cli import reading
 from passmgr.core.support import file_kinds as kinds
-from passmgr.core.support.atomic import derived_from
+from passmgr.core.support.atomic import derived_from, write_atomically
 
 if TYPE_CHECKING:
-    from passmgr.log.format import Header
+    from passmgr.inspect.query.verify import Verdict
+    from passmgr.log.folder import Logs
+    from passmgr.log.format import FunctionEntry
 
 app = typer.Typer(help="Look into a decision log.", no_args_is_help=True, rich_markup_mode=None)
 
 
 @app.command()
 def dump(
-    path: reading.Log,
+    path: reading.LogOrFolder,
     functions: reading.Functions = None,
     stage: reading.Stage = None,
     kinds: Annotated[
@@ -36,29 +38,40 @@ def dump(
 ) -> None:
     """Print the events and questions."""
     from passmgr.core.support.errors import UsageError
-    from passmgr.inspect.query.dump import Dump
-    from passmgr.log.reader import LogReader
+    from passmgr.inspect.query import dump as dumping
+    from passmgr.inspect.query.selection import select_entries
+    from passmgr.log.folder import each_log, open_logs
+    from passmgr.log.format import LogError
 
     if value is not None and not functions:
         raise UsageError("--value needs --function: each function has values of its own.")
-    with LogReader(path) as log:
-        is_damaged = not functions and bool(log.damages())
-        chosen = Dump(log, functions or (), stage, kinds or (), value)
+    dumping.require_known_kinds(kinds or ())
+    with open_logs(path) as logs:
+        is_damaged = not functions and logs.is_damaged()
+        dumps = (
+            dumping.Dump(log, entries, kinds or (), value, all_notes=not functions)
+            for log, entries in each_log(logs, select_entries(logs, functions or (), stage))
+        )
+        is_folder = path.is_dir()
         if as_json:
-            for piece in chosen.json_pieces():
+            for piece in (
+                dumping.json_pieces_of_folder(dumps) if is_folder else next(dumps).json_pieces()
+            ):
                 print(piece, end="")
             print()
         else:
-            reading.print_lines(chosen.lines())
+            reading.print_lines(
+                dumping.lines_of_folder(dumps) if is_folder else next(dumps).lines()
+            )
         if is_damaged and partial:
-            reading.warn_if_damaged(log)
+            reading.warn_if_damaged(logs)
         elif is_damaged:
-            log.require_whole()
+            raise LogError(str(logs.problem()))
 
 
 @app.command()
 def show(
-    path: reading.Log,
+    path: reading.LogOrFolder,
     function: reading.Function,
     at: Annotated[
         int | None,
@@ -70,9 +83,9 @@ def show(
     """Print a function as it stood after an event."""
     from passmgr.inspect.query.selection import find_function
     from passmgr.inspect.query.show import Moment
-    from passmgr.log.reader import LogReader
+    from passmgr.log.folder import open_logs
 
-    with LogReader(path) as log:
+    with open_logs(path) as log:
         moment = Moment(find_function(log, function, stage), at)
     if as_json:
         reading.print_json(moment.to_data())
@@ -82,7 +95,7 @@ def show(
 
 @app.command()
 def stats(
-    path: reading.Log,
+    path: reading.LogOrFolder,
     functions: reading.Functions = None,
     stage: reading.Stage = None,
     remarks: Annotated[
@@ -97,49 +110,50 @@ def stats(
     as_json: reading.Json = False,
 ) -> None:
     """Count functions, events, costs and bytes."""
+    from passmgr.inspect.query.dump import describe_run
     from passmgr.inspect.query.selection import select_entries
     from passmgr.inspect.query.stats import log_stats
 
     if remarks is not None:
         reading.require_output(remarks, kinds.REMARKS, path)
-    with reading.open_whole(path, partial) as log:
+    with reading.open_whole_or_folder(path, partial) as log:
         entries = select_entries(log, functions or (), stage)
         figures = log_stats(log, entries)
         if remarks is not None:
-            from passmgr.inspect.report.remarks import write_remarks
-
-            with derived_from([path]):
-                write_remarks(log, entries, remarks)
+            _write_remarks(log, entries, remarks)
     if as_json:
         reading.print_json(figures)
     else:
-        reading.print_lines(_stats_lines(log.header, figures))
+        reading.print_lines([str(path) if path.is_dir() else describe_run(log.header)])
+        reading.print_lines(_stats_lines(figures))
 
 
 @app.command()
-def verify(path: reading.Log, as_json: reading.Json = False) -> None:
+def verify(path: reading.LogOrFolder, as_json: reading.Json = False) -> None:
     """Check every byte and replay every function, and say what is whole."""
-    from passmgr.inspect.query.text import counted
     from passmgr.inspect.query.verify import verify_log
-    from passmgr.log.format import LogError, function_count
+    from passmgr.log.folder import first_problem, logs_at
+    from passmgr.log.format import LogError
 
-    verdict = verify_log(path)
-    if as_json:
-        reading.print_json(verdict.to_data())
-    elif verdict.problem is None:
-        reading.print_lines(
-            [f"{path} is whole: {counted(function_count(verdict.functions), 'function')}"]
-        )
+    verdicts = {file: verify_log(file) for file in logs_at(path)}
+    problem = first_problem([each.problem for each in verdicts.values() if each.problem])
+    if as_json and path.is_dir():
+        logs = [{"log": str(file), **each.to_data()} for file, each in verdicts.items()]
+        reading.print_json({"whole": problem is None, "problem": problem, "logs": logs})
+    elif as_json:
+        reading.print_json(verdicts[path].to_data())
     else:
-        reading.print_lines(f"whole: {each.name} ({each.stage})" for each in verdict.functions)
-        reading.print_lines(f"damaged: {each.message}" for each in verdict.damages)
-    if verdict.problem is not None:
-        raise LogError(verdict.problem)
+        for file, verdict in verdicts.items():
+            if verdict.problem and path.is_dir():
+                reading.print_lines([f"{file} is not whole:"])
+            reading.print_lines(_verdict_lines(file, verdict))
+    if problem:
+        raise LogError(problem)
 
 
 @app.command()
 def extract(
-    path: reading.Log,
+    path: reading.LogOrFolder,
     output: Annotated[
         Path, typer.Option("-o", "--output", metavar="NEW", readable=False, help="The new log.")
     ],
@@ -155,12 +169,13 @@ def extract(
 ) -> None:
     """Write a log of chosen functions, or of all that are whole."""
     from passmgr.inspect.query.extract import extract_functions
+    from passmgr.inspect.query.selection import log_with
     from passmgr.inspect.query.text import counted
     from passmgr.log.format import function_count
     from passmgr.log.reader import LogReader
 
     reading.require_output(output, kinds.LOG, path)
-    with LogReader(path) as log:
+    with LogReader(log_with(path, functions or (), stage)) as log:
         if not functions:
             reading.warn_if_damaged(log)
         kept = extract_functions(log, functions or (), output, stage=stage, with_module=module)
@@ -175,10 +190,32 @@ def extract(
         )
 
 
-def _stats_lines(header: Header, figures: dict[str, Any]) -> Iterator[str]:
-    from passmgr.inspect.query.dump import describe_run
+def _write_remarks(logs: Logs, entries: list[FunctionEntry], output: Path) -> None:
+    """Each remark is a YAML document, so those of several logs simply follow each other."""
+    from passmgr.driver.files import temporary_folder
+    from passmgr.inspect.report.remarks import write_remarks
+    from passmgr.log.folder import each_log, files_of
 
-    yield describe_run(header)
+    parts = []
+    with derived_from(files_of(logs)), temporary_folder() as folder:
+        for number, (log, own) in enumerate(each_log(logs, entries)):
+            write_remarks(log, own, folder / str(number))
+            parts.append((folder / str(number)).read_bytes())
+        write_atomically(output, b"".join(parts))
+
+
+def _verdict_lines(path: Path, verdict: Verdict) -> Iterator[str]:
+    from passmgr.inspect.query.text import counted
+    from passmgr.log.format import function_count
+
+    if verdict.problem is None:
+        yield f"{path} is whole: {counted(function_count(verdict.functions), 'function')}"
+    else:
+        yield from (f"whole: {each.name} ({each.stage})" for each in verdict.functions)
+        yield from (f"damaged: {each.message}" for each in verdict.damages)
+
+
+def _stats_lines(figures: dict[str, Any]) -> Iterator[str]:
     for name, figure in figures.items():
         title = name.replace("_", " ")
         if not isinstance(figure, dict):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -15,11 +15,7 @@ from passmgr.core.support.file_kinds import Kind
 
 if TYPE_CHECKING:
     from passmgr.log.folder import Logs
-    from passmgr.log.reader import LogReader
 
-_Opened = TypeVar("_Opened", bound="Logs")
-
-Log = Annotated[Path, typer.Argument(metavar="LOG", help="A decision log.", show_default=False)]
 LogOrFolder = Annotated[
     Path,
     typer.Argument(metavar="LOG", help="A decision log, or a folder of them.", show_default=False),
@@ -46,20 +42,11 @@ Pipeline = Annotated[
 Top = Annotated[int, typer.Option("--top", min=0, metavar="N", help="How many to list; 0 for all.")]
 
 
-def open_whole(path: Path, partial: bool) -> LogReader:
-    """For an answer about the whole log, which a missing part would falsify."""
-    from passmgr.log.reader import LogReader
-
-    return _whole(LogReader(path), partial)
-
-
 def open_whole_or_folder(path: Path, partial: bool) -> Logs:
+    """For an answer about the whole log, which a missing part would falsify."""
     from passmgr.log.folder import open_logs
 
-    return _whole(open_logs(path), partial)
-
-
-def _whole(log: _Opened, partial: bool) -> _Opened:
+    log = open_logs(path)
     if partial:
         warn_if_damaged(log)
     elif problem := log.problem():
@@ -71,8 +58,10 @@ def _whole(log: _Opened, partial: bool) -> _Opened:
 
 
 def require_output(output: Path, kind: Kind, *logs: Path | None) -> None:
-    for log in logs:
-        if log and output.exists() and log.exists() and os.path.samefile(output, log):
+    from passmgr.log.folder import logs_at
+
+    for log in (file for path in logs if path for file in logs_at(path)):
+        if output.exists() and log.exists() and os.path.samefile(output, log):
             raise UsageError(f"{output} is the log that is being read. Choose another name.")
     kinds.require_output(output, kind)
 

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import asdict
 from typing import Annotated
 
 from typer import Argument, Option
 
 from passmgr.cli import shared
+from passmgr.core.support.errors import UsageError
 from passmgr.core.support.memory import collect_garbage_seldom
-from passmgr.driver.from_log.replay import replay
+from passmgr.driver.from_log.replay import ReplaySummary, replay
+from passmgr.log.folder import logs_in
 
 
 def command(
-    log: Annotated[str, Argument(metavar="LOG")],
+    log: Annotated[str, Argument(metavar="LOG", help="A decision log or, without -o, a folder.")],
     output: shared.Output = None,
     partial: Annotated[
         bool, Option("--partial", help="Replay what is whole of a cut or failed log.")
@@ -28,9 +31,15 @@ def command(
     """Apply a log's events again; with -o, write the same bytes."""
     shared.configure_diagnostics(verbosity, log_format)
     collect_garbage_seldom()
-    summary = replay(
-        log, output, partial=partial, llvm=llvm, trust_log=trust_log, allow_mir=allow_mir
-    )
+    if not os.path.isdir(log):
+        summary = replay(
+            log, output, partial=partial, llvm=llvm, trust_log=trust_log, allow_mir=allow_mir
+        )
+    elif output:
+        raise UsageError(f"{log} is a folder, and -o writes the object of one log. Name that log.")
+    else:
+        each = (replay(str(file), partial=partial) for file in logs_in(log))
+        summary = ReplaySummary(sum(one.functions for one in each))
     if as_json:
         shared.print_json(asdict(summary))
         return

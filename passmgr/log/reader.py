@@ -80,6 +80,9 @@ class LogReader:
                 self._contents = self._scan()
         return self._contents.damages
 
+    def is_damaged(self) -> bool:
+        return bool(self.damages())
+
     def problem(self) -> str | None:
         """Why this is not the whole log of a finished run, and how much of it is whole."""
         damages, count = self.damages(), function_count(self.entries)

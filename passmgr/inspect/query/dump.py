@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from passmgr.core.passes.names import LLVM
 from passmgr.core.support.errors import UsageError, did_you_mean
 from passmgr.inspect.query.demangle import demangle_all
 from passmgr.inspect.query.events import Event, named_events
-from passmgr.inspect.query.selection import find_values, select_entries
+from passmgr.inspect.query.selection import find_values
 from passmgr.inspect.query.text import to_json
-from passmgr.log.format import Header
+from passmgr.log.format import FunctionEntry, Header
 from passmgr.log.reader import LogReader
 from passmgr.log.recorded import RecordedFunction
 from passmgr.machine.events import KINDS
@@ -23,18 +23,18 @@ class Dump:
     def __init__(
         self,
         log: LogReader,
-        functions: Sequence[str],
-        stage: str | None,
+        entries: Sequence[FunctionEntry],
         kinds: Sequence[str],
         value: str | None,
+        all_notes: bool,
     ) -> None:
-        require_known_kinds(kinds)
+        """Without `all_notes`, it has only the notes on these functions."""
         self._log, self._kinds, self._value = log, kinds, value
-        self._entries = select_entries(log, functions, stage)
+        self.path, self._entries = log.path, entries
         names = {entry.name for entry in self._entries}
         wants_notes = value is None and (not kinds or "note" in kinds)
         notes = log.notes() if wants_notes else ()
-        self._notes = [note for note in notes if not functions or note.function in names]
+        self._notes = [note for note in notes if all_notes or note.function in names]
 
     def lines(self) -> Iterator[str]:
         yield describe_run(self._log.header)
@@ -56,7 +56,7 @@ class Dump:
 
     def json_pieces(self) -> Iterator[str]:
         end = self._log.end
-        yield f'{{"header": {to_json(vars(self._log.header))}, '
+        yield f'{{"log": {to_json(self._log.path)}, "header": {to_json(vars(self._log.header))}, '
         yield f'"notes": {to_json([vars(note) for note in self._notes])}, "functions": ['
         for position, entry in enumerate(self._entries):
             recorded = self._log.read(entry)
@@ -68,6 +68,20 @@ class Dump:
             fields["events"] = [event.to_data() for event in events]
             yield (", " if position else "") + to_json(fields)
         yield f'], "end": {to_json(end and vars(end))}}}'
+
+
+def lines_of_folder(dumps: Iterable[Dump]) -> Iterator[str]:
+    for dump in dumps:
+        yield f"log {dump.path}"
+        yield from dump.lines()
+
+
+def json_pieces_of_folder(dumps: Iterable[Dump]) -> Iterator[str]:
+    yield '{"logs": ['
+    for position, dump in enumerate(dumps):
+        yield ", " if position else ""
+        yield from dump.json_pieces()
+    yield "]}"
 
 
 def describe_run(header: Header) -> str:

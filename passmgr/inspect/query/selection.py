@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
-from passmgr.core.support.errors import did_you_mean
+from passmgr.core.support.errors import UsageError, did_you_mean
 from passmgr.inspect.query.demangle import demangle_all
+from passmgr.inspect.query.text import listed
 from passmgr.log.folder import LogFolder, Logs
 from passmgr.log.format import FunctionEntry, LogError
 from passmgr.log.recorded import RecordedFunction
@@ -37,15 +39,36 @@ def select_entries(
 def find_function(log: Logs, name: str, stage: str | None = None) -> RecordedFunction:
     """Seek to one function. A C++ name may be mangled or not, and may lack its parameters."""
     entries = select_entries(log, [name], stage)
-    if isinstance(log, LogFolder) and len(files := {log.file_of(each) for each in entries}) > 1:
-        choices = "".join(f"\n  {file}" for file in sorted(files)[:_SHOWN_CHOICES])
-        raise LogError(
-            f"'{name}' is in {len(files)} logs. Give one in place of the folder:{choices}"
-        )
+    if isinstance(log, LogFolder):
+        _only_file(log, entries, [name])
     if len(entries) > 1:
         stages = ", ".join(entry.stage for entry in entries)
         raise LogError(f"{log.path} has '{name}' in several stages: {stages}. Choose with --stage.")
     return log.read(entries[0])
+
+
+def log_with(path: Path, names: Sequence[str], stage: str | None = None) -> Path:
+    """The log itself or, of a folder, the one that holds these functions."""
+    if not path.is_dir():
+        return path
+    with LogFolder(path) as folder:
+        if len(folder.files) == 1:
+            return folder.files[0]
+        if not names:
+            raise UsageError(
+                f"{path} holds {len(folder.files)} logs, and a new log is made of one. Choose"
+                " that with --function, or give it in place of the folder."
+            )
+        return _only_file(folder, select_entries(folder, names, stage), names)
+
+
+def _only_file(folder: LogFolder, entries: list[FunctionEntry], names: Sequence[str]) -> Path:
+    files = sorted({folder.file_of(each) for each in entries})
+    if len(files) > 1:
+        subject = listed([f"'{name}'" for name in names]) + (" are" if len(names) > 1 else " is")
+        choices = "".join(f"\n  {file}" for file in files[:_SHOWN_CHOICES])
+        raise LogError(f"{subject} in {len(files)} logs. Give one in place of the folder:{choices}")
+    return files[0]
 
 
 def _resolve(log: Logs, wanted: str) -> str:

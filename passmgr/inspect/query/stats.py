@@ -7,15 +7,34 @@ from collections.abc import Iterable
 from typing import Any
 
 from passmgr.inspect.query.scores import score_replayed
+from passmgr.log.folder import LogFolder, Logs, each_log
 from passmgr.log.format import FunctionEntry, by_function
 from passmgr.log.reader import LogReader
 from passmgr.machine.events import Asked
 from passmgr.machine.instruction import DEBUG
 
 _PARTS = ("score", "reloads", "spills", "copies", "remats", "callee_saves")
+_RANKED = ("events", "answers_by_advisor")
 
 
-def log_stats(log: LogReader, entries: Iterable[FunctionEntry]) -> dict[str, Any]:
+def log_stats(logs: Logs, entries: Iterable[FunctionEntry]) -> dict[str, Any]:
+    """Of a folder, the sums over its logs."""
+    parts = [_stats_of(log, own) for log, own in each_log(logs, entries)]
+    if not isinstance(logs, LogFolder):
+        return parts[0]
+    total: dict[str, Any] = {"logs": len(parts)}
+    for name, figure in parts[0].items():
+        if isinstance(figure, dict):
+            sums: Counter[str] = Counter()
+            for part in parts:
+                sums.update(part[name])
+            total[name] = dict(sums.most_common() if name in _RANKED else sums)
+        else:
+            total[name] = sum(part[name] for part in parts)
+    return total
+
+
+def _stats_of(log: LogReader, entries: Iterable[FunctionEntry]) -> dict[str, Any]:
     counts = dict.fromkeys(["functions", "functions_that_spill", "instructions"], 0)
     cost = dict.fromkeys(_PARTS, 0.0)
     kinds: Counter[str] = Counter()
