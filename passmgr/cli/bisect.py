@@ -108,6 +108,6 @@ def _lines(culprit: Culprit) -> Iterator[str]:
         return
     yield f"no single answer can be blamed: {culprit.why_no_question}"
     if culprit.difference and (culprit.difference.event_a or culprit.difference.event_b):
-        yield "the runs part here:"
+        yield "the runs diverge here:"
         yield f"    GOOD {describe_decision(culprit.difference.event_a)}"
         yield f"    BAD  {describe_decision(culprit.difference.event_b)}"

@@ -24,7 +24,7 @@ def command(
 ) -> None:
     """List the functions that two runs allocated differently.
 
-    They come by change in cost, each with the first decision where the runs part.
+    They come by change in cost, each with the first decision where the runs diverge.
     """
     from passmgr.inspect.query.demangle import demangle_all
     from passmgr.inspect.query.diff import diff_logs, paired_functions

@@ -28,7 +28,7 @@ def command(
     partial: reading.Partial = False,
     as_json: reading.Json = False,
 ) -> None:
-    """Write a page of live ranges, events and stories."""
+    """Write a page of live ranges, events and explanations."""
     from passmgr.inspect.query.text import counted
     from passmgr.inspect.report.html import write_report
 

@@ -9,13 +9,14 @@ from functools import cached_property
 from passmgr.analysis.graph import FlowGraph
 from passmgr.check.score import score_function
 from passmgr.cost.prices import USUAL_PRICES
+from passmgr.inspect.query.parameters import name_parameters
 from passmgr.inspect.query.scores import FunctionScore, score_replayed
 from passmgr.inspect.query.selection import source_line
 from passmgr.log.recorded import RecordedFunction
 from passmgr.machine import events
 from passmgr.machine import instruction as mi
 from passmgr.machine.function import MachineFunction
-from passmgr.machine.instruction import Operand
+from passmgr.machine.instruction import Instruction, Operand
 
 # After these, an operand no longer tells whose register or slot it is.
 ANONYMISING = (events.Rewritten, events.SlotsShared)
@@ -42,6 +43,8 @@ class History:
         self.recorded = recorded
         self.journal = journal = recorded.journal
         self.function = self.unallocated = function = recorded.load()
+        with recorded.making_sense():
+            name_parameters(function)
         self._virtual_operands: list[tuple[Operand, ...]] = []
         last_named = next((n for n, e in enumerate(journal) if isinstance(e, ANONYMISING)), 0) - 1
         for number, event in enumerate(recorded.steps(function)):
@@ -81,9 +84,7 @@ class History:
                     Charge(kind, value, price * frequency, -1, each.block, frequency, None)
                 ] * count
         for instruction, index, kind, price in score_function(self.function, True).items or ():
-            named = instruction.operands
-            if instruction.id < len(self._virtual_operands):
-                named = self._virtual_operands[instruction.id]
+            named = self._named_operands(instruction)
             value = next(filter(None, map(self._value, (named[index], *named))), 0)
             frequency = self.function.blocks[instruction.block].frequency
             place = instruction.id, instruction.block, frequency
@@ -93,6 +94,41 @@ class History:
                 )
             )
         return found
+
+    def charges_of(self, value: int) -> list[Charge]:
+        """The costliest first. Those that belong to no value are of 0."""
+        return self.charges_by_value.get(value, [])
+
+    def kinds_charged(self, value: int) -> set[str]:
+        return {charge.kind for charge in self.charges_of(value)}
+
+    @cached_property
+    def charges_by_value(self) -> dict[int, list[Charge]]:
+        found: dict[int, list[Charge]] = {}
+        for charge in sorted(self.charges, key=lambda each: -each.cost):
+            found.setdefault(charge.value, []).append(charge)
+        return found
+
+    @cached_property
+    def homes(self) -> dict[int, list[int]]:
+        """By value, the physical registers of those of its pieces that the final code has."""
+        function = self.function
+        pieces = {
+            operand.reg
+            for instruction in function.instructions
+            if instruction.block >= 0 and not instruction.flags & mi.DEBUG
+            for operand in self._named_operands(instruction)
+        }
+        found: dict[int, list[int]] = {}
+        for index, physical in enumerate(function.assignment):
+            if physical and (~index in pieces or self.tally):  # LLVM's edits are not in the log
+                own = found.setdefault(function.original(~index), [])
+                own += [] if physical in own else [physical]
+        return found
+
+    def _named_operands(self, instruction: Instruction) -> tuple[Operand, ...]:
+        is_kept = instruction.id < len(self._virtual_operands)
+        return self._virtual_operands[instruction.id] if is_kept else instruction.operands
 
     def _value(self, operand: Operand) -> int:
         function, reg = self.function, operand.reg

@@ -29,12 +29,9 @@ class Stories:
     def __init__(self, history: History) -> None:
         self._history = history
         self._function = function = history.function
-        self.narrator = Narrator(function, history.journal)
+        self.narrator = Narrator(history)
         self._liveness = LiveIntervals(SlotIndexes(history.unallocated))
         self.causes = Causes(self._liveness, function)
-        self._charges: dict[int, list[Charge]] = {}
-        for charge in sorted(history.charges, key=lambda each: -each.cost):
-            self._charges.setdefault(charge.value, []).append(charge)
         self._events: dict[int, list[int]] = {}
         self._rivals: dict[int, Counter[int]] = {}
         self._spill_pieces: set[int] = set()  # the tiny pieces that carry a spill or a reload
@@ -46,7 +43,8 @@ class Stories:
 
     def costliest(self) -> list[int]:
         """The values that cost anything."""
-        return sorted(filter(None, self._charges), key=lambda value: (-self.cost(value), ~value))
+        values = filter(None, self._history.charges_by_value)
+        return sorted(values, key=lambda value: (-self.cost(value), ~value))
 
     def label(self, value: int) -> str:
         return value_label(self._function, value)
@@ -56,7 +54,7 @@ class Stories:
 
     def charges(self, value: int) -> list[Charge]:
         """The costliest first."""
-        return self._charges.get(value, [])
+        return self._history.charges_of(value)
 
     def cost(self, value: int) -> float:
         return sum((charge.cost for charge in self.charges(value)), 0.0)
@@ -70,7 +68,7 @@ class Stories:
 
     def first_weight(self, value: int) -> float | None:
         numbers = self.event_numbers(value)
-        return self.narrator.weight(value, numbers[0]) if numbers else None
+        return self.narrator.weights.of(value, numbers[0]) if numbers else None
 
     def class_of(self, value: int) -> int:
         classes = self._liveness.function.classes
@@ -86,17 +84,18 @@ class Stories:
         return next(filter(None, (source_line(function, each) for each in mentions)), None)
 
     def spill_of(self, value: int) -> int | None:
-        """The number of the first event that spills a piece of it, if any spill code is left."""
-        journal = self._history.journal
-        if all(charge.kind == "copy" for charge in self.charges(value)):
-            return None
-        numbers = (n for n in self.event_numbers(value) if isinstance(journal[n], events.Spilled))
-        return next(numbers, None)
+        """The number of the first event that spills a piece of it in the way that is its fate."""
+        fate = self.fate(value)
+        for position in self.event_numbers(value) if fate else ():
+            event = self._history.journal[position]
+            if isinstance(event, events.Spilled) and (event.slot >= 0 or fate != "spilled"):
+                return position
+        return None
 
     def fate(self, value: int) -> str:
-        """ "spilled", "recomputed" or nothing."""
-        kinds = {charge.kind for charge in self.charges(value)}
-        return "spilled" if kinds & {"spill", "reload"} else "recomputed" * ("remat" in kinds)
+        """ "spilled", "rematerialised" or nothing."""
+        kinds = self._history.kinds_charged(value)
+        return "spilled" if kinds & {"spill", "reload"} else "rematerialised" * ("remat" in kinds)
 
     def _why(self, value: int) -> Iterator[str]:
         at, journal = self.spill_of(value), self._history.journal
@@ -104,20 +103,22 @@ class Stories:
         if at is not None and isinstance(spill, events.Spilled):
             line = self.definition_line(value)
             subject = self.label(value) + (f", at {describe_line(line)}," if line else "")
-            fate = "spilled" if self.fate(value) == "spilled" else "computed again at its uses"
             before = [journal[each] for each in self.event_numbers(value) if each < at]
-            yield f"{subject} is {fate} because {self.causes.of_spill(spill, before)}."
+            yield f"{subject} is {self.fate(value)} because {self.causes.of_spill(spill, before)}"
 
     def summary(self, value: int) -> list[str]:
         if value not in self._liveness.mentions:
             return [f"{self.label(value)} is in no instruction as allocation begins."]
-        sentences = [*self._why(value), *self._introduction(value)]
+        sentences = [*self._why(value), self._introduction(value)]
+        calls = self.causes.calls(value)
+        if calls.crossed and str(calls) not in sentences[0]:
+            sentences.append(f"It is {calls}.")
         if rivals := self.rivals(value):
             sentences.append(f"It competes with {listed([self.label(each) for each in rivals])}.")
         tally = self._history.tally
         return sentences if tally and not tally.code else [*sentences, *self._outcome(value)]
 
-    def _introduction(self, value: int) -> Iterator[str]:
+    def _introduction(self, value: int) -> str:
         function, class_id = self._function, self.class_of(value)
         definitions = [each for each in self._liveness.mentions[value] if each.defines(value)]
         uses = [each for each in self._liveness.mentions[value] if each.reads(value)]
@@ -131,19 +132,15 @@ class Stories:
             text += f" and by {counted(others, 'other instruction')}" if others else ""
         looped = sum(self._history.depths[each.block] > 0 for each in uses)
         text += f", and has {counted(len(uses), 'use')}"
-        yield text + (f", {looped} in a loop." if looped else ".")
-        if (calls := self.causes.calls(value)).crossed:
-            yield f"It is {calls}."
+        return text + (f", {looped} in a loop." if looped else ".")
 
     def _outcome(self, value: int) -> Iterator[str]:
         function, charges = self._function, self.charges(value)
         if not charges:
-            told = (self._history.journal[each] for each in self.event_numbers(value))
-            assigned = (each.register for each in told if isinstance(each, events.Assigned))
-            own = (reg for reg in assigned if function.original(reg) == value)
-            homes = dict.fromkeys(filter(None, (function.assignment[~reg] for reg in own)))
+            homes = self._history.homes.get(value, [])
             names = listed([register_name(function, physical) for physical in homes])
-            cost = "has no spill code" if self._history.tally else "costs nothing"
+            # It may still cost the save of a register, or a copy that is charged to another value.
+            cost = "has no spill code" if self._history.tally else "is charged nothing"
             yield f"It ends in {names}, and {cost}." if names else f"It {cost}."
             return
         yield f"It costs {number(self.cost(value))}: {describe_charges(charges)}."

@@ -7,6 +7,7 @@ from typing import Any
 
 from passmgr.core.passes.names import LLVM
 from passmgr.core.support.errors import UsageError, did_you_mean
+from passmgr.inspect.explain.history import History
 from passmgr.inspect.query.demangle import demangle_all
 from passmgr.inspect.query.events import Event, named_events
 from passmgr.inspect.query.selection import find_values
@@ -118,7 +119,7 @@ def filtered_events(
 
 
 def _pieces(recorded: RecordedFunction, value: str) -> set[str]:
-    function = recorded.replay()
+    function = History(recorded).function
     wanted = find_values(recorded, function, value)
     return {f"%{index}" for index, original in enumerate(function.originals) if original in wanted}
 

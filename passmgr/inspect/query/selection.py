@@ -157,7 +157,10 @@ def find_values(recorded: RecordedFunction, function: MachineFunction, wanted: s
     if found:
         return sorted(found, reverse=True)
     if wanted in function.variables:
-        hint = " That variable is in no virtual register: it is constant, in memory, or gone."
+        hint = (
+            " The log ties that variable to no virtual register. It may be constant, in memory or"
+            " optimised away; or give the number of its register, which `passmgr log show` has."
+        )
     elif function.variables:
         hint = did_you_mean(wanted, function.variables)
     else:

@@ -16,11 +16,10 @@ from tests.support.events import event
 STORY = """\
 f: cost 38 (1 reload and 1 spill; 1 callee-saved register)
 
-%0 (sum), at loop.c:10, is spilled because it is live across 1 call, which 1 of its 3 registers \
-survives, and %1 (limit) evicts it from $r2.
+%0 (sum), at loop.c:10, is spilled because it is live across 1 call, and only 1 of its 3 \
+registers is callee-saved. %1 (limit) evicts it from $r2.
 %0 (sum) is of class gpr, weight 0.25. It is defined by OP in bb.0 at loop.c:10, and has 1 use, \
 1 in a loop.
-It is live across 1 call, which 1 of its 3 registers survives.
 It competes with %1 (limit).
 It costs 33: 1 reload and 1 spill.
 A reload in bb.1 at loop.c:13 (frequency 8, loop depth 1) costs 32.
@@ -28,7 +27,7 @@ A spill in bb.0 at loop.c:10 (frequency 1) costs 1.
       2  %0 (sum, weight 0.25) joins the queue.
       4  %0 (sum) gets $r2, which is free.
       5  Question 0: %1 (limit, weight 0.5) finds no free register. It could take $r2 from \
-%0 (sum) at weight 0.25. Advisor 'default' chooses $r2.
+%0 (sum, weight 0.25). Advisor 'default' chooses $r2.
       6  %0 (sum, weight 0.25) is evicted from $r2 by %1 (limit, weight 0.5), which is heavier.
       9  %0 (sum, weight 0.25) is spilled to slot 0: no register is free for it, and it wins none \
 by eviction.
@@ -92,8 +91,8 @@ def test_a_split_is_told_with_the_places_of_its_copies(tmp_path):
     editor.record(event("split", logs.SUM, [piece, logs.SUM], logs.R1, "region"))
     with passmgr.open_log(logs.write_log(tmp_path / "a", (snapshot, function))) as log:
         assert log.function("f").explain("sum").splitlines()[-1] == (
-            "      2  %0 (sum) is split into %2 and %0, around a region where a register is to be"
-            " had: $r1. It is cut in bb.1 at loop.c:13."
+            "      2  %0 (sum) is split into %2 and %0, around a region that is meant for $r1."
+            " It is cut in bb.1 at loop.c:13."
         )
 
 

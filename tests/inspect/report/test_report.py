@@ -72,12 +72,12 @@ def test_an_address_that_fits_nothing_still_gives_a_page(user, browser, view):
 def test_a_spilled_value_first_says_why(user, browser):
     with open_report(browser, report(user, "a.pmlog"), "function=f") as page:
         assert page.inner_text(".telling > :first-child") == (
-            "%0 (sum), at loop.c:10, is spilled because it is live across 1 call, which 1 of its 3"
-            " registers survives, and %1 (limit) evicts it from $r2."
+            "%0 (sum), at loop.c:10, is spilled because it is live across 1 call, and only 1 of"
+            " its 3 registers is callee-saved. %1 (limit) evicts it from $r2."
         )
         assert is_in_view(page, ".why")
         page.click(".range[data-value='1']")
-        assert "It ends in $r2, and costs nothing." in page.inner_text(".telling")
+        assert "It ends in $r2, and is charged nothing." in page.inner_text(".telling")
 
 
 def test_spilled_values_are_marked_filtered_and_found(user, browser):
@@ -134,7 +134,7 @@ def test_everything_works_from_the_keyboard(user, browser):
         assert page.inner_text(".event").startswith("%1 (limit, weight 0.5) joins")
         page.press(".slider", "Home")
         assert "slot" not in page.inner_text(".listing")
-        assert "waiting" in texts(page, ".names text")
+        assert "unassigned" in texts(page, ".names text")
         for _ in range(5):
             page.keyboard.press("ArrowRight")
         assert "USE %0($r2)" in page.inner_text(".listing")

@@ -109,21 +109,21 @@ class Chart {
 
   // By key, the [x, width] of each lane that it is drawn in.
   placeRanges() {
-    const { data, state } = this, places = new Map(), slots = [], waiting = [];
+    const { data, state } = this, places = new Map(), slots = [], unassigned = [];
     const lane = (column) => [this.x + column * LANE + 1.5, LANE - 3];
     for (const key of state.ranges.keys()) {
       const physical = state.assignment.get(numberOf(key));
       if (kindOf(key) === FIXED) places.set(key, [lane(numberOf(key))]);
       else if (kindOf(key) === SLOT) slots.push(key);
       else if (physical) places.set(key, data.physicals[physical][1].map(lane));
-      else waiting.push(key);
+      else unassigned.push(key);
     }
     for (const name of data.columns) {
       this.nameColumn(this.x, name);
       draw(this.ranges, "path", { class: "rule", d: `M${this.x + LANE / 2} 0v${this.height}` });
       this.x += LANE;
     }
-    for (const [name, keys] of [["stack", slots], ["waiting", waiting]]) {
+    for (const [name, keys] of [["stack", slots], ["unassigned", unassigned]]) {
       if (!keys.length) continue;
       const { laneOf, count } = packLanes(keys.sort((a, b) => a - b), state);
       this.x += GAP;

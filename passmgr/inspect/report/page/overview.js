@@ -37,7 +37,7 @@ function drawOverview(root) {
     element("div", "columns",
       table(isComparison ? "Functions by change" : "Functions", head.length - 1, head, functions),
       table("Lines by their spill code", costHeads.length, [...costHeads, "line", "mostly in"], lines)),
-    table(`Spilled values${isComparison ? " of " + report.logs[1] : ""}`, 1,
+    table(`Spilled and rematerialised values${isComparison ? " of " + report.logs[1] : ""}`, 1,
       ["cost", "function", "why"], values));
 }
 

@@ -19,7 +19,7 @@ class StoryPanel {
     this.stories = Object.entries(data.stories).map(([value, story]) => [Number(value), story])
       .sort(([, a], [, b]) => Boolean(b.fate) - Boolean(a.fate) || b.cost - a.cost);
     const count = this.stories.filter(([, story]) => story.fate).length;
-    this.spilledCount.textContent = `only the ${count} spilled`;
+    this.spilledCount.textContent = `the ${count} with spill code`;
     this.search.value = "";
     this.fillList();
   }
@@ -49,13 +49,14 @@ class StoryPanel {
     this.list.select(value);
     this.telling.scrollTop = 0;
     if (!story) {
-      const invitation = "Click a range, or choose a value, to read its story.";
+      const invitation = "Click a range, or choose a value, to read its explanation.";
       this.telling.replaceChildren(element("p", "", invitation));
       return;
     }
     const [first, ...rest] = story.summary;
     const lead = element("p", story.spill === null ? "" : "why", first), ways = element("p", "ways");
-    if (story.spill !== null) ways.append(button("Go to the spill", () => this.visit(story.spill)));
+    const goal = story.fate === "spilled" ? "spill" : "decision";
+    if (story.spill !== null) ways.append(button(`Go to the ${goal}`, () => this.visit(story.spill)));
     const [source, line] = story.line ?? [];
     if (Object.hasOwn(report.sources, source)) ways.append(link("Its source", { source, line }));
     const steps = story.events.map((number) => {
