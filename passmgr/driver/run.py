@@ -22,6 +22,7 @@ from passmgr.driver.conversation import Conversation
 from passmgr.driver.files import FINISHED_SUFFIXES, LOG_SUFFIX, check_files, temporary_folder
 from passmgr.driver.from_log.embedded import as_module, embedded_program, require_complete
 from passmgr.driver.from_log.resume import Records, Start
+from passmgr.driver.from_log.time_stamp import time_stamp_in
 from passmgr.driver.generation import Generation
 from passmgr.driver.inputs import Source, is_same_triple
 from passmgr.driver.loans import Loans, always_runs
@@ -31,7 +32,6 @@ from passmgr.driver.request import RunRequest
 from passmgr.driver.scheduling import generator_for, make_manager, stops_early
 from passmgr.driver.stage_runner import StageRunner
 from passmgr.driver.summary import RunSummary
-from passmgr.driver.time_stamp import time_stamp_in
 from passmgr.llvm.codegen import CodeGenerator, require_steerable, require_usable_options
 from passmgr.llvm.jobs import Job
 from passmgr.llvm.process import Channel, ToolFailed

@@ -18,36 +18,36 @@ from typing import BinaryIO, NamedTuple
 from passmgr.core.support.errors import PassmgrError
 
 
-class _Access(NamedTuple):
+class _Permissions(NamedTuple):
     mode: int
     group: int
 
 
-_sources: ContextVar[frozenset[_Access]] = ContextVar("sources", default=frozenset())
+_sources: ContextVar[frozenset[_Permissions]] = ContextVar("sources", default=frozenset())
 
 
 @contextlib.contextmanager
 def derived_from(files: Iterable[str | os.PathLike[str]]) -> Iterator[None]:
     """Each output that is begun within it, by a plugin too, is as private as all these files."""
-    token = _sources.set(_sources.get().union(map(_access_to, files)))
+    token = _sources.set(_sources.get().union(map(_permissions_of, files)))
     try:
         yield
     finally:
         _sources.reset(token)
 
 
-def _access_to(path: str | os.PathLike[str]) -> _Access:
+def _permissions_of(path: str | os.PathLike[str]) -> _Permissions:
     try:
         status = os.stat(path)
     except OSError:  # it has gone since it was read, so nothing says who else may see it
-        return _Access(0o600, -1)
-    return _Access(stat.S_IMODE(status.st_mode), status.st_gid)
+        return _Permissions(0o600, -1)
+    return _Permissions(stat.S_IMODE(status.st_mode), status.st_gid)
 
 
 def create_successor(name: str | os.PathLike[str], output: str | os.PathLike[str]) -> int:
     """Open a new file that is to become `output`. From the start it has its final permissions."""
     replaces = os.path.isfile(output)
-    mode = _access_to(output).mode | 0o600 if replaces else 0o666
+    mode = _permissions_of(output).mode | 0o600 if replaces else 0o666
     mode &= _allowed_in(os.path.dirname(name) or os.curdir)
     descriptor = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
     if replaces:  # the umask has no say then

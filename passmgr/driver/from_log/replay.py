@@ -15,7 +15,7 @@ from passmgr.driver.files import FINISHED_SUFFIXES, check_files, kind_of, tempor
 from passmgr.driver.from_log.embedded import embedded_program, require_complete
 from passmgr.driver.from_log.first_contract import require_no_miscompile
 from passmgr.driver.from_log.same_code import takes_patch
-from passmgr.driver.time_stamp import with_recorded_time
+from passmgr.driver.from_log.time_stamp import with_recorded_time
 from passmgr.llvm.codegen import CodeGenerator, Steering
 from passmgr.llvm.program import ir_text
 from passmgr.log.format import FunctionEntry, digest, function_count

@@ -96,6 +96,29 @@ def test_a_split_is_told_with_the_places_of_its_copies(tmp_path):
         )
 
 
+@pytest.mark.parametrize(
+    ("offered", "shortage"),
+    [(logs.R2, "it is live across 1 call"), (logs.R0, "no one register is free")],
+)
+def test_a_spill_is_blamed_on_what_its_own_piece_met(tmp_path, offered, shortage):
+    """A piece that is offered $r0 does not cross the call. The other piece's question is later."""
+    function = toy.build(logs.LOOP, name="f")
+    editor = Editor(function)
+    editor.begin_allocation()
+    lost, kept = (editor.create_register(toy.GPR, logs.SUM) for _ in range(2))
+    editor.record(event("split", logs.SUM, [lost, kept], 0, "block"))
+    editor.record(event("question", "evict", lost, [[offered, [kept], 2.0]], 0, "mine", None))
+    editor.record(event("question", "evict", kept, [[logs.R2, [logs.LIMIT], 1.0]], 0, "mine", None))
+    slot = editor.create_slot(toy.GPR, logs.SUM)
+    editor.record(event("spill", lost, slot, 0.5, "no-register"))
+    editor.insert_store(slot, logs.SUM, function.blocks[0], None, "spill")
+    path = logs.write_log(tmp_path / "a", (logs.loop_snapshot("f"), function))
+    with passmgr.open_log(path) as log:
+        why = log.function("f").explain("sum").splitlines()[2]
+    assert f"is spilled because {shortage}" in why
+    assert "nothing for its piece %2, not even another of its pieces from" in why
+
+
 def test_loops_nest_and_may_have_two_entries():
     blocks = "bb0 -> bb1 bb2\nbb1 -> bb3\nbb2 -> bb1 bb4\nbb3 -> bb3 bb2\nbb4"
     loops = FlowGraph.of(toy.build(blocks)).loops()

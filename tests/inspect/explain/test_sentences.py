@@ -161,14 +161,6 @@ def test_a_value_crosses_the_calls_that_it_is_said_to(functions):
         assert told.calls_crossed[value] == int(found[1])
 
 
-def test_calls_are_not_blamed_for_the_spill_of_a_piece_that_crosses_none(functions):
-    pattern = r"because it is live across .* only \d+ of .* not even .*? from (\$\w+),"
-    for told, _, found in claims(functions, Told.summaries, pattern):
-        saved = told.start.convention.callee_saved
-        taken = told.start.registers.names.index(found[1][1:])
-        assert any(told.start.registers.overlap(taken, each) for each in saved)
-
-
 def test_a_weight_that_is_told_is_the_one_that_the_next_event_shows(functions):
     pairs = []
     for told in functions:
