@@ -48,24 +48,27 @@ def command(
     With two folders of logs, it first finds the object. COMMAND then gets a folder of objects, from
     which passmgr-cc takes its outputs.
     """
+    from passmgr.core.support.atomic import derived_from
     from passmgr.core.support.errors import UsageError
-    from passmgr.driver.files import FINISHED_SUFFIXES, temporary_folder
+    from passmgr.driver.files import FINISHED_SUFFIXES, kind_of, temporary_folder
     from passmgr.driver.request import PipelineChoice
     from passmgr.inspect.whatif.bisect import Bisection, CommandTest
     from passmgr.inspect.whatif.bisect_build import BuildBisection
+    from passmgr.log.folder import logs_at
     from passmgr.log.reader import LogReader
 
     is_build = good_path.is_dir() or bad_path.is_dir()
     if is_build:
         _require_folders(good_path, bad_path, output)
     elif output is not None:
-        if output.suffix not in FINISHED_SUFFIXES:
-            raise UsageError(f"bisect builds a .o or a .s file, not '{output}'.")
+        if kind_of(output) not in FINISHED_SUFFIXES:
+            raise UsageError(f"bisect builds a .o, .obj or .s file, not '{output}'.")
         reading.require_output(output, kinds.code_of(output.suffix), good_path, bad_path)
     choice = PipelineChoice(source=pipeline, plugin_files=plugin_files or ())
     rules: dict[str, Any] = {"choice": choice, "llvm": llvm, "trusted": trust_log}
     place: dict[str, str] = {}
-    with temporary_folder() as folder, shared.plugin_output_diverted():
+    sources = logs_at(good_path) + logs_at(bad_path)
+    with derived_from(sources), temporary_folder() as folder, shared.plugin_output_diverted():
         if is_build:
             test = CommandTest(words, output or folder)
             found = BuildBisection(good_path, bad_path, test.path, test.run, **rules).run()
@@ -75,7 +78,7 @@ def command(
             test = CommandTest(words, output or folder / "bisect.o")
             with LogReader(good_path) as good, LogReader(bad_path) as bad:
                 culprit = Bisection(
-                    good, bad, test, suffix=test.path.suffix, allow_mir=allow_mir, **rules
+                    good, bad, test, suffix=kind_of(test.path), allow_mir=allow_mir, **rules
                 ).run()
     if as_json:
         reading.print_json({**place, **culprit.to_data()})
@@ -105,6 +108,6 @@ def _lines(culprit: Culprit) -> Iterator[str]:
         return
     yield f"no single answer can be blamed: {culprit.why_no_question}"
     if culprit.difference and (culprit.difference.event_a or culprit.difference.event_b):
-        yield "the runs part here:"
+        yield "the runs diverge here:"
         yield f"    GOOD {describe_decision(culprit.difference.event_a)}"
         yield f"    BAD  {describe_decision(culprit.difference.event_b)}"

@@ -10,13 +10,19 @@ from pathlib import Path
 from passmgr.advice.provider import AdvisorAnalysis
 from passmgr.core.manager.manager import PassManager
 from passmgr.core.passes.names import IR_STAGES, LLVM
-from passmgr.core.support.atomic import atomic_output, writing
+from passmgr.core.support.atomic import atomic_output, derived_from, writing
 from passmgr.core.support.diagnostics import get_logger
 from passmgr.core.support.errors import PassmgrError, UsageError
+from passmgr.driver.allocated_mir import (
+    MirConversation,
+    require_no_stage_done,
+    require_unallocated_log,
+)
 from passmgr.driver.conversation import Conversation
 from passmgr.driver.files import FINISHED_SUFFIXES, LOG_SUFFIX, check_files, temporary_folder
 from passmgr.driver.from_log.embedded import as_module, embedded_program, require_complete
 from passmgr.driver.from_log.resume import Records, Start
+from passmgr.driver.from_log.time_stamp import time_stamp_in
 from passmgr.driver.generation import Generation
 from passmgr.driver.inputs import Source, is_same_triple
 from passmgr.driver.loans import Loans, always_runs
@@ -29,7 +35,7 @@ from passmgr.driver.summary import RunSummary
 from passmgr.llvm.codegen import CodeGenerator, require_steerable, require_usable_options
 from passmgr.llvm.jobs import Job
 from passmgr.llvm.process import Channel, ToolFailed
-from passmgr.llvm.program import CONTRACT, Program, ir_text
+from passmgr.llvm.program import CONTRACT, MIR, Program, ir_text
 from passmgr.llvm.toolchain import Toolchain
 from passmgr.log.format import digest
 from passmgr.log.reader import LogReader
@@ -40,6 +46,7 @@ def run(request: RunRequest) -> RunSummary:
     check_files(request.input, request.output, request.record)
     with ExitStack() as cleanup:
         if LOG_SUFFIX in Path(request.input).suffixes[-2:]:  # LOG.pmlog.partial too
+            cleanup.enter_context(derived_from([request.input]))
             return _Run(request, cleanup).on_log(cleanup.enter_context(LogReader(request.input)))
         source = Source.of(request)
         if source.is_mir:
@@ -121,6 +128,7 @@ class _Run:
             old.require_whole("`passmgr replay --partial` goes through those.")
         if problem := old.problem():
             get_logger().warning(f"it may lack some functions: {problem}")
+        require_unallocated_log(old)
         self._schedule(header.triple, has_ir=False)
         if request.output is None and not self._llvm_allocates:
             self._open_derived_log(old, header.llvm_version)
@@ -139,12 +147,17 @@ class _Run:
         self._require_greedy(toolchain, program.optimises)
         generator = self._generator(toolchain, self._cleanup.enter_context(temporary_folder()))
         program = replace(program, inserted=generator.inserted)
+        if program.format == MIR:
+            require_no_stage_done(program.data, program.inserted, request.input)
         if self._log:
             self._log.module(as_module(program, request.suffix or ""))
         if request.suffix != ".ll":
             with manager, generator.on_program(program) as tool:
                 records = Records(old, Start(manager.context, request.controls)) if old else None
-                self._generate(Conversation(tool, self._log), records)
+                if program.format == MIR:
+                    self._generate(MirConversation(tool, self._log, request.input), records)
+                else:
+                    self._generate(Conversation(tool, self._log), records)
         return self._finish(self._output_of(generator, program))
 
     def _schedule(self, triple: str, *, has_ir: bool) -> None:
@@ -210,14 +223,12 @@ class _Run:
 
     def _open_derived_log(self, old: LogReader, llvm_version: str) -> None:
         derived = {"command": "run", "log": Path(old.path).name}
-        self._open_log(llvm_version, old.header.triple, old.header.input, old.path, derived=derived)
+        self._open_log(llvm_version, old.header.triple, old.header.input, derived=derived)
         if self._log:
             for note in old.notes():
                 self._log.note(note)
 
-    def _open_log(
-        self, llvm_version: str, triple: str, input: str, old: str | None = None, **fields: object
-    ) -> None:
+    def _open_log(self, llvm_version: str, triple: str, input: str, **fields: object) -> None:
         request, manager = self._request, self._manager
         if request.record is None:
             return
@@ -225,7 +236,7 @@ class _Run:
         header = header_of(
             manager.context, llvm_version=llvm_version, triple=triple, input=input, **fields
         )
-        self._log = self._cleanup.enter_context(recording(request.record, header, old))
+        self._log = self._cleanup.enter_context(recording(request.record, header))
 
     def _finish(self, output: bytes | None) -> RunSummary:
         path = self._request.output
@@ -237,6 +248,6 @@ class _Run:
                 with writing(path):
                     unfinished.write_bytes(output)
                 if self._log:
-                    self._log.finish(digest(output))
+                    self._log.finish(digest(output), time_stamp_in(output))
         self._summary.timings = self._manager.timings()
         return self._summary

@@ -10,11 +10,17 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from passmgr.core.support.atomic import is_special, write_all, writing
+from passmgr.core.support.atomic import (
+    create_successor,
+    derived_from,
+    is_special,
+    write_all,
+    writing,
+)
 from passmgr.core.support.errors import PassmgrError
 from passmgr.core.support.file_kinds import LOG, require_output
 from passmgr.log import format as fmt
-from passmgr.log.format import EmbeddedModule, Header, LogError, Note, digest
+from passmgr.log.format import EmbeddedModule, End, Header, LogError, Note, digest
 from passmgr.log.framing import Packed, seal
 from passmgr.log.journal import pack_events
 from passmgr.log.plain import make_plain
@@ -57,8 +63,8 @@ class LogWriter:
             if self._special:
                 self._growing, self._file = os.fspath(path), open(path, "wb", buffering=0)  # noqa: SIM115
             else:
-                mode = _mode_of(source) & _mode_of(self._place) | 0o600
-                self._growing, self._file = claim_partial(self._place, mode)
+                with derived_from([source] if source else []):
+                    self._growing, self._file = claim_partial(self._place)
         identity = {"format": fmt.FORMAT_NAME, "version": fmt.FORMAT_VERSION}
         try:
             self._write({"type": "header", **identity, **_plain_fields(header)})
@@ -117,11 +123,11 @@ class LogWriter:
         snapshot, events = recorded.snapshot_bytes, recorded.event_bytes
         self._function(recorded.name, recorded.stage, snapshot, events, recorded.result_hash)
 
-    def finish(self, output_hash: str | None = None) -> None:
-        """End the log. `output_hash` is the `digest` of the file that the run wrote."""
+    def finish(self, output_hash: str | None = None, time_stamp: int = 0) -> None:
+        """End the log. The arguments are of the file that the run wrote, as `End` has them."""
         if self._file.closed:
             return
-        self._end(output_hash, None)
+        self._end(End(output_hash, None, time_stamp))
         with writing(self.path):
             if not self._special:  # while the open file keeps other runs from taking it
                 os.replace(self._growing, self._place)
@@ -137,7 +143,7 @@ class LogWriter:
             return None
         if not self._torn:
             with contextlib.suppress(PassmgrError):
-                self._end(None, make_plain(message))
+                self._end(End(None, make_plain(message)))
         with contextlib.suppress(OSError):
             self._file.close()
         self.kept_at = Path(self._growing)
@@ -168,12 +174,13 @@ class LogWriter:
         }
         self._functions.append((name, stage, self._write(fields)))
 
-    def _end(self, output_hash: str | None, error: str | None) -> None:
+    def _end(self, end: End) -> None:
         self._write(
             {
                 "type": "end",
-                "output_hash": output_hash,
-                "error": error,
+                "output_hash": end.output_hash,
+                "error": end.error,
+                **({"time_stamp": end.time_stamp} if end.time_stamp else {}),
                 "functions": self._functions,
                 "records": self._others,
                 "start": self._size.to_bytes(8, "big"),
@@ -200,22 +207,18 @@ class LogWriter:
         return offset
 
 
-def _mode_of(path: str | None) -> int:
-    return os.stat(path).st_mode & 0o666 if path and os.path.exists(path) else 0o666
-
-
 def _plain_fields(record: Header | EmbeddedModule | Note) -> dict[str, Any]:
     return {name: make_plain(value) for name, value in vars(record).items()}
 
 
-def claim_partial(path: str, mode: int) -> tuple[str, BinaryIO]:
+def claim_partial(path: str) -> tuple[str, BinaryIO]:
     """A new file, which is this run's until it is closed. What ended runs left is removed."""
     names = (f"{path}{f'.{number}' if number > 1 else ''}.partial" for number in count(1))
     while True:
         name = next(names)
         _remove_if_abandoned(name)
         try:
-            descriptor = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+            descriptor = create_successor(name, path)
         except FileExistsError:
             continue
         if _lock(name, descriptor):

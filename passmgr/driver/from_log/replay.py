@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from passmgr.core.passes.names import LLVM
-from passmgr.core.support.atomic import write_atomically
+from passmgr.core.support.atomic import derived_from, write_atomically
 from passmgr.core.support.diagnostics import get_logger
 from passmgr.core.support.errors import PassmgrError, UsageError
 from passmgr.driver.conversation import Conversation, Handover
-from passmgr.driver.files import FINISHED_SUFFIXES, check_files, temporary_folder
+from passmgr.driver.files import FINISHED_SUFFIXES, check_files, kind_of, temporary_folder
 from passmgr.driver.from_log.earlier_contracts import require_no_miscompile
 from passmgr.driver.from_log.embedded import embedded_program, require_complete
 from passmgr.driver.from_log.same_code import takes_patch
+from passmgr.driver.from_log.time_stamp import with_recorded_time
 from passmgr.llvm.codegen import CodeGenerator, Steering
 from passmgr.llvm.program import ir_text
 from passmgr.log.format import FunctionEntry, digest, function_count
@@ -40,15 +41,16 @@ def replay(
     if partial and output:
         raise UsageError("--partial cannot write an output, which needs every function.")
     check_files(path, output)
-    with LogReader(path) as log:
+    with LogReader(path) as log, derived_from([path]):
         if not partial:
             log.require_whole("`passmgr replay --partial` replays the functions that are whole.")
         elif problem := log.problem():
             get_logger().warning(problem)
         if output is None:
             return ReplaySummary(_rebuild_functions(log))
-        content = _compile(log, output.suffix, llvm, trust_log, allow_mir)
-        same_bytes = _compare_with_recorded(log, output.suffix, content)
+        content = _compile(log, kind_of(output), llvm, trust_log, allow_mir)
+        content = with_recorded_time(content, log)
+        same_bytes = _compare_with_recorded(log, kind_of(output), content)
         write_atomically(output, content)
         return ReplaySummary(
             0 if output.suffix == ".ll" else function_count(log.entries), same_bytes
