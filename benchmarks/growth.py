@@ -39,7 +39,7 @@ def row(source: Path, flags: tuple[str, ...], stock: Stock, ours: Passmgr, repea
 
 
 def metered_steps(ours: Passmgr, log: Path) -> tuple[int, float]:
-    """The steps that greedy counts when it allocates the log again, and the seconds that it takes."""
+    """The steps that greedy counts when it allocates the log again, and its seconds."""
     said = run([ours.executable, "run", log, "--time-passes", "--log-format", "json"]).stderr
     reports = (json.loads(line) for line in said.splitlines())
     [timings] = [each["timings"] for each in reports if "timings" in each]

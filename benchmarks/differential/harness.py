@@ -13,9 +13,11 @@ from pathlib import Path
 
 from benchmarks.bench import require_same_output
 from benchmarks.differential.flags import random_flags
+from benchmarks.differential.generators import GENERAL, generate
 from benchmarks.differential.machines import MACHINES
-from benchmarks.differential.pressure import pressure_program
+from benchmarks.differential.program import RandomProgram
 from benchmarks.support.commands import BenchmarkError, TimeLimitError, run
+from passmgr.core.plugins.registry import Registry
 
 CSMITH_HEADERS = Path("/usr/include/csmith")
 UNRULY = ("random", "worst", "spill-all")
@@ -27,6 +29,7 @@ _RUN_LIMIT = 20.0
 _COMPILE_LIMIT = 300.0
 _REPLAY_EVERY = 7
 _EXPORT_EVERY = 19
+_EDIT_EVERY = 5  # by the unruly passes, before the unruly advisor allocates
 _FIRST_TO_EXPORT = 22
 _VERIFY_EVERY = 4  # of the programs that are run; the verifier doubles the time
 _MAX_UNUSABLE = 60  # seeds in a row
@@ -41,8 +44,12 @@ class Outcome:
     stock_is_wrong: bool = False  # it differs from the plain build, and passmgr does not
 
 
-class _BothWrong(Exception):
-    """LLVM miscompiles the program under either allocator, on a target where it often does."""
+@dataclass(frozen=True)
+class _Case:
+    seed: int
+    program: RandomProgram
+    source: Path
+    flags: list[str]
 
 
 class _Endless(Exception):
@@ -50,8 +57,6 @@ class _Endless(Exception):
 
 
 class Harness:
-    """Even seeds are Csmith's, and odd ones generated for pressure."""
-
     def __init__(
         self, name: str, llvm: int, passmgr: str, folder: Path, allocator: str = "passmgr"
     ) -> None:
@@ -63,78 +68,75 @@ class Harness:
             "-fno-pic",
             *self._machine.flags.split(),
         ]
-        self.both_wrong: list[int] = []  # seeds
-        self.endless: list[int] = []
+        self.endless: list[int] = []  # seeds
         self.exported: list[int] = []
-        self._install_advisors()
-        other = self._machine.reference
-        self._reference = Harness(other, llvm, passmgr, folder / other) if other else self
+        self._install_plugins()
         if self._machine.runs:
             self._build_runtimes()
 
     def compare_many(
-        self, first_seed: int, count: int, keep_in: Path, jobs: int = 1
+        self, first_seed: int, count: int, keep_in: Path, jobs: int = 1, generator: str = GENERAL
     ) -> Iterator[Outcome]:
-        """Exactly `count` outcomes, half of each kind. The files of each failure are kept."""
+        """Exactly `count` outcomes, half of them of even seeds. The files of each failure are kept."""
         even = first_seed + first_seed % 2
         seeds = [itertools.count(even, 2), itertools.count(even + 1, 2)]
 
         def compare_next(number: int) -> Outcome:
             for seed in itertools.islice(seeds[number % 2], _MAX_UNUSABLE):
                 with tempfile.TemporaryDirectory(dir=self._folder) as folder:
-                    outcome = self.compare(seed, Path(folder))
+                    outcome = self.compare(seed, Path(folder), generator)
                     if outcome and outcome.failure:
-                        kept = keep_in / f"{self._name}-{seed}"
+                        kept = keep_in / f"{self._name}-{generator}-{seed}"
                         shutil.copytree(folder, kept, dirs_exist_ok=True)
                         (kept / "failure.txt").write_text(outcome.failure)
                     if outcome:
                         return outcome
-            raise BenchmarkError(f"stock clang builds no working program for {self._name}")
+            raise BenchmarkError(
+                f"stock clang builds no working program of {generator} for {self._name}"
+            )
 
         with ThreadPoolExecutor(jobs) as pool:
             yield from pool.map(compare_next, range(count))
 
-    def compare(self, seed: int, folder: Path) -> Outcome | None:
-        """None if stock clang cannot build the program, or its build does not end well."""
-        source = self._write_program(seed, folder)
-        flags = [
-            *random_flags(seed, self._name),
-            "-w",
-            "-ffp-contract=off",
-            f"-I{_RUNTIME}",
-            f"-I{CSMITH_HEADERS}",
-        ]
-        flags += ["-ffreestanding"] if source.suffix == ".c" else []
-        flags += ["-DWITHOUT_JUMPS"] if self._allocator == "llvm" else []
+    def compare(self, seed: int, folder: Path, generator: str = GENERAL) -> Outcome | None:
+        """None if stock clang cannot build the program, or what decides does not end well."""
+        program = generate(generator, seed, self._machine)
+        source = folder / ("program.cpp" if program.is_hosted else "program.c")
+        source.write_text(program.text)
+        flags = [*random_flags(seed, self._name), "-w", "-ffp-contract=off", *program.flags]
+        flags += [f"-I{_RUNTIME}", f"-I{CSMITH_HEADERS}"]
+        flags += [] if program.is_hosted else ["-ffreestanding"]
+        flags += ["-DREFERENCE"] if self._allocator == "llvm" else []
         stock = [f"clang-{self._llvm}", *flags]
         wants_verifier = not self._machine.runs or seed // 2 % _VERIFY_EVERY == 0
-        wants_verifier &= self._machine.verifies
         is_verified = wants_verifier and self._compiles(
             [*stock, *_VERIFY], source, folder / "stock.o"
         )
         if not is_verified and not self._compiles(stock, source, folder / "stock.o"):
             return None
-        flags += _VERIFY if is_verified else ()
+        case = _Case(seed, program, source, [*flags, *(_VERIFY if is_verified else ())])
         try:
-            expected = self._output_of(folder / "stock.o", source, _STOCK_RUN_LIMIT)
-        except BenchmarkError:
+            if program.needs_reference:
+                stocks = self._output_or_crash(folder / "stock.o", case)
+                expected = self._reference_output(case)
+            else:
+                expected = stocks = self._output_of(folder / "stock.o", case, _STOCK_RUN_LIMIT)
+        except (BenchmarkError, _Endless):
             return None
         unruly = UNRULY[seed // 2 % len(UNRULY)]
         advisors = [f"llvm-{unruly}"] if self._allocator == "llvm" else ["default", unruly]
         try:
-            agree = [self._try(each, seed, source, flags, expected) for each in advisors]
-        except _BothWrong:
-            self.both_wrong.append(seed)
-            return None
+            printed = [self._try(each, case, expected) for each in advisors]
         except _Endless:
             self.endless.append(seed)
             return None
         except BenchmarkError as error:
-            return Outcome(seed, f"{' '.join(flags)}: {error}", is_verified)
-        return Outcome(seed, None, is_verified, not all(agree))
+            return Outcome(seed, f"{' '.join(case.flags)}: {error}", is_verified)
+        return Outcome(seed, None, is_verified, any(each != stocks for each in printed))
 
-    def _try(self, advisor: str, seed: int, source: Path, flags: list[str], expected: str) -> bool:
-        """Returns False if stock clang's build is wrong, and this one is right."""
+    def _try(self, advisor: str, case: _Case, expected: str) -> str:
+        """Returns what the build prints, if that is right."""
+        seed, source = case.seed, case.source
         ours, logs = source.with_name(f"{advisor}.o"), source.with_name(advisor)
         settings = {
             "PASSMGR_ADVISOR": advisor,
@@ -143,16 +145,12 @@ class Harness:
             "PASSMGR_RECORD_DIR": str(logs),
             "PYTHONPATH": str(self._folder / "plugins"),
         }
+        is_edited = advisor in UNRULY and self._machine.runs and seed % _EDIT_EVERY == 0
+        settings["PASSMGR_PIPELINE"] = str(self._folder / "unruly.yaml") if is_edited else ""
         try:
-            written = self._compile([f"{self._passmgr}-cc", *flags], source, ours, settings)
-            try:
-                printed = self._output_of(ours, source, _RUN_LIMIT)
-            except BenchmarkError as crash:
-                printed = str(crash)
-            is_stocks = printed == expected
-            if not is_stocks and printed != (plain := self._plain_output(source, flags)):
-                if expected != plain and self._reference is not self:
-                    raise _BothWrong
+            written = self._compile([f"{self._passmgr}-cc", *case.flags], source, ours, settings)
+            printed = self._output_or_crash(ours, case)
+            if printed != expected and printed != self._reference_output(case):
                 require_same_output(printed, expected)
             if self._allocator == "llvm" or (advisor == "default" and seed % _REPLAY_EVERY == 0):
                 again = logs / written.name
@@ -160,22 +158,16 @@ class Harness:
                 if again.read_bytes() != written.read_bytes():
                     raise BenchmarkError("the replay wrote other bytes")
             if advisor != "default" and seed % _EXPORT_EVERY == 0 and self._ships(logs):
-                stock = [
-                    f"clang-{self._llvm}",
-                    *flags,
-                    f"@{logs}/flags",
-                    "-mllvm",
-                    "-passmgr-strict",
-                ]
-                if (
-                    self._compile(stock, source, logs / ours.name).read_bytes()
-                    != written.read_bytes()
-                ):
+                stock = [f"clang-{self._llvm}", *case.flags, f"@{logs}/flags"]
+                stock += ["-mllvm", "-passmgr-strict"]
+                shipped = self._compile(stock, source, logs / ours.name)
+                if shipped.read_bytes() != written.read_bytes():
                     raise BenchmarkError("the export gives other bytes")
                 self.exported.append(seed)
         except BenchmarkError as error:
-            raise BenchmarkError(f"under the advisor '{advisor}': {error}") from None
-        return is_stocks
+            how = f"the advisor '{advisor}'" + " and the unruly passes" * is_edited
+            raise BenchmarkError(f"under {how}: {error}") from None
+        return printed
 
     def _ships(self, logs: Path) -> bool:
         """Exports them into their own folder. False if some function cannot be shipped."""
@@ -191,28 +183,15 @@ class Harness:
             return False
         return "not shipped" not in said
 
-    def _plain_output(self, source: Path, flags: list[str]) -> str:
-        """At -O0 and with no `__builtin_setjmp`, across which LLVM itself can lose a value."""
-        if self._reference is not self:
-            return self._reference._plain_output(source, flags)
-        plain = source.with_name("plain.o")
-        flags = [flag for flag in flags if flag not in _VERIFY]
-        self._compile([f"clang-{self._llvm}", *flags, "-O0", "-DWITHOUT_JUMPS"], source, plain)
+    def _reference_output(self, case: _Case) -> str:
+        """At -O0, and without the builtin jumps and the modes that LLVM gets wrong even there."""
+        plain = case.source.with_name("plain.o")
+        flags = [flag for flag in case.flags if flag not in _VERIFY]
+        self._compile([f"clang-{self._llvm}", *flags, "-O0", "-DREFERENCE"], case.source, plain)
         try:
-            return self._output_of(plain, source, _RUN_LIMIT)
+            return self._output_of(plain, case, _RUN_LIMIT)
         except TimeLimitError:
             raise _Endless from None
-
-    def _write_program(self, seed: int, folder: Path) -> Path:
-        if seed % 2:
-            text, is_hosted = pressure_program(seed, self._machine)
-            source = folder / ("program.cpp" if is_hosted else "program.c")
-            source.write_text(text)
-            return source
-        source = folder / "program.c"
-        options = ("--seed", str(seed), "--no-argc", "--max-funcs", "4")
-        run(["csmith", *options, "--output", source], cwd=folder, time_limit=_COMPILE_LIMIT)
-        return source
 
     def _compile(
         self,
@@ -238,18 +217,25 @@ class Harness:
             return False
         return True
 
-    def _output_of(self, object_file: Path, source: Path, time_limit: float) -> str:
+    def _output_or_crash(self, object_file: Path, case: _Case) -> str:
+        try:
+            return self._output_of(object_file, case, _RUN_LIMIT)
+        except BenchmarkError as crash:
+            return str(crash)
+
+    def _output_of(self, object_file: Path, case: _Case, time_limit: float) -> str:
         machine, program = self._machine, object_file.with_suffix(".exe")
         if not machine.runs:
             return ""
-        if source.suffix == ".cpp":
+        if case.program.is_hosted:
             driver = [f"clang++-{self._llvm}", *self._target, "-fuse-ld=lld", "-static"]
             run([*driver, object_file, self._folder / "hosted.o", "-o", program])
         else:
             linker = machine.linker.split() or [f"ld.lld-{self._llvm}"]
             run([*linker, "-e", "_start", object_file, self._folder / "bare.o", "-o", program])
         try:
-            return run([*machine.emulator.split(), program], time_limit=time_limit).stdout
+            command = [*machine.emulator.split(), *case.program.emulator_flags, str(program)]
+            return run(command, time_limit=time_limit).stdout
         finally:
             program.unlink()
 
@@ -264,10 +250,16 @@ class Harness:
         if self._machine.has_libraries:
             self._compile([clang], source, self._folder / "hosted.o")
 
-    def _install_advisors(self) -> None:
+    def _install_plugins(self) -> None:
         """As pip would: passmgr-cc knows only installed plugins."""
         package = self._folder / "plugins" / "unruly-1.dist-info"
         package.mkdir(parents=True)
         (package / "METADATA").write_text("Name: unruly\nVersion: 1\n")
-        (package / "entry_points.txt").write_text("[passmgr]\nunruly = unruly_advisors\n")
-        shutil.copy(Path(__file__).parents[1] / "unruly_advisors.py", package.parent)
+        plugins = ("unruly_advisors", "unruly_passes")
+        entries = "".join(f"{name} = {name}\n" for name in plugins)
+        (package / "entry_points.txt").write_text(f"[passmgr]\n{entries}")
+        for name in plugins:
+            shutil.copy(Path(__file__).parents[1] / f"{name}.py", package.parent)
+        usual = Registry.discover(()).target_for_triple(self._machine.triple).pipeline
+        edits = "[{before: greedy, pass: shuffle}, {before: greedy, pass: clone}]"
+        (self._folder / "unruly.yaml").write_text(f"extends: {usual}\ninsert: {edits}\n")

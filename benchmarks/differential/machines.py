@@ -25,6 +25,11 @@ class Machine:
     has_builtin_setjmp: bool = False
     lacks: str = ""  # kinds of statement that LLVM cannot compile for it
     jumps_past_alloca: bool = True  # False if LLVM saves a wrong frame pointer for the jump
+    fixed_registers: str = ""  # that can hold a global register variable
+    set_thread: str = ""  # a statement that makes `block` the thread pointer
+    set_rounding: str = ""  # one that sets the rounding mode to `mode`, from 0 to 3
+    wide_vectors: str = ""  # flags for vectors that are wider than a call keeps
+    conventions: str = ""  # attributes of calling conventions
 
     @property
     def runs(self) -> bool:
@@ -42,6 +47,11 @@ _X86_64 = Machine(
     has_floats=True,
     atomic_bits=64,
     has_builtin_setjmp=True,
+    set_thread='word call = 158; asm volatile("syscall" : "+a"(call) : "D"(0x1002), "S"(block)'
+    ' : "rcx", "r11", "memory")',  # arch_prctl
+    set_rounding='u32 control = 0x1f80 | mode << 13; asm volatile("ldmxcsr %0" :: "m"(control))',
+    wide_vectors="-mavx2",
+    conventions="sysv_abi ms_abi preserve_most preserve_all preserve_none regcall",
 )
 _AARCH64 = Machine(
     triple="aarch64-linux-gnu",
@@ -54,6 +64,10 @@ _AARCH64 = Machine(
     vector_constraint="w",
     has_floats=True,
     atomic_bits=64,
+    fixed_registers="x18 x20 x27",
+    set_thread='asm volatile("msr tpidr_el0, %0" :: "r"(block))',
+    set_rounding='asm volatile("msr fpcr, %0" :: "r"((word)mode << 22))',
+    conventions="aarch64_vector_pcs preserve_most preserve_all preserve_none",
 )
 _ARM = Machine(
     triple="arm-linux-gnueabihf",
@@ -67,6 +81,7 @@ _ARM = Machine(
     has_floats=True,
     atomic_bits=64,
     has_builtin_setjmp=True,
+    set_rounding='asm volatile("vmsr fpscr, %0" :: "r"(mode << 22))',
 )
 _THUMB1 = replace(
     _ARM,
@@ -77,6 +92,7 @@ _THUMB1 = replace(
     vector_constraint="",
     has_floats=False,
     atomic_bits=0,
+    set_rounding="",
 )
 _POWERPC64LE = Machine(
     jumps_past_alloca=False,
@@ -91,6 +107,7 @@ _POWERPC64LE = Machine(
     has_floats=True,
     atomic_bits=64,
     has_builtin_setjmp=True,
+    set_rounding='if (mode & 1) asm volatile("mtfsfi 7, 2"); else asm volatile("mtfsfi 7, 3")',
 )
 _RISCV64 = Machine(
     triple="riscv64-linux-gnu",
@@ -101,6 +118,9 @@ _RISCV64 = Machine(
     clobbers="ra a0 a1 a2 a3 a4 a5 a6 a7 t0 t1 t2 t3 t4 s2 s3 s4 s5 s6 s7 s8 s9 s10",
     has_floats=True,
     atomic_bits=64,
+    fixed_registers="x9 x26 x31",
+    set_thread='asm volatile("mv tp, %0" :: "r"(block))',
+    set_rounding='asm volatile("fsrm %0" :: "r"(mode))',
 )
 _MIPS = Machine(
     triple="mips-linux-gnu",
@@ -111,6 +131,7 @@ _MIPS = Machine(
     clobbers=" ".join(f"${n}" for n in range(2, 23)),
     has_floats=True,
     atomic_bits=32,
+    set_rounding='asm volatile("ctc1 %0, $31" :: "r"(mode))',
 )
 _SPARC = Machine(
     triple="sparc-linux-gnu",
@@ -121,6 +142,7 @@ _SPARC = Machine(
     move="mov {of}, {to}",
     clobbers="%%l0 %%l1 %%l2 %%l3 %%l4 %%l5 %%o0 %%o1 %%o2 %%o3 %%i0 %%i1 %%i2",
     has_floats=True,
+    set_rounding='u32 control = mode << 30; asm volatile("ld %0, %%fsr" :: "m"(control))',
 )
 
 MACHINES = {
@@ -137,6 +159,8 @@ MACHINES = {
         system_call="int $0x80|eax|ebx|ecx|edx|4|1",
         clobbers="%%eax %%ecx %%edx %%edi",
         constraints="r rm",
+        set_thread="",
+        conventions="cdecl fastcall stdcall regcall",
     ),
     "arm": _ARM,
     "thumb2": replace(_ARM, flags="-march=armv7-a -mfpu=neon -mthumb", constraints="r l h"),
@@ -181,6 +205,7 @@ MACHINES = {
         has_floats=True,
         atomic_bits=64,
         has_builtin_setjmp=True,
+        set_rounding='asm volatile("sfpc %0" :: "d"(mode))',
     ),
     "mips": _MIPS,
     "mips64el": replace(
@@ -199,6 +224,8 @@ MACHINES = {
         clobbers="$a0 $a1 $a2 $a3 $a4 $a5 $t0 $t1 $t2 $t3 $t4 $t5 $s0 $s1 $s2 $s3 $s4 $s5",
         has_floats=True,
         atomic_bits=64,
+        set_thread='asm volatile("move $tp, %0" :: "r"(block))',
+        set_rounding='asm volatile("movgr2fcsr $fcsr0, %0" :: "r"(mode << 8))',
     ),
     "hexagon": Machine(
         triple="hexagon-linux-musl",
@@ -208,6 +235,7 @@ MACHINES = {
         system_call="trap0(#1)|r6|r0|r1|r2|64|93",
         move="{to} = {of}",
         clobbers=" ".join(f"r{n}" for n in range(24)),
+        fixed_registers="r19",
         atomic_bits=64,
     ),
     "sparc": _SPARC,

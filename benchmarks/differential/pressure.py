@@ -7,11 +7,12 @@ A program has no undefined behaviour, and prints a checksum of all its values.
 from __future__ import annotations
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from benchmarks.differential.machines import Machine
+from benchmarks.differential.program import RandomProgram
 
-_PRELUDE = """\
+PRELUDE = """\
 #include "runtime.h"
 typedef __UINT8_TYPE__ u8; typedef __UINT16_TYPE__ u16; typedef __UINT32_TYPE__ u32;
 typedef __UINT64_TYPE__ u64; typedef __UINTPTR_TYPE__ word;
@@ -28,7 +29,7 @@ APART u32 many(u32 a, u64 b, u8 c, u32 d, u64 e, u16 f, u32 g, u32 h, u64 i, u32
 """
 _BUILTIN_JUMP = """\
 static void *landing[5];
-#ifdef WITHOUT_JUMPS
+#ifdef REFERENCE
 #define LEAVE return 0
 #define UNLESS_LEFT(call) if (call) {}
 #else
@@ -55,16 +56,19 @@ _ATOMICS = ("fetch_add", "fetch_nand", "fetch_max", "fetch_xor", "exchange_n")
 _ORDERS = ("__ATOMIC_RELAXED", "__ATOMIC_ACQUIRE", "__ATOMIC_RELEASE", "__ATOMIC_SEQ_CST")
 
 
-def pressure_program(seed: int, machine: Machine) -> tuple[str, bool]:
-    """Its text, and whether it is C++ that needs the libraries."""
+def pressure_program(seed: int, machine: Machine) -> RandomProgram:
     chance = random.Random(seed)
     is_hosted = machine.has_libraries and chance.random() < 0.4
     names = [f"f{index}" for index in range(chance.choice((1, 1, 2)))]
-    parts = [_PRELUDE, _BUILTIN_JUMP * machine.has_builtin_setjmp, _LIBRARY * is_hosted]
+    parts = [PRELUDE, _BUILTIN_JUMP * machine.has_builtin_setjmp, _LIBRARY * is_hosted]
     parts += [_Function(chance, machine, is_hosted).text(name) for name in names]
+    return RandomProgram("".join([*parts, main_calling(names)]), is_hosted)
+
+
+def main_calling(names: Sequence[str], first: str = "") -> str:
     calls = "".join(f"    report(sum = {name}(sum + round));\n" for name in names)
-    main = "int main(void) {\n  u32 sum = 1;\n  for (u32 round = 0; round < 6; round++) {\n"
-    return "".join([*parts, main, calls, "  }\n  return 0;\n}\n"]), is_hosted
+    start = f"int main(void) {{\n  u32 sum = 1; {first}\n"
+    return f"{start}  for (u32 round = 0; round < 6; round++) {{\n{calls}  }}\n  return 0;\n}}\n"
 
 
 class _Function:

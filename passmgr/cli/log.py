@@ -8,14 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from passmgr.cli import reading
+from passmgr.cli import reading, shared
 from passmgr.core.support import file_kinds as kinds
-from passmgr.core.support.atomic import derived_from, write_atomically
 
 if TYPE_CHECKING:
     from passmgr.inspect.query.verify import Verdict
-    from passmgr.log.folder import Logs
-    from passmgr.log.format import FunctionEntry
 
 app = typer.Typer(help="Look into a decision log.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -106,6 +103,7 @@ def stats(
             help="Also write spills and reloads by loop, as LLVM optimisation remarks.",
         ),
     ] = None,
+    trust_log: shared.TrustLog = False,
     partial: reading.Partial = False,
     as_json: reading.Json = False,
 ) -> None:
@@ -120,7 +118,9 @@ def stats(
         entries = select_entries(log, functions or (), stage)
         figures = log_stats(log, entries)
         if remarks is not None:
-            _write_remarks(log, entries, remarks)
+            from passmgr.inspect.query.remarks import write_remarks
+
+            write_remarks(log, entries, remarks, trust_log)
     if as_json:
         reading.print_json(figures)
     else:
@@ -188,20 +188,6 @@ def extract(
         reading.print_lines(
             [f"wrote {output}: {counted(function_count(kept), 'function')}, and {program}"]
         )
-
-
-def _write_remarks(logs: Logs, entries: list[FunctionEntry], output: Path) -> None:
-    """Each remark is a YAML document, so those of several logs simply follow each other."""
-    from passmgr.driver.files import temporary_folder
-    from passmgr.inspect.report.remarks import write_remarks
-    from passmgr.log.folder import each_log, files_of
-
-    parts = []
-    with derived_from(files_of(logs)), temporary_folder() as folder:
-        for number, (log, own) in enumerate(each_log(logs, entries)):
-            write_remarks(log, own, folder / str(number))
-            parts.append((folder / str(number)).read_bytes())
-        write_atomically(output, b"".join(parts))
 
 
 def _verdict_lines(path: Path, verdict: Verdict) -> Iterator[str]:

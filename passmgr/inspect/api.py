@@ -82,11 +82,10 @@ class Log:
     ) -> None:
         extract_functions(self._reader, functions, path, with_module=module)
 
-    def remarks(self, path: _Path) -> None:
-        from passmgr.inspect.report.remarks import write_remarks
+    def remarks(self, path: _Path, *, trust_log: bool = False) -> None:
+        from passmgr.inspect.query.remarks import write_remarks
 
-        with derived_from([self._reader.path]):
-            write_remarks(self._reader, self._reader.entries, path)
+        write_remarks(self._reader, self._reader.entries, path, trust_log)
 
     def report(
         self, path: _Path, other: Log | None = None, *, sources: Sequence[_Path] = ()

@@ -78,6 +78,7 @@ class CodeGenerator:
     steering: Steering = ""
     opcodes: Sequence[str] = ()
     remarks: str = ""  # the pass whose remarks the bridge sends
+    remarks_file: Path | None = None  # for those of the allocator
     follows_llvm: bool = False  # whether LLVM allocates some classes first
     sends_keys: bool = False  # by which a pack knows each function
 
@@ -169,6 +170,7 @@ class CodeGenerator:
             "CONTRACT": str(contract),
             "OPCODES": ",".join(self.opcodes),
             "REMARKS": self.remarks,
+            "REMARKS_FILE": str(self.remarks_file or ""),
             "STAGES": self.inserted.for_bridge(from_mir),
             **({"STEER": self.steering} if self.steering else {}),
             **({"KEYS": "1"} if self.sends_keys else {}),

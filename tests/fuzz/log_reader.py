@@ -31,7 +31,6 @@ with atheris.instrument_imports(include=["passmgr"]):
     from passmgr.inspect.query.text import to_json
     from passmgr.inspect.query.verify import verify_log
     from passmgr.inspect.report.html import write_report
-    from passmgr.inspect.report.remarks import write_remarks
     from passmgr.llvm.stages import InsertedStages
     from passmgr.log.format import EMITTED, Note, digest
     from passmgr.log.reader import LogReader
@@ -147,7 +146,6 @@ def read_in_every_way(log, sound, output):
         lambda: (module := log.module()) and InsertedStages.of_log(module.stages),
         lambda: to_json([each.to_data() for each in diff_logs(sound, log)[0]]),
         lambda: extract_functions(log, (), output),
-        lambda: write_remarks(log, log.entries, output),
         lambda: write_report(output, log),
         lambda: log.entries and prove(first(), False),
         lambda: log.entries and list(Moment(first(), None).lines()),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from passmgr.core.passes.names import LLVM
@@ -16,8 +16,8 @@ from passmgr.driver.from_log.earlier_contracts import require_no_miscompile
 from passmgr.driver.from_log.embedded import embedded_program, require_complete
 from passmgr.driver.from_log.same_code import takes_patch
 from passmgr.driver.from_log.time_stamp import with_recorded_time
-from passmgr.llvm.codegen import CodeGenerator, Steering
-from passmgr.llvm.program import ir_text
+from passmgr.llvm.codegen import CodeGenerator
+from passmgr.llvm.program import Program, ir_text
 from passmgr.log.format import FunctionEntry, digest, function_count
 from passmgr.log.reader import LogReader
 from passmgr.log.recorded import RecordedFunction
@@ -78,21 +78,41 @@ def _compile(
     require_complete(program, log.path, suffix, allow_mir)
     if suffix == ".ll":
         return ir_text(toolchain, program, log.path)
-    recorded, is_steered = log.functions(), log.header.allocator == LLVM
     with temporary_folder() as workspace:
-        steering: Steering = "recorded" if is_steered else ""
-        generator = CodeGenerator(toolchain, workspace, suffix, program.inserted, steering)
-        with generator.on_program(program) as tool:
-            conversation = Conversation(tool)
-            if is_steered:
-                _steer_from_log(conversation, log, recorded)
-            for handover in conversation.functions():
-                match = _matching(log, next(recorded, None), handover)
-                require_no_miscompile(match, handover)
-                tool.answer(_patch(match, must_finish=suffix in FINISHED_SUFFIXES))
-        if surplus := next(recorded, None):
-            raise PassmgrError(f"{surplus.place} is not in the program that the log embeds.")
+        generator = CodeGenerator(toolchain, workspace, suffix, program.inserted)
+        _generate(log, program, generator)
         return generator.output.read_bytes()
+
+
+def replay_for_remarks(log: LogReader, trust_log: bool) -> bytes:
+    """The allocator's optimisation remarks, as YAML."""
+    if not log.has_module or log.problem() or log.header.stopped_early:
+        raise PassmgrError(
+            f"{log.path} holds no whole run with its program, and LLVM makes remarks only of that."
+            " Compile with -fsave-optimization-record."
+        )
+    toolchain, program = embedded_program(log, None, trust_log)
+    with temporary_folder() as workspace:
+        file = workspace / "remarks.yaml"
+        file.touch()
+        generator = CodeGenerator(toolchain, workspace, None, program.inserted, remarks_file=file)
+        _generate(log, program, generator)
+        return file.read_bytes()
+
+
+def _generate(log: LogReader, program: Program, generator: CodeGenerator) -> None:
+    recorded, is_steered = log.functions(), log.header.allocator == LLVM
+    generator = replace(generator, steering="recorded" if is_steered else "")
+    with generator.on_program(program) as tool:
+        conversation = Conversation(tool)
+        if is_steered:
+            _steer_from_log(conversation, log, recorded)
+        for handover in conversation.functions():
+            match = _matching(log, next(recorded, None), handover)
+            require_no_miscompile(match, handover)
+            tool.answer(_patch(match, must_finish=generator.suffix in FINISHED_SUFFIXES))
+    if surplus := next(recorded, None):
+        raise PassmgrError(f"{surplus.place} is not in the program that the log embeds.")
 
 
 def _steer_from_log(
@@ -113,7 +133,7 @@ def _matching(
 ) -> RecordedFunction:
     name = handover.name
     if recorded is None or recorded.name != name:
-        raise PassmgrError(f"{log.path} has no record of function '{name}', so leave out -o.")
+        raise PassmgrError(f"{log.path} has no record of function '{name}', which LLVM needs.")
     if not takes_patch(recorded, handover):
         raise PassmgrError(
             f"{recorded.place} is not as this LLVM hands it over, so the recorded events do not"

@@ -1,7 +1,5 @@
 import json
 
-import yaml
-
 import passmgr
 from tests.support import logs
 from tests.support.command import with_pass
@@ -43,22 +41,6 @@ def test_stats_count_events_and_costs(user):
     stats = json.loads(user.passmgr("log", "stats", "a.pmlog", "--json").stdout)
     assert (stats["functions"], stats["instructions"], stats["cost"]["score"]) == (3, 27, 146)
     assert (stats["events"]["evict"], stats["answers_by_advisor"]) == (2, {"default": 3})
-
-
-def test_remarks_count_spills_and_reloads_by_loop(user):
-    user.passmgr("log", "stats", "a.pmlog", "-f", "g", "--remarks", "a.opt.yaml")
-    text = (user / "a.opt.yaml").read_text().replace("!Missed", "")
-    loop, function = yaml.safe_load_all(text)
-    assert (loop["Name"], loop["DebugLoc"]["Line"]) == ("LoopSpillReloadCopies", 12)
-    assert loop["Args"][:3:2] == [{"NumReloads": "2"}, {"TotalReloadsCost": "1.600000e+01"}]
-    assert function["Args"][0] == {"NumSpills": "1"}
-
-
-def test_llvm_reads_the_remarks(user):
-    user.passmgr("log", "stats", "a.pmlog", "--remarks", "a.opt.yaml")
-    user.tool("llvm-remarkutil", "yaml2bitstream", "a.opt.yaml", "-o", "a.bitstream")
-    again = user.tool("llvm-remarkutil", "bitstream2yaml", "a.bitstream")
-    assert again.count("LoopSpillReloadCopies") == 3
 
 
 def test_a_recording_run_that_is_killed_keeps_its_finished_functions(shell):

@@ -1,0 +1,58 @@
+"""A plugin of passes that make every edit that the editor allows, and that should change nothing."""
+
+from __future__ import annotations
+
+from random import Random
+
+import passmgr
+from passmgr.machine import instruction as mi
+
+_BOUND_TO_PLACE = mi.CALL | mi.TERMINATOR | mi.PROLOGUE | mi.DEBUG | mi.INLINE_ASM | mi.SIDE_EFFECTS
+_INSERTABLE = (mi.REGISTER, mi.IMMEDIATE, mi.FRAME_INDEX)
+_ONLY_LLVMS = ("BUNDLE", "FAKE_USE", "SUBREG_TO_REG", "LOAD_STACK_GUARD", "MEMBARRIER")
+_FARTHEST_MOVE = 12  # instructions
+
+
+class Shuffle(passmgr.FunctionPass):
+    """Moves instructions at random, wherever `can_move` allows."""
+
+    name = "shuffle"
+
+    def run_on_function(self, function: passmgr.MachineFunction) -> bool:
+        editor, chance = passmgr.Editor(function), Random(function.name)
+        for block in function.blocks:
+            instructions = block.instructions()
+            for at, instruction in enumerate(instructions):
+                near = instructions[max(at - _FARTHEST_MOVE, 0) : at + _FARTHEST_MOVE]
+                before = chance.choice(near)
+                if editor.can_move(instruction, before):
+                    editor.move(instruction, before, "shuffle")
+        return True
+
+
+class Clone(passmgr.FunctionPass):
+    """Replaces some instructions by new ones with the same opcode and operands."""
+
+    name = "clone"
+
+    def run_on_function(self, function: passmgr.MachineFunction) -> bool:
+        editor, chance = passmgr.Editor(function), Random(function.name)
+        for block in function.blocks:
+            for old in block.instructions():
+                if _can_clone(old) and chance.random() < 0.3:
+                    editor.insert(old.opcode, list(old.operands), block, old, "clone")
+                    editor.erase(old, "clone")
+        return True
+
+
+def _can_clone(instruction: passmgr.Instruction) -> bool:
+    if instruction.flags & (_BOUND_TO_PLACE | mi.BARS_STACK) or instruction.opcode in _ONLY_LLVMS:
+        return False
+    if instruction.opcode == "COPY" and not instruction.flags & mi.COPY:
+        return False
+    return all(operand.kind in _INSERTABLE for operand in instruction.operands)
+
+
+@passmgr.hookimpl
+def passmgr_passes() -> list[type[passmgr.FunctionPass]]:
+    return [Shuffle, Clone]
