@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import multiprocessing
 import os
+import re
 import socket
 import subprocess
 from multiprocessing.connection import Connection, wait
@@ -19,7 +20,7 @@ import msgpack
 from passmgr.cc.settings import chosen_pipeline, log_path, tag_of
 from passmgr.core.manager.controls import RunControls
 from passmgr.core.passes.names import IR_STAGES
-from passmgr.core.support.diagnostics import plugin_output_diverted
+from passmgr.core.support.diagnostics import get_logger, plugin_output_diverted
 from passmgr.core.support.errors import PassmgrError, UsageError
 from passmgr.driver.plans import removing_on_failure, reported, run_as_it_is
 from passmgr.driver.request import RunRequest
@@ -37,6 +38,7 @@ from passmgr.llvm.toolchain import Toolchain
 from passmgr.log.folder import OBJECTS_VARIABLE, RECORD_VARIABLE
 
 _MERGED: Final = "ld-temp.o"  # the module of full LTO
+_FIRST_DISTRIBUTING: Final = 21  # the first lld that has a ThinLTO distributor
 
 
 def link(job: Job, plan: Plan, toolchain: Toolchain) -> int:
@@ -50,8 +52,28 @@ def link(job: Job, plan: Plan, toolchain: Toolchain) -> int:
             f" (on Debian or Ubuntu: apt install lld-{toolchain.major}), or build without -flto."
         )
     require_usable_options(job)
+    job = _undistributed(job, toolchain)
     status = removing_on_failure(Path(job.output), lambda: _LinkerRun(job, plan, toolchain).run())
     return reported(job, plan, status)
+
+
+def _undistributed(job: Job, toolchain: Toolchain) -> Job:
+    """A distributor's compilers have no bridge. The last such option counts, even over a file's."""
+    if toolchain.major < _FIRST_DISTRIBUTING:
+        return job
+    if any(re.match("--thinlto-distributor(=.|$)", word) for word in job.words):
+        get_logger().warning(
+            "the ThinLTO distributor is not used, since passmgr allocates inside the linker"
+        )
+    return Job([*job.words, "--thinlto-distributor="])
+
+
+def _identity_of(path: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns
 
 
 class _Ending(NamedTuple):
@@ -79,6 +101,8 @@ class _LinkerRun:
             self._generator = self._generator_for(self._triple)[0]
 
     def run(self) -> int:
+        program = self._job.value_of("-o") or "a.out"
+        earlier = _identity_of(program)
         try:
             with self._generator.on_link(self._job) as linker:
                 self._serve(linker.socket)
@@ -87,7 +111,8 @@ class _LinkerRun:
             for each in self._runs.values():
                 each.process.terminate()
                 each.process.join()
-        if not status:
+        # With --version or --thinlto-index-only, the earlier program stays, and so do its logs.
+        if not status and _identity_of(program) not in (earlier, None):
             self._remove_older_logs()
         return status
 

@@ -9,7 +9,7 @@ import os
 import stat
 import sys
 
-from passmgr.cc import caches
+from passmgr.cc.caches import keep_out_of_caches
 from passmgr.cc.server.client import Call, delegate
 from passmgr.core.support.errors import PassmgrError, end_cleanly_when_signalled
 from passmgr.core.support.inheritance import signal
@@ -29,14 +29,12 @@ def _stand_in(name: str) -> None:
     try:
         end_cleanly_when_signalled()
         words = [_readable_again(word) for word in sys.argv[1:]]
-        cache = caches.calling_cache()
-        if cache and "-E" in words:
-            caches.spoil_preprocessing(cache)
+        keep_out_of_caches(words)
         with ScratchFolder() as folder:
             call = Call(name, words, folder)
-            outcome = None if cache == "ccache" else delegate(call)
+            outcome = delegate(call)
             if outcome is None:
-                outcome = _without_running_server(call, cache)
+                outcome = _without_running_server(call)
         if isinstance(outcome, str):
             _become(outcome, words)
         elif outcome < 0:  # make looks at how its child ended
@@ -63,7 +61,7 @@ def _readable_again(word: str) -> str:
     return f"@/dev/fd/{copy}"
 
 
-def _without_running_server(call: Call, cache: str) -> int | str:
+def _without_running_server(call: Call) -> int | str:
     """The exit status, or the driver that is to take over."""
     from passmgr.llvm.jobs import ask_driver
     from passmgr.llvm.toolchain import find_toolchain
@@ -72,9 +70,6 @@ def _without_running_server(call: Call, cache: str) -> int | str:
     plan = ask_driver(toolchain.tool(call.driver), call.words, call.folder)
     if plan is None:
         return toolchain.tool(call.driver)
-    if cache == "ccache" and any(job.action for job in plan.jobs):
-        caches.decline(plan.jobs[-1].located(plan.jobs[-1].output))
-        return 0
     triple = plan.jobs[0].value_of("-triple") or toolchain.default_triple
     outcome = delegate(call, starting=(toolchain.folder, triple))
     if outcome is not None:

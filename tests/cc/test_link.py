@@ -128,6 +128,19 @@ def test_bitcode_is_noticed_without_the_flag_and_old_logs_go(shell):
     assert "LLD" in cc(shell, "-fuse-ld=lld", "-Wl,--version").stdout
 
 
+def test_neither_a_distributor_nor_a_link_without_a_program_loses_logs(shell):
+    words = (*THIN, EXAMPLES / "hello.c", "-o", "live")
+    link(shell, *words)
+    program, [log] = (shell / "live").read_bytes(), logs(shell)
+    for flag in ("-Wl,--version", "-Wl,--thinlto-index-only"):
+        link(shell, *words, flag)
+        assert logs(shell) == [log]
+    log.unlink()
+    done = cc(shell, *words, "-fthinlto-distributor=/bin/false")
+    assert (done.returncode, "distributor is not used" in done.stderr) == (0, True)
+    assert ((shell / "live").read_bytes(), logs(shell)) == (program, [log])
+
+
 def test_a_link_may_have_more_words_than_a_command_can(shell):
     compile_parts(shell, *THIN)
     shell.write("many", "".join(f"-L'{'a folder/' * 20}{number}'\n" for number in range(20_000)))
