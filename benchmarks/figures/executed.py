@@ -70,7 +70,7 @@ def count_executed(bench: Bench, build: Build) -> Counts:
     try:
         lines = count_lines(
             f"cd {shlex.quote(str(folder))} && exec {shlex.join(workload)} > printed"
-        )
+        ).lines
     except PassmgrError as error:
         raise BenchmarkError(error.message) from None
     numbers = {

@@ -11,8 +11,9 @@ from typer import Argument, Option
 from passmgr.cli import reading
 from passmgr.compare.counts import ExecutedCounts, count_lines, require_valgrind
 from passmgr.compare.estimate import NO_DIFFERENCE
+from passmgr.compare.processes import NoTrueCounts
 from passmgr.compare.timing import MOST_PAIRS, RunTimes, TimingPlan, time_in_turns
-from passmgr.inspect.query.text import table
+from passmgr.inspect.query.text import listed, one_line, table
 
 _COUNTED = {"instructions": "instructions", "accesses": "data accesses"}
 
@@ -45,12 +46,20 @@ def command(
     result: dict[str, Any] = {"verdict": times.estimate.verdict}
     result["time"] = {**times.estimate._asdict(), **asdict(times)}
     if not no_counts:
-        before, after = (ExecutedCounts.of(count_lines(each)) for each in plan.pairs[0])
-        result |= _counts_as_data(before, after, top)
+        result |= _counted(plan.pairs[0], top)
     if as_json:
         reading.print_json(result)
     else:
         reading.print_lines(_lines(result, times, plan))
+
+
+def _counted(commands: tuple[str, str], top: int) -> dict[str, Any]:
+    try:
+        a, b = map(count_lines, commands)
+    except NoTrueCounts as cause:  # the times still hold
+        return {"no_counts": cause.message}
+    counts = _counts_as_data(ExecutedCounts.of(a.lines), ExecutedCounts.of(b.lines), top)
+    return {**counts, "left_out": sorted({*a.left_out, *b.left_out})}
 
 
 def _counts_as_data(a: ExecutedCounts, b: ExecutedCounts, top: int) -> dict[str, Any]:
@@ -81,6 +90,11 @@ def _lines(result: dict[str, Any], times: RunTimes, plan: TimingPlan) -> Iterato
     clock = "on the processor" if times.by_processor else "by the clock"
     rows.append([*medians, f"{estimate.ratio:.4f}", f"run time {clock}, {spread}"])
     yield from table(["A", "B", "B / A", ""], rows)
+    if cause := result.get("no_counts"):
+        yield f"no counts: {one_line(cause)}"
+    if launchers := result.get("left_out"):
+        names = one_line(listed(launchers))
+        yield f"not counted: the work of {names} before an exec or in a subshell"
     interval = f"95% interval {estimate.low:.3f} to {estimate.high:.3f}"
     if estimate.verdict == NO_DIFFERENCE:
         yield f"{estimate.verdict} in run time; {interval}"

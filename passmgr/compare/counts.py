@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
-from passmgr.compare.running import CommandFailed, execute
+from passmgr.compare.processes import ProcessReport, own_work_in
+from passmgr.compare.running import CommandFailed, execute, require_room
+from passmgr.core.support.atomic import writing
 from passmgr.core.support.errors import PassmgrError
 from passmgr.driver.files import temporary_folder
 
@@ -19,7 +24,12 @@ class LineCount(NamedTuple):
     function: str
     line: int
     instructions: int
-    accesses: int  # of data: reads and writes
+    accesses: int  # of data: reads and writes, of which a read-modify-write is one
+
+
+class CountedRun(NamedTuple):
+    lines: list[LineCount]
+    left_out: list[str]  # shells and launchers, whose work before an exec or after a fork is lost
 
 
 @dataclass
@@ -49,19 +59,54 @@ def require_valgrind() -> str:
     )
 
 
-def count_lines(command: str) -> list[LineCount]:
-    """In all the processes that the command starts."""
+def count_lines(command: str) -> CountedRun:
+    """In all the processes that the command starts. Raises NoTrueCounts if valgrind has none."""
     with temporary_folder() as folder:
-        place = str(folder).replace("%", "%%")
-        cachegrind = [require_valgrind(), "--tool=cachegrind", "--cache-sim=yes", "-q"]
-        cachegrind += ["--trace-children=yes", "--vgdb=no", f"--log-file={place}/said.%p"]
+        log = _run_cachegrind(command, folder)
+        texts = {
+            int(each.suffix[1:]): os.fsdecode(each.read_bytes()) for each in folder.glob("counts.*")
+        }
+    lines = {number: list(read_report(text)) for number, text in texts.items()}
+    reports = {number: _whole_report(texts[number], lines[number]) for number in texts}
+    counted, left_out = own_work_in(log, reports)
+    return CountedRun([line for number in counted for line in lines[number]], left_out)
+
+
+def _run_cachegrind(command: str, folder: Path) -> str:
+    """Its log. That goes through a pipe, since valgrind would empty a file at each exec."""
+    place, pipe = str(folder).replace("%", "%%"), folder / "log"
+    cachegrind = [require_valgrind(), "--tool=cachegrind", "--cache-sim=yes", "--vgdb=no"]
+    cachegrind += ["--command-line-only=yes", "--trace-children=yes", f"--log-file={place}/log"]
+    cachegrind.append("--LL=262144,8,64")  # misses are not reported, and a large one starts slowly
+    with writing(pipe):
+        os.mkfifo(pipe)
+    # Our own writing end keeps the log going between one process and the next.
+    with (
+        open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reading,
+        ThreadPoolExecutor(1) as reader,
+        open(pipe, "wb") as keeping,
+    ):
+        os.set_blocking(reading.fileno(), True)
+        log = reader.submit(lambda: os.fsdecode(reading.read()))
         try:
             execute(command, [*cachegrind, f"--cachegrind-out-file={place}/counts.%p"])
         except CommandFailed as failure:
-            said = "".join(each.read_text(errors="replace") for each in folder.glob("said.*"))
-            raise PassmgrError(f"under valgrind, {failure}\n{_advice(said)}") from None
-        reports = [each.read_text(errors="replace") for each in sorted(folder.glob("counts.*"))]
-    return [line for report in reports for line in read_report(report)]
+            keeping.close()
+            raise PassmgrError(f"under valgrind, {failure}\n{_advice(log.result())}") from None
+    require_room(folder)
+    return log.result()
+
+
+def _whole_report(text: str, lines: list[LineCount]) -> ProcessReport:
+    """Its last line has the totals, of which the first is that of the instructions."""
+    command = re.search(r"(?m)^cmd: (.*)", text)
+    total = re.search(r"\nsummary: +(\d+).*\n\Z", text)
+    if not command or not total or int(total[1]) != sum(each.instructions for each in lines):
+        raise PassmgrError(
+            "valgrind's counts are cut short, as by a full disk or a limit on the size of files."
+            " Make room, set TMPDIR to another folder, or add --no-counts."
+        )
+    return ProcessReport(command[1], {each.function for each in lines})
 
 
 def _advice(valgrinds_words: str) -> str:
@@ -82,7 +127,7 @@ def read_report(report: str) -> Iterator[LineCount]:
             file = line[3:]
         elif line.startswith("fn="):
             function = line[3:]
-        elif events and line[:1].isdigit():
+        elif events and re.fullmatch(r"\d[\d ]*", line):
             number, *numbers = map(int, line.split())
             counts = Counter(dict(zip(events, numbers, strict=False)))
             yield LineCount(file, function, number, counts["Ir"], counts["Dr"] + counts["Dw"])

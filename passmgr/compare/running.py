@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 import hashlib
-import resource
+import os
 import signal
-import subprocess
 import tempfile
-import time
 from collections.abc import Sequence
+from pathlib import Path
 from typing import IO, Final, NamedTuple
 
+from passmgr.compare.activity import Activity
+from passmgr.compare.supervisor import run_supervised
+from passmgr.core.support.atomic import writing
 from passmgr.core.support.errors import PassmgrError
 
 _QUOTED_BYTES: Final = 1000
+_PROBE_BYTES: Final = 4096
 
 
 class Execution(NamedTuple):
     seconds: float  # by the clock
     processor_seconds: float
     printed: tuple[bytes, bytes]  # hashes of its standard output and error
+    activity: Activity = Activity()
 
 
 class CommandFailed(PassmgrError):
@@ -28,24 +32,29 @@ class CommandFailed(PassmgrError):
 
 def execute(command: str, under: Sequence[str] = ()) -> Execution:
     """By the shell. Its output goes to files, so that no reader competes with it."""
-    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
-        words = [*under, "/bin/sh", "-c", command]
-        used, start = _used_by_children(), time.perf_counter()
-        done = subprocess.run(words, stdin=subprocess.DEVNULL, stdout=output, stderr=errors)
-        seconds, used = time.perf_counter() - start, _used_by_children() - used
-        if done.returncode == -signal.SIGINT:
+    with (
+        open(os.devnull, "rb") as nothing,
+        tempfile.TemporaryFile() as output,
+        tempfile.TemporaryFile() as errors,
+    ):
+        files = {0: nothing.fileno(), 1: output.fileno(), 2: errors.fileno()}
+        done = run_supervised([*under, "/bin/sh", "-c", command], files)
+        if done.status == -signal.SIGINT:
             raise KeyboardInterrupt
-        if status := done.returncode:
+        require_room(tempfile.gettempdir())  # or it may have lost output, and done other work
+        if status := done.status:
             how = f"exited with {status}" if status > 0 else f"died of signal {-status}"
             errors.seek(max(0, errors.seek(0, 2) - _QUOTED_BYTES))
             said = errors.read().decode(errors="replace").strip()
             raise CommandFailed(f"'{command}' {how}" + (f": {said}" if said else "."))
-        return Execution(seconds, used, (_hash_of(output), _hash_of(errors)))
+        printed = _hash_of(output), _hash_of(errors)
+        return Execution(done.seconds, done.processor_seconds, printed, done.activity)
 
 
-def _used_by_children() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+def require_room(folder: str | Path) -> None:
+    """Neither a program nor valgrind need say that it could not write."""
+    with writing(f"temporary files into {folder}"), tempfile.TemporaryFile(dir=folder) as probe:
+        probe.write(os.urandom(_PROBE_BYTES))
 
 
 def _hash_of(file: IO[bytes]) -> bytes:

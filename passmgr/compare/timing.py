@@ -17,6 +17,10 @@ from passmgr.core.support.errors import PassmgrError, UsageError
 LAYOUT: Final = "{layout}"
 MOST_PAIRS: Final = 1000  # the interval takes quadratic time
 _USUAL_PAIRS: Final = 20  # at least
+_FEWEST_LOOKS: Final = 30  # at a command's processes, to tell what they do
+_SECONDS_TO_SEE: Final = 0.5  # on the processor
+_MOST_RUNS_TO_SEE: Final = 60
+_NEGLIGIBLE_SHARE: Final = 0.02  # of its processor time, for waiting and for parallel work
 # Of a command's clock time over its processor time, in its least disturbed run.
 _BUSY: Final = (0.97, 1.10)
 _EQUALLY_BUSY: Final = 0.015
@@ -79,7 +83,9 @@ def time_in_turns(plan: TimingPlan) -> RunTimes:
             taken = {side: runner.run(pair[side]) for side in random.sample((0, 1), 2)}
             rounds[-1].append((taken[0], taken[1]))
     all_a, all_b = zip(*(pair for each in rounds for pair in each), strict=True)
-    by_processor = _keep_one_processor_busy(all_a, all_b)
+    by_processor = _keep_one_processor_busy(
+        _seen_enough(all_a, pairs[0][0], runner), _seen_enough(all_b, pairs[0][1], runner)
+    )
 
     def time_of(run: Execution) -> float:
         return run.processor_seconds if by_processor else run.seconds
@@ -90,12 +96,42 @@ def time_in_turns(plan: TimingPlan) -> RunTimes:
     return RunTimes(medians, len(all_a), samples, by_processor)
 
 
+def _seen_enough(
+    runs: Sequence[Execution], command: str, runner: _CheckedRunner
+) -> list[Execution]:
+    """A brief command needs further runs, which are not timed, to show what it does."""
+    seen = list(runs)
+    while (
+        len(seen) < _MOST_RUNS_TO_SEE
+        and sum(run.processor_seconds for run in seen) < _SECONDS_TO_SEE
+        and sum(run.activity.idle_looks for run in seen) < _FEWEST_LOOKS
+    ):
+        seen.append(runner.run(command))
+    return seen
+
+
+def _looks_at(runs: Sequence[Execution]) -> int:
+    return sum(run.activity.looks for run in runs)
+
+
 def _keep_one_processor_busy(*sides: Sequence[Execution]) -> bool:
     """If so, their processor time is their run time, less the moments given to others."""
     if not all(run.processor_seconds > 0 for runs in sides for run in runs):
         return False
     a, b = (min(run.seconds / run.processor_seconds for run in runs) for runs in sides)
-    return _BUSY[0] <= min(a, b) and max(a, b) <= _BUSY[1] and abs(a - b) < _EQUALLY_BUSY
+    if min(a, b) < _BUSY[0] or any(run.activity.has_threads for runs in sides for run in runs):
+        return False
+    if all(_looks_at(runs) >= _FEWEST_LOOKS for runs in sides):
+        return all(map(_is_always_runnable_alone, sides))
+    # Too brief to be seen, or this kernel does not tell.
+    return max(a, b) <= _BUSY[1] and abs(a - b) < _EQUALLY_BUSY
+
+
+def _is_always_runnable_alone(runs: Sequence[Execution]) -> bool:
+    idle_looks = sum(run.activity.idle_looks for run in runs) - 1  # one can be chance
+    waiting = sum(run.seconds for run in runs) * idle_looks / _looks_at(runs)
+    parallel = sum(run.activity.parallel_seconds for run in runs)
+    return max(waiting, parallel) <= _NEGLIGIBLE_SHARE * sum(run.processor_seconds for run in runs)
 
 
 class _CheckedRunner:

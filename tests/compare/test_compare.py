@@ -6,6 +6,7 @@ from random import Random
 import pytest
 
 from passmgr.compare import timing
+from passmgr.compare.activity import Activity
 from passmgr.compare.counts import ExecutedCounts, read_report
 from passmgr.compare.estimate import estimate_ratio
 from passmgr.compare.running import Execution
@@ -72,6 +73,28 @@ def test_a_command_that_waits_or_has_threads_is_timed_by_the_clock(monkeypatch, 
     with_times(monkeypatch, lambda name, _: {"a": 1.0, "b": clock}[name], lambda _: 1.0)
     times = time_in_turns(TimingPlan("a", "b", runs=20))
     assert (times.by_processor, times.estimate.ratio) == (False, pytest.approx(clock))
+
+
+@pytest.mark.parametrize(
+    ("activity", "by_processor"),
+    [
+        (Activity(looks=500), True),
+        (Activity(looks=500, idle_looks=10), False),
+        (Activity(looks=500, parallel_seconds=0.3), False),
+        (Activity(looks=500, has_threads=True), False),
+    ],
+)
+def test_on_a_machine_that_is_always_busy_what_the_command_does_decides(
+    monkeypatch, activity, by_processor
+):
+    runs = {
+        "a": Execution(3.0, 1.0, (b"", b""), Activity(looks=500)),
+        "b": Execution(3.0, 0.91, (b"", b""), activity),
+    }
+    monkeypatch.setattr(timing, "execute", runs.get)
+    times = time_in_turns(TimingPlan("a", "b", runs=20))
+    assert times.by_processor == by_processor
+    assert times.estimate.ratio == pytest.approx(0.91 if by_processor else 1)
 
 
 def test_one_lucky_layout_is_no_gain(monkeypatch):
