@@ -30,6 +30,9 @@ def command(
     only_wins: Annotated[
         bool, Option("--only-wins", help="Leave to LLVM the functions that it does better.")
     ] = False,
+    strict: Annotated[
+        bool, Option("--strict", help="Make a build fail wherever the export does not apply.")
+    ] = False,
     settings: shared.Settings = None,
     plugin_files: shared.PluginFiles = None,
     llvm: shared.Llvm = None,
@@ -56,7 +59,7 @@ def command(
             from passmgr.export.shipping import ShippingRules
 
             rules = ShippingRules(toolchain, only_wins, trust_log, plugin_files or ())
-            summary = export_logs(logs, output, rules, jobs)
+            summary = export_logs(logs, output, rules, jobs, strict)
             unshipped = [each._asdict() for each in summary.unshipped]
             result |= {**vars(summary), "pack": str(summary.pack), "unshipped": unshipped}
             lines += _described(summary)
@@ -65,7 +68,7 @@ def command(
             from passmgr.export.model import export_advisor
 
             choice = PipelineChoice(None, advisor, settings or (), plugin_files or ())
-            export_advisor(choice, output, toolchain)
+            export_advisor(choice, output, toolchain, strict)
     if as_json:
         reading.print_json(result)
     else:

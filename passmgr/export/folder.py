@@ -1,20 +1,22 @@
-"""An export's folder: a plugin, what it needs, and the flags with which clang and lld load it."""
+"""An export's folder: a plugin, what it needs, and its flags. One export replaces another whole."""
 
 from __future__ import annotations
 
+import fcntl
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Final
 
 import msgspec
 
-from passmgr.core.support.atomic import require_writable, write_atomically, writing
+from passmgr.core.support.atomic import atomic_output, require_writable, write_atomically, writing
 from passmgr.core.support.errors import UsageError
 from passmgr.driver.files import temporary_folder
+from passmgr.export.flags import Loading
 from passmgr.llvm.codegen import require_steerable
-from passmgr.llvm.jobs import response_file
 from passmgr.llvm.native import PLUGIN_FLAGS, compile_library
 from passmgr.llvm.toolchain import Toolchain
 from passmgr.log.format import digest
@@ -33,39 +35,69 @@ class _Manifest(msgspec.Struct):
 def require_exportable(folder: Path, toolchain: Toolchain) -> None:
     """Fail now, not after the work."""
     require_steerable(toolchain, "an export")
-    if "flags" not in _files_of_export(folder) and os.path.lexists(folder / "flags"):
-        raise _not_replaced(folder / "flags")
+    if not folder.exists():
+        return
+    with _locked(folder):
+        if "flags" not in _files_of_export(folder) and os.path.lexists(folder / "flags"):
+            raise _not_replaced(folder / "flags")
 
 
 def write_export(
-    folder: Path, toolchain: Toolchain, plugin: bytes, others: Mapping[str, bytes], pack: str = ""
+    folder: Path,
+    toolchain: Toolchain,
+    plugin: bytes,
+    others: Mapping[str, bytes],
+    *,
+    pack: str = "",
+    is_strict: bool = False,
 ) -> None:
     """Of an earlier export there, only its own files are replaced. `pack` is among the others."""
-    earlier = _files_of_export(folder)
     # Compiler caches know a plugin by its name or by the loader's bytes.
     stamp = digest(plugin)[:12]
-    plugin_name, loader = f"plugin-{stamp}.so", f"loader-{stamp}.so"
-    files = {**others, plugin_name: plugin}
-    files[loader] = _loader(toolchain, plugin_name, "pack" if pack else "model")
-    files |= _flag_files(folder.resolve(), loader, pack)
-    if foreign := [name for name in files.keys() - earlier if os.path.lexists(folder / name)]:
-        raise _not_replaced(folder / min(foreign))
+    loading = Loading(f"loader-{stamp}.so", f"plugin-{stamp}.so", pack, is_strict)
+    files = {**others, loading.plugin: plugin}
+    files[loading.loader] = _loader(toolchain, loading.plugin, loading.kind)
+    files |= loading.files(folder.resolve())
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-    # First, so that an export that is cut short can be made again.
-    _write_manifest(folder, toolchain, {*earlier, *files})
-    for name, content in files.items():
-        write_atomically(folder / name, content)
-    for name in earlier - files.keys():
-        (folder / name).unlink()
-    _write_manifest(folder, toolchain, set(files))
+    with _locked(folder):
+        earlier = _files_of_export(folder)
+        if foreign := [name for name in files.keys() - earlier if os.path.lexists(folder / name)]:
+            raise _not_replaced(folder / min(foreign))
+        # First, so that an export that is killed can be made again.
+        _write_manifest(folder, toolchain, {*earlier, *files})
+        try:
+            _write_all_or_none(folder, files)
+            for name in earlier - files.keys():
+                (folder / name).unlink()
+        finally:
+            _write_manifest(folder, toolchain, _files_of_export(folder))
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Exports into one folder take turns. The lock is on the folder, so it leaves no file."""
+    if not folder.is_dir():
+        raise _not_replaced(folder)
+    with writing(folder):
+        descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with writing(folder):
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _write_all_or_none(folder: Path, files: Mapping[str, bytes]) -> None:
+    """They appear in their order, so flags never name a plugin that is yet to come."""
+    with ExitStack() as outputs:
+        for name in reversed(list(files)):
+            with writing(folder / name):
+                outputs.enter_context(atomic_output(folder / name)).write_bytes(files[name])
 
 
 def _files_of_export(folder: Path) -> set[str]:
-    if not folder.exists():
-        return set()
-    if not folder.is_dir():
-        raise _not_replaced(folder)
     require_writable(folder / _MANIFEST)
     present = set(os.listdir(folder))
     if _MANIFEST not in present:
@@ -103,32 +135,6 @@ def library_of(toolchain: Toolchain, what: str, sources: Mapping[str, bytes], *f
 
 def _loader(toolchain: Toolchain, plugin: str, kind: str) -> bytes:
     major, minor = toolchain.version.split(".")[:2]
-    return library_of(
-        *(toolchain, "the loader", {_LOADER.name: _LOADER.read_bytes()}),
-        *(f'-DPLUGIN_FILE="{plugin}"', f"-DKIND_IS_LOADED=passmgr_{kind}_is_loaded"),
-        *(f"-DBUILT_FOR_MAJOR={major}", f"-DBUILT_FOR_MINOR={minor}"),
-    )
-
-
-def _flag_files(folder: Path, loader: str, pack: str) -> dict[str, bytes]:
-    """Only a configuration file can name its own folder, and so be moved."""
-
-    def for_compiler(place: str | Path) -> bytes:
-        # A plain -mllvm would reach the assembler too. And configure's probes are in no pack, so
-        # -Werror must not make them fail.
-        applying = ["-Xclang", "-mllvm", "-Xclang", f"-passmgr-pack={place}/{pack}"]
-        applying.append("-Wno-error=backend-plugin")
-        return _quiet_flags(f"-fplugin={place}/{loader}", *(applying if pack else ()))
-
-    options = [f"-load={folder / loader}", *([f"-passmgr-pack={folder / pack}"] if pack else ())]
-    for_linker = [word for each in options for word in ("-Xlinker", f"-mllvm={each}")]
-    return {
-        "clang.cfg": for_compiler("<CFGDIR>"),
-        "link-flags": _quiet_flags("-fuse-ld=lld", *for_linker),
-        "flags": for_compiler(folder),
-    }
-
-
-def _quiet_flags(*flags: str) -> bytes:
-    """A build passes its flags to calls that generate no code too, perhaps with -Werror."""
-    return response_file(["--start-no-unused-arguments", *flags, "--end-no-unused-arguments"])
+    macros = [f'-DPLUGIN_FILE="{plugin}"', f"-DKIND_IS_LOADED=passmgr_{kind}_is_loaded"]
+    macros += [f"-DBUILT_FOR_MAJOR={major}", f"-DBUILT_FOR_MINOR={minor}"]
+    return library_of(toolchain, "the loader", {_LOADER.name: _LOADER.read_bytes()}, *macros)

@@ -13,7 +13,7 @@ from passmgr.driver.request import PipelineChoice
 from passmgr.driver.scheduling import make_manager
 from passmgr.export.folder import library_of, require_exportable, write_export
 from passmgr.learn.model import BIAS, IS_DEFAULT, Model
-from passmgr.llvm.native import sources_in
+from passmgr.llvm.native import SOURCE, sources_in
 from passmgr.llvm.toolchain import Toolchain
 
 _SIGNATURES: Final = {
@@ -23,16 +23,17 @@ _SIGNATURES: Final = {
 _MODEL_SOURCE: Final = """\
 // A model, compiled by `passmgr export`. policy.cpp turns its scores into answers.
 
-#include "advisor.h"
+#define EXPORT_KIND "model"
 
-#include "llvm/CodeGen/TargetPassConfig.h"
-#include "llvm/IR/LegacyPassManager.h"
-#include "llvm/Target/RegisterTargetPassConfigCallback.h"
+#include "advisor.h"
+#include "reach.h"
 
 namespace passmgr {{
 {scorers}
 static RegisterTargetPassConfigCallback Steer([](TargetMachine &, PassManagerBase &Passes,
-                                                 TargetPassConfig *) {{
+                                                 TargetPassConfig *Config) {{
+  static char ReachID;
+  Passes.add(new Reach(ReachID, *Config));
   auto Model = std::make_shared<ModelPolicy>();
 {choices}\
   for (ImmutablePass *Advisor : createAdvisors(Model))
@@ -43,11 +44,15 @@ static RegisterTargetPassConfigCallback Steer([](TargetMachine &, PassManagerBas
 """
 
 
-def export_advisor(choice: PipelineChoice, folder: Path, toolchain: Toolchain) -> None:
+def export_advisor(
+    choice: PipelineChoice, folder: Path, toolchain: Toolchain, is_strict: bool = False
+) -> None:
     require_exportable(folder, toolchain)
-    sources = {file.name: file.read_bytes() for file in sources_in("advisor")}
+    files = [*sources_in("advisor"), SOURCE / "pack" / "reach.h"]
+    sources = {file.name: file.read_bytes() for file in files}
     sources["model.cpp"] = to_cpp(_model_of(choice)).encode()
-    write_export(folder, toolchain, library_of(toolchain, "the plugin", sources), sources)
+    plugin = library_of(toolchain, "the plugin", sources)
+    write_export(folder, toolchain, plugin, sources, is_strict=is_strict)
 
 
 def _model_of(choice: PipelineChoice) -> Model:

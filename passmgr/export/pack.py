@@ -29,7 +29,11 @@ class PackSummary:
 
 
 def export_logs(
-    places: Sequence[Path], folder: Path, rules: ShippingRules, processes: int = 1
+    places: Sequence[Path],
+    folder: Path,
+    rules: ShippingRules,
+    processes: int = 1,
+    is_strict: bool = False,
 ) -> PackSummary:
     toolchain = rules.toolchain
     require_exportable(folder, toolchain)
@@ -54,6 +58,6 @@ def export_logs(
     pack = encode_pack(toolchain.version, functions)
     name = f"allocations-{digest(pack)[:12]}.pack"  # for compiler caches, and for ThinLTO's
     plugin = ensure_pack_plugin(toolchain).read_bytes()
-    write_export(folder, toolchain, plugin, {name: pack}, pack=name)
+    write_export(folder, toolchain, plugin, {name: pack}, pack=name, is_strict=is_strict)
     left = sum(not each.patch for each in functions)
     return PackSummary(folder / name, len(paths), len(functions) - left, left, unshipped)

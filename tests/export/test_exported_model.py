@@ -75,6 +75,24 @@ def test_it_steers_a_link_time_optimiser(shell, lto):
     assert shell.execute(shell / "steered") == shell.execute(shell / "plain")
 
 
+def test_a_build_that_it_does_not_reach_says_so(shell):
+    require_llvm_tool("ld.lld", 22)
+    done = clang(shell, 22, f"@{FOLDER}/flags", "-O0", "-Werror", "-c", "hello.c", "-o", "slow.o")
+    assert (done.returncode, "it needs greedy" in done.stderr) == (0, True)
+    shell.tool("clang", "-O2", "-flto", f"@{FOLDER}/flags", "-c", "hello.c", "-o", "marked.o")
+    link = ("-O2", "-flto", "-fuse-ld=lld", "marked.o", "-o")
+    assert "lacks the exported model" in clang(shell, 22, *link, "missed").stderr
+    assert clang(shell, 22, f"@{FOLDER}/link-flags", *link, "here").stderr == ""
+    shutil.move(shell / FOLDER, shell / "away")
+    try:
+        done = clang(shell, 22, "@away/link-flags", *link, "lost")
+        assert (done.returncode, "Error opening" in done.stderr) == (1, True)
+        assert clang(shell, 22, "--config=away/link.cfg", *link, "there").stderr == ""
+    finally:
+        shutil.move(shell / "away", shell / FOLDER)
+    assert shell.same("here", "there")
+
+
 def test_another_llvm_gets_one_message(shell):
     done = clang(shell, 19, f"@{FOLDER}/flags", "-O2", "-c", "hello.c", "-o", "other.o")
     assert done.returncode == 1

@@ -1,24 +1,13 @@
 // Gives each function its recorded allocation, just before LLVM's greedy would allocate it.
 
+#define EXPORT_KIND "pack"
+
 #include "pack.h"
-
-#include "llvm/CodeGen/Passes.h"
-#include "llvm/CodeGen/TargetPassConfig.h"
-#include "llvm/IR/DiagnosticInfo.h"
-#include "llvm/IR/Module.h"
-#include "llvm/Support/CommandLine.h"
-#include "llvm/Support/Signals.h"
-#include "llvm/Target/RegisterTargetPassConfigCallback.h"
-
-#include <unistd.h>
+#include "reach.h"
 
 namespace passmgr {
 
-void fail(const Twine &Message) {
-  errs() << "passmgr: error: " + Message.str() + "\n";
-  sys::RunInterruptHandlers(); // removes the unfinished output
-  _exit(1);
-}
+void fail(const Twine &Message) { stopWith(Message); }
 
 namespace {
 
@@ -27,12 +16,19 @@ std::optional<Pack> Recorded;
 cl::opt<std::string>
     PackPath("passmgr-pack", cl::desc("Apply this pack of allocations"),
              cl::callback([](const std::string &Path) { Recorded.emplace(Path); }));
-cl::opt<bool> IsStrict("passmgr-strict", cl::desc("Fail if the pack lacks a function"));
+
+// A ThinLTO distributor's back ends get none of lld's options, but they do get its environment.
+constexpr const char *StrictLink = "PASSMGR_LINK_IS_STRICT";
+cl::opt<bool, true> StrictOption("passmgr-strict", cl::desc("Fail if the pack lacks a function"),
+                                 cl::location(IsMadeStrict), cl::callback([](const bool &IsSet) {
+                                   if (IsSet)
+                                     setenv(StrictLink, "1", 1);
+                                 }));
 
 /// Counts a module's functions, and at its end says how many the pack lacks.
-struct StaleCount : ImmutablePass {
+struct StaleCount : Reach {
   static inline char ID;
-  StaleCount() : ImmutablePass(ID) {}
+  explicit StaleCount(TargetPassConfig &Config) : Reach(ID, Config) {}
 
   void count(const Function &F, bool IsMissing) {
     ++Functions;
@@ -40,33 +36,36 @@ struct StaleCount : ImmutablePass {
       FirstMissing = F.getName();
   }
 
-  bool doInitialization(Module &M) override {
-    for (const Function &F : M)
-      if (!IsApplied && !F.isDeclarationForLinker())
-        count(F, true);
-    return false;
+  void missGreedy(Module &M) override {
+    for (const Function &F : make_filter_range(M, isUsers))
+      count(F, true);
   }
 
   bool doFinalization(Module &M) override {
     if (!Missing)
       return false;
+    MustApply |= getenv(StrictLink) != nullptr;
     std::string Message;
     raw_string_ostream Text(Message);
-    Text << "passmgr: " << Missing << " of " << Functions << " functions in "
-         << M.getSourceFileName() << (Missing == 1 ? " has" : " have")
-         << " no recorded allocation, such as '" << FirstMissing << "'; "
-         << (IsApplied ? "record and export again" : "a pack needs greedy, and so -O1 or more");
-    if (!IsStrict)
+    Text << Missing << " of " << Functions << " functions in " << M.getSourceFileName()
+         << (Missing == 1 ? " has" : " have") << " no recorded allocation, such as '"
+         << FirstMissing << "'; "
+         << (HasGreedy ? "record and export again" : "a pack needs greedy, and so -O1 or more");
+    if (!MustApply)
       Text << (Missing == 1 ? ". LLVM allocates it" : ". LLVM allocates them");
-    M.getContext().diagnose(DiagnosticInfoGeneric(Message, IsStrict ? DS_Error : DS_Warning));
+    report(M, Message);
     return false;
   }
 
-  bool IsApplied = false;
   bool IsCurrentRecorded = false; // the function that is going through the passes
   unsigned Functions = 0, Missing = 0;
   std::string FirstMissing;
 };
+
+/// Such as a retpoline. LLVM makes it during code generation, so no pack has it, and none needs to.
+bool isThunk(const MachineFunction &MF) {
+  return MF.getFunction().hasFnAttribute(Attribute::Naked) && !MF.getRegInfo().getNumVirtRegs();
+}
 
 /// What a target can fold is slow to find out, so a key leaves it out, and this asks only for what
 /// the patch needs.
@@ -100,7 +99,8 @@ public:
 private:
   bool takes(MachineFunction &MF, const Resumption &Resumed) override {
     const PackEntry *Found = find(MF, Resumed);
-    Count.count(MF.getFunction(), !Found);
+    if (Found || (Reach::isUsers(MF.getFunction()) && !isThunk(MF)))
+      Count.count(MF.getFunction(), !Found);
     Patch = Found ? Recorded->patchOf(*Found) : "";
     return Count.IsCurrentRecorded = !Patch.empty();
   }
@@ -141,29 +141,24 @@ private:
   const StaleCount &Count;
 };
 
-/// Stands in for the pass manager while a target adds its passes. `insertPass` can only put ours
-/// after some pass, and which one comes last before greedy depends on the target.
-struct BeforeGreedy : StaleCount, legacy::PassManagerBase {
-  explicit BeforeGreedy(legacy::PassManagerBase &Passes) : Passes(Passes) {}
+/// `insertPass` can only put our pass after some other, and which one comes last before greedy
+/// depends on the target.
+struct BeforeGreedy : StaleCount {
+  using StaleCount::StaleCount;
 
   void add(Pass *Next) override {
-    if (Next->getPassID() == &RAGreedyLegacyID && !std::exchange(IsApplied, true))
+    if (Next->getPassID() == &RAGreedyLegacyID && !HasGreedy)
       Passes.add(new ApplyPack(*this));
     const PassInfo *Info = lookupPassInfo(Next->getPassID());
     bool IsLLVMs = Info && Info->getPassArgument() == OnlyAfterLLVMs;
-    Passes.add(IsLLVMs ? new UnlessRecorded(Next, *this) : Next);
+    Reach::add(IsLLVMs ? new UnlessRecorded(Next, *this) : Next);
   }
-
-  legacy::PassManagerBase &Passes;
 };
 
 RegisterTargetPassConfigCallback Apply([](TargetMachine &, PassManagerBase &Passes,
                                           TargetPassConfig *Config) {
-  if (!Recorded)
-    return;
-  auto *StandIn = new BeforeGreedy(*Config->PM);
-  Passes.add(StandIn); // which owns it
-  Config->PM = StandIn;
+  if (Recorded)
+    Passes.add(new BeforeGreedy(*Config));
 });
 
 } // namespace
