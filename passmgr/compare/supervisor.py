@@ -78,7 +78,7 @@ def _supervise(
         start = time.perf_counter()
         command = os.posix_spawn(
             words[0],
-            words,
+            list(words),
             os.environ,
             file_actions=[(os.POSIX_SPAWN_DUP2, ours, its) for its, ours in files.items()],
             setpgroup=group,

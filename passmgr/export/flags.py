@@ -10,7 +10,6 @@ from typing import Final
 from passmgr.llvm.jobs import response_file
 from passmgr.log.format import digest
 
-_STAMP: Final = "stamp.h"
 _OWN_FOLDER: Final = "<CFGDIR>"  # only a configuration file can name it, and so be moved
 
 
@@ -27,21 +26,29 @@ class Loading:
     def kind(self) -> str:
         return "pack" if self.pack else "model"
 
+    @property
+    def _stamp(self) -> str:
+        """A header without code, which differs for each export."""
+        return f"passmgr-{self.kind}.h"
+
     def files(self, folder: Path) -> dict[str, bytes]:
         # ccache reads a response file but not a configuration file. It does read the headers.
-        stamped = _each_after("-Xclang", ["-include", f"{_OWN_FOLDER}/{_STAMP}"])
+        # This one is searched for, since -include cannot take a path that has a quote.
+        including = ["-idirafter", _OWN_FOLDER, f"--no-system-header-prefix={self._stamp}"]
+        stamped = _each_after("-Xclang", [*including, "-include", self._stamp])
+        version = digest(repr(self).encode())[:12]
         return {
             "link.cfg": _quiet([*self._for_lto(_OWN_FOLDER), *stamped]),
             "clang.cfg": _quiet([*self._for_compile(_OWN_FOLDER), *stamped]),
             "link-flags": _quiet(self._for_lto(str(folder))),
             "flags": _quiet(self._for_compile(str(folder))),
             # Last, so that what was compiled with the earlier flags is older.
-            _STAMP: f'#line 1 "<passmgr-export-{digest(repr(self).encode())[:12]}>"\n'.encode(),
+            self._stamp: f'#line 1 "<passmgr-export-{version}>"\n'.encode(),
         }
 
     def _for_compile(self, place: str, *uses: str) -> list[str]:
         # A build tool sees the same command after a new export, so it needs a file that changes.
-        dependency = ["-Xclang", f"-fdepfile-entry={place}/{_STAMP}"]
+        dependency = ["-Xclang", f"-fdepfile-entry={place}/{self._stamp}"]
         marking = f"-fpass-plugin={place}/{self.plugin}"  # see reach.h
         return [*self._for_code_generation(place, *uses), marking, *dependency]
 

@@ -56,9 +56,9 @@ def test_it_gives_the_python_advisors_bytes(shell, source, target, flags):
 
 
 def test_it_needs_no_python_and_can_be_moved(shell):
-    shutil.copytree(shell / FOLDER, shell / "moved")
+    shutil.copytree(shell / FOLDER, shell / 'mo"ved')
     stock(shell, "here", f"@{FOLDER}/flags", target=())
-    words = ("--config=moved/clang.cfg", "-Werror", "-O2", "-fPIC", "-c", "hello.c")
+    words = ('--config=mo"ved/clang.cfg', "-Werror", "-O2", "-fPIC", "-c", "hello.c")
     done = clang(shell, 22, *words, "-o", "moved.o")
     assert (done.returncode, done.stderr) == (0, "")
     assert shell.same("moved.o", "here.o")

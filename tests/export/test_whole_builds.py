@@ -107,7 +107,7 @@ def test_after_a_new_export_ninja_and_ccache_give_its_objects(shell):
     shell.passmgr("run", "hello.c", *unruly("spill-all"), "-o", "other.o", "--record", "o.pmlog")
     assert not shell.same("other.o", "recorded.o")
     # Or ccache would store nothing of files as new as these.
-    trusting = "CCACHE_SLOPPINESS=include_file_ctime,include_file_mtime"
+    trusting = "CCACHE_SLOPPINESS=include_file_ctime,include_file_mtime,system_headers"
     ninja = ("env", f"CCACHE_DIR={shell / 'ccache'}", trusting, require_tool("ninja"))
     for logs, expected in (("logs", "recorded.o"), ("o.pmlog", "other.o")):
         shell.passmgr("export", logs, "-o", "next")
@@ -148,7 +148,7 @@ def test_of_two_exports_at_once_one_wins_whole(tmp_path, export_pack, monkeypatc
     assert the_one_pack_in(tmp_path) != "earlier.pack"
 
 
-@pytest.mark.parametrize("name", ["later.pack", "link-flags", "stamp.h"])
+@pytest.mark.parametrize("name", ["later.pack", "link-flags", "passmgr-pack.h"])
 def test_an_export_that_fails_leaves_the_earlier_one_whole(
     tmp_path, export_pack, monkeypatch, name
 ):
