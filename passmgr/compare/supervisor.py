@@ -25,14 +25,14 @@ _AWAITED: Final = {signal.SIGCHLD, signal.SIGTERM, signal.SIGHUP, signal.SIGINT}
 _SECONDS_BETWEEN_LOOKS: Final = 0.002  # on average, for each process, since each takes a reading
 
 
-class Outcome(NamedTuple):
+class SupervisedRun(NamedTuple):
     status: int  # negative for a signal
     seconds: float
     processor_seconds: float
     activity: Activity
 
 
-def run_supervised(words: Sequence[str], files: Mapping[int, int]) -> Outcome:
+def run_supervised(words: Sequence[str], files: Mapping[int, int]) -> SupervisedRun:
     """`files` has our descriptor for each of the command's."""
     receiving, sending = multiprocessing.Pipe(duplex=False)
     with receiving, sending:
@@ -46,7 +46,7 @@ def run_supervised(words: Sequence[str], files: Mapping[int, int]) -> Outcome:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         try:
             sending.close()
-            outcome: Outcome | OSError = receiving.recv()
+            outcome: SupervisedRun | OSError = receiving.recv()
         except EOFError:
             raise PassmgrError("the process that watches the command was ended.") from None
         finally:
@@ -73,7 +73,7 @@ def _supervise(
     # A signal to the caller's group, such as Ctrl-Z or SIGKILL, is for the command and not for us.
     group = os.getpgrp()
     os.setpgrp()
-    outcome: Outcome | OSError | None
+    outcome: SupervisedRun | OSError | None
     try:
         start = time.perf_counter()
         command = os.posix_spawn(
@@ -94,7 +94,7 @@ def _supervise(
         sending.send(outcome)
 
 
-def _await(command: int, start: float) -> Outcome | None:
+def _await(command: int, start: float) -> SupervisedRun | None:
     """None if we are told to stop first."""
     watch, random = ActivityWatch(), Random()
     # At random moments, so that a short command is seen too, and none in step with its rhythm.
@@ -110,7 +110,9 @@ def _await(command: int, start: float) -> Outcome | None:
             process, status, usage = ended
             if process == command:
                 used = usage.ru_utime + usage.ru_stime
-                return Outcome(os.waitstatus_to_exitcode(status), seconds, used, watch.activity)
+                return SupervisedRun(
+                    os.waitstatus_to_exitcode(status), seconds, used, watch.activity
+                )
 
 
 def _end_descendants() -> None:
