@@ -1,4 +1,4 @@
-"""A plugin of passes that make every edit that the editor allows, and that should change nothing."""
+"""A plugin of passes whose edits the editor allows, and that should change no result."""
 
 from __future__ import annotations
 
@@ -47,6 +47,8 @@ class Clone(passmgr.FunctionPass):
 
 def _can_clone(instruction: passmgr.Instruction) -> bool:
     if instruction.flags & (_BOUND_TO_PLACE | mi.BARS_STACK) or instruction.opcode in _ONLY_LLVMS:
+        return False
+    if instruction.opcode.startswith("ADJCALLSTACK"):
         return False
     if instruction.opcode == "COPY" and not instruction.flags & mi.COPY:
         return False

@@ -131,7 +131,8 @@ class Harness:
             self.endless.append(seed)
             return None
         except BenchmarkError as error:
-            return Outcome(seed, f"{' '.join(case.flags)}: {error}", is_verified)
+            shown = " ".join(each for each in case.flags if not each.startswith("-I"))
+            return Outcome(seed, f"{shown}: {error}", is_verified)
         return Outcome(seed, None, is_verified, any(each != stocks for each in printed))
 
     def _try(self, advisor: str, case: _Case, expected: str) -> str:

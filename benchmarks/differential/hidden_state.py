@@ -30,7 +30,8 @@ def _across_a_change(chance: Random, kind: str, inputs: Sequence[str], forms: Se
         f"{kind} d{x} = {chance.choice(forms).format(x, chance.choice(names))};" for x in names
     ]
     uses = [f"take({x}, d{x});" for x in names]
-    lines += uses
+    # LLVM's own machine-sink takes a value that is only passed to calls past any of them.
+    lines += [f"take({x}, d{x}); total += d{x} > 77;" for x in names]
     for _ in range(chance.randint(1, 3)):
         step = f"change(); {' '.join(chance.sample(uses, chance.randint(2, len(uses))))}"
         lines.append(chance.choice(("{}", "if (total & 3) {{ {} }}", _LOOP)).format(step))
@@ -136,7 +137,7 @@ _MODES = ("{} ", "{} ", "{} STREAMING", "{} COMPATIBLE", "LOCALLY {}")
 
 
 def streaming_program(chance: Random, machine: Machine) -> RandomProgram | None:
-    """NEON is illegal in SME's streaming mode, and on this processor SVE is illegal outside it."""
+    """NEON is illegal in SME's streaming mode."""
     if machine.emulator != "qemu-aarch64":
         return None
     vectors, reals = ["a", "b", "(v4){0}", "(v4){1, 1, 1, 1}"], ["c", "0.0", "2.5"]
@@ -162,7 +163,7 @@ def streaming_program(chance: Random, machine: Machine) -> RandomProgram | None:
     return RandomProgram(
         "\n".join([PRELUDE, _OPAQUE, *parts, main_calling(["f"])]),
         flags=("-march=armv9-a+sme+nosve",),
-        emulator_flags=("-cpu", "max,sve=off,sme_fa64=off"),
+        emulator_flags=("-cpu", "max,sme_fa64=off"),
         needs_reference=True,
     )
 

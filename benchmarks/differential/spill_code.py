@@ -130,9 +130,9 @@ def convention_program(chance: Random, machine: Machine) -> RandomProgram | None
     parts = []
     for at, convention in enumerate(machine.conventions.split()):
         parts.append(f"__attribute__((weak, {convention})) u32 callee{at}(u32 x) {{")
-        parts += [f"word w{n} = table[{n % 16}]; v4 v{n} = (v4){{0}} + table[1];" for n in crowd]
-        parts += [f"table[x & 15] += w{n}; v0 ^= v{n} + table[2];" for n in crowd]
-        parts.append("return v0[1] + x; }")
+        parts += [f"word w{n} = table[{n % 16}]; v4 q{n} = (v4){{0}} + table[1];" for n in crowd]
+        parts += [f"table[x & 15] += w{n}; q0 ^= q{n} + table[2];" for n in crowd]
+        parts.append("return q0[1] + x; }")
     parts.append("APART u32 f(u32 seed) {")
     parts += [
         f"{kind} x{at} = ({kind}){{{at}}} + table[{at % 16}];" for at, kind in enumerate(kinds)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from passmgr.core.support.atomic import derived_from
 from passmgr.core.support.diagnostics import get_logger
 from passmgr.core.support.errors import PassmgrError
 from passmgr.export.folder import require_exportable, write_export
@@ -58,6 +59,7 @@ def export_logs(
     pack = encode_pack(toolchain.version, functions)
     name = f"allocations-{digest(pack)[:12]}.pack"  # for compiler caches, and for ThinLTO's
     plugin = ensure_pack_plugin(toolchain).read_bytes()
-    write_export(folder, toolchain, plugin, {name: pack}, pack=name, is_strict=is_strict)
+    with derived_from(paths):
+        write_export(folder, toolchain, plugin, {name: pack}, pack=name, is_strict=is_strict)
     left = sum(not each.patch for each in functions)
     return PackSummary(folder / name, len(paths), len(functions) - left, left, unshipped)

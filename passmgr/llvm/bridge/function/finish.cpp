@@ -99,8 +99,21 @@ static void keepReloadsOfFakeUses(MachineFunction &MF) {
 #endif
 }
 
+/// LLVM would fill a delay slot with one, though it has no code.
+static void eraseFakeUsesNearDelaySlots(MachineFunction &MF) {
+  auto HasDelaySlot = [](const MachineBasicBlock &MBB) {
+    return any_of(MBB, [](const MachineInstr &MI) { return MI.hasDelaySlot(); });
+  };
+  if (any_of(MF, HasDelaySlot))
+    for (MachineBasicBlock &MBB : MF)
+      for (MachineInstr &MI : make_early_inc_range(MBB))
+        if (isFakeUse(MI))
+          MI.eraseFromParent();
+}
+
 void finishAllocation(MachineFunction &MF, const Stage &Where) {
   if (contractOfPatches() > 2) {
+    eraseFakeUsesNearDelaySlots(MF);
     keepReloadsOfFakeUses(MF);
     HiddenState(MF).legalizeCopies(MF);
   }

@@ -160,6 +160,14 @@ void Patcher::build(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before, 
     const TargetRegisterClass *Room = &Slots.classOf(Slot);
     if (!Side.SubIndex) {
       Register Reg = RegisterOf(Side);
+      if (Reg.isPhysical() && contractOfPatches() > 2) {
+        // The slot may be shared, and have another value's class.
+        if (int64_t Folded = New.Operands[IsLoad].Class; Folded >= 0)
+          Room = largestClass(MF, TRI.getRegClass(Folded));
+        if (!Room->contains(Reg))
+          refuse(MF, "a pass inserts a COPY between " + registerName(MF, Reg) +
+                         " and a slot of class " + className(MF, *Room));
+      }
       return transfer(MBB, Before, Reg, Reg.isVirtual() ? *MRI.getRegClass(Reg) : *Room, Slot,
                       IsLoad);
     }
