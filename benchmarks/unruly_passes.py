@@ -52,6 +52,8 @@ def _can_clone(instruction: passmgr.Instruction) -> bool:
         return False
     if instruction.opcode == "COPY" and not instruction.flags & mi.COPY:
         return False
+    if any(operand.flags & mi.TIED and not operand.reg for operand in instruction.operands):
+        return False
     return all(operand.kind in _INSERTABLE for operand in instruction.operands)
 
 

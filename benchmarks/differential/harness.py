@@ -77,7 +77,7 @@ class Harness:
     def compare_many(
         self, first_seed: int, count: int, keep_in: Path, jobs: int = 1, generator: str = GENERAL
     ) -> Iterator[Outcome]:
-        """Exactly `count` outcomes, half of them of even seeds. The files of each failure are kept."""
+        """Exactly `count` outcomes, half of even seeds. The files of each failure are kept."""
         even = first_seed + first_seed % 2
         seeds = [itertools.count(even, 2), itertools.count(even + 1, 2)]
 

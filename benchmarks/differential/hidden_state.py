@@ -16,7 +16,7 @@ from benchmarks.differential.program import RandomProgram
 # Weak, so that the optimiser cannot tell what a callee leaves alone.
 _OPAQUE = """\
 #define OPAQUE __attribute__((weak, noinline))
-static volatile u32 total;
+static volatile u32 total, zero;
 static volatile word origin;
 OPAQUE void take(word a, word b) { total = total * 33 + (u32)a + (u32)(b - origin) * 3; }
 """
@@ -29,13 +29,13 @@ def _across_a_change(chance: Random, kind: str, inputs: Sequence[str], forms: Se
     lines += [
         f"{kind} d{x} = {chance.choice(forms).format(x, chance.choice(names))};" for x in names
     ]
-    uses = [f"take({x}, d{x});" for x in names]
-    # LLVM's own machine-sink takes a value that is only passed to calls past any of them.
-    lines += [f"take({x}, d{x}); total += d{x} > 77;" for x in names]
+    # Were it passed as it is, LLVM's own coalescer would compute it again at each call.
+    uses = [f"take({x}, d{x} + zero);" for x in names]
+    lines += uses
     for _ in range(chance.randint(1, 3)):
         step = f"change(); {' '.join(chance.sample(uses, chance.randint(2, len(uses))))}"
         lines.append(chance.choice(("{}", "if (total & 3) {{ {} }}", _LOOP)).format(step))
-    lines += [f"take({x}, {x});" for x in names]
+    lines += [f"take({x}, origin);" for x in names]
     body = "\n  ".join(lines)
     return f"OPAQUE u32 f(u32 seed) {{\n  {body}\n  return total;\n}}\n"
 
@@ -69,7 +69,6 @@ def thread_program(chance: Random, machine: Machine) -> RandomProgram | None:
         f"  {machine.set_thread};\n}}",
         "OPAQUE void begin(void) { change(); origin = (word)blocks; }",
         "#define THREAD ((word)__builtin_thread_pointer())",
-        "#define take(a, b) take(a, &a == &b ? origin : b)",
         _across_a_change(chance, "word", _WORDS, ("{0} + THREAD", "THREAD - {0}", "THREAD + 40")),
     ]
     return _program(parts)

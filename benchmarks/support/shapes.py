@@ -165,10 +165,13 @@ def _constants(size: int) -> str:
 
 
 def _long_jumps(size: int) -> str:
+    """Each guarded section of a loop changes values that live across all the others' `setjmp`."""
     chance = Random(0)
-    lines = [
-        f"if (!setjmp(place)) {{ {statements(chance, 2)} {_call(chance, 0)} }}" for _ in range(size)
-    ]
+    lines = []
+    for _ in range(size):
+        steps = [chance.sample(_FEW_VALUES, 3) for _ in range(8)]
+        work = " ".join(f"if ({a} & 8) {b} += remember({c}); else {c} ^= {b};" for a, b, c in steps)
+        lines.append(f"if (!setjmp(place)) {{ {work} }}")
     body = "\n".join(["for (word n = 0; n < seed + 2; n++) {", *lines, "}"])
     return _program(body, "#include <setjmp.h>\nstatic jmp_buf place;")
 
@@ -195,8 +198,8 @@ SHAPES = {
         Shape("tiny-functions", 200, _tiny_functions),
         Shape("interpreter", 150, _interpreter),
         Shape("map-initializer", 30, _map_initializer, ".cpp"),
-        Shape("state-machine", 20, _state_machine),
-        Shape("constants", 100, _constants),
+        Shape("state-machine", 30, _state_machine),
+        Shape("constants", 200, _constants),
         Shape("long-jumps", 15, _long_jumps),
     )
 }

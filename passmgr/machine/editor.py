@@ -36,6 +36,7 @@ from passmgr.machine.instruction import (
     RECOMPUTABLE,
     REGISTER,
     REMATERIALIZABLE,
+    RETURNS_TWICE,
     SIDE_EFFECTS,
     SLOT,
     TERMINATOR,
@@ -241,13 +242,11 @@ class Editor(ConstraintEditor):
         passed = _between(instruction.next, before)
         if passed is None:
             passed = _between(before, instruction) or []
-        # The moves that older logs hold must stay possible.
-        reads_state = instruction.flags & READS_STATE and self.function.convention.contract > 2
+        knows_state = self.function.convention.contract > 2  # or older logs' moves might fail
         for other in passed:
             if other.flags & _BARRIERS or self._are_dependent(instruction, other):
                 return False
-            is_exclusive = other.flags & (BARS_STACK | FREES_STACK)
-            if reads_state and other.flags & CHANGES_STATE and not is_exclusive:
+            if knows_state and _changes_state_for(other, instruction):
                 return False
         return True
 
@@ -391,6 +390,13 @@ class Editor(ConstraintEditor):
                 for operand in instruction.operands
             ]
         )
+
+
+def _changes_state_for(other: Instruction, moved: Instruction) -> bool:
+    if other.flags & RETURNS_TWICE:  # of which not every kind is a call
+        return True
+    is_exclusive = other.flags & (BARS_STACK | FREES_STACK) != 0  # it changes only the monitor
+    return moved.flags & READS_STATE != 0 and other.flags & CHANGES_STATE != 0 and not is_exclusive
 
 
 def _has_virtual(instruction: Instruction) -> bool:

@@ -299,7 +299,7 @@ class Rematerialized(Edit, tag="remat"):
     before: Before
     reason: str
     method = "rematerialize"
-    says = "{register} is computed again in {block}"
+    says = "{register} is rematerialised in {block}"
 
 
 class Recomputed(Edit, tag="recompute"):
@@ -313,7 +313,7 @@ class Recomputed(Edit, tag="recompute"):
     before: Before
     reason: str
     method = "recompute"
-    says = "{register} is computed again from {inputs} in {block}"
+    says = "{register} is rematerialised from {inputs} in {block}"
 
 
 class DebugValueRepeated(Edit, tag="repeat_debug_value"):

@@ -21,6 +21,28 @@ def test_random_programs_print_what_stock_clangs_do_under_any_advisor(name, coun
     assert [outcome.failure for outcome in outcomes] == [None] * count
 
 
+@pytest.mark.parametrize(
+    ("name", "generator", "seed"),
+    [
+        ("aarch64", "global-register", 6),
+        ("riscv64", "thread", 6),
+        ("mips64el", "rounding", 5),  # with the unruly passes
+        ("riscv64v", "vector-type", 2),
+        ("aarch64", "streaming", 3),
+        ("aarch64", "za", 4),
+        ("mips64el", "folds", 3),
+        ("x86_64", "long-jumps", 4),
+        ("thumb1", "long-jumps", 5),
+        ("x86_64", "fake-uses", 4),
+        ("mips64el", "fake-uses", 2),
+        ("x86_64", "conventions", 4),
+    ],
+)
+def test_a_program_aimed_at_a_trusted_fact_runs_right(name, generator, seed, tmp_path):
+    (tmp_path / "case").mkdir()
+    assert harness_for(name, tmp_path).compare(seed, tmp_path / "case", generator).failure is None
+
+
 def test_a_wrong_program_is_noticed(tmp_path):
     compiler = tmp_path / "wrong-cc"
     compiler.write_text(

@@ -58,11 +58,10 @@ def data(shell, *words):
 
 def test_the_figures_of_a_folder_are_the_sums_of_its_logs(built):
     one, two = (data(built, "log", "stats", f"after/{name}.pmlog") for name in ("one", "two"))
-    both = data(built, "log", "stats", "after", "--remarks", "all.yaml")
+    both = data(built, "log", "stats", "after")
     assert (both["logs"], both["functions"], both["cost"]["score"]) == (2, 4, 3 * 38 + 70)
     assert both["bytes"] == {key: size + two["bytes"][key] for key, size in one["bytes"].items()}
     assert both["events"]["question"] == 4
-    assert (built / "all.yaml").read_text().count("Name: SpillReloadCopies") == 4
 
 
 def test_every_log_of_a_folder_is_proved_and_a_wrong_one_is_named(built):

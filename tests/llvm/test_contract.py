@@ -329,3 +329,32 @@ def test_a_variable_may_be_in_a_byte_that_32_bit_code_cannot_name(shell):
     shell.write("y.mir", text)
     shell.passmgr("run", "y.mir", *target, "-o", "z.mir", "--", *VERIFY)
     assert count and "DBG_VALUE $sil" in (shell / "z.mir").read_text()
+
+
+def test_what_a_global_register_went_into_is_not_computed_again_after_a_call(shell):
+    target, flags = ("--target", "aarch64-linux-gnu"), ["-ffixed-x20"]
+    text = build(shell, CONTRACT / "global_register.c", "x.s", *target, flags=flags)
+    before, _, after = text.partition("bl\trebase")
+    assert (before.count("x20"), after.count("x20")) == (7, 0)
+
+
+@pytest.mark.parametrize("llvm", sorted({LLVM_VERSIONS[0], LLVM_VERSIONS[-1]}))
+def test_only_loads_and_stores_touch_vectors_in_the_other_streaming_mode(shell, llvm):
+    options = ("--target", "aarch64-linux-gnu", "--llvm", require_llvm(llvm))
+    text = build(shell, CONTRACT / "streaming.c", "x.s", *options, flags=["-march=armv9-a+sme"])
+    stretches = re.findall(r"(?s)\tsm(?:start|stop)\tsm\n((?:(?!\tsms).)*?)\tbl\t\w+_mode", text)
+    opcodes = [set(re.findall(r"(?m)^\t([a-z]\w+)", each)) for each in stretches]
+    assert len(opcodes) == 2
+    assert all(each and each <= {"ldr", "ldp", "ldur", "str", "stp", "stur"} for each in opcodes)
+
+
+def test_a_spilled_sign_extension_still_extends(shell):
+    target, flags = ("--target", "mips64el-linux-gnuabi64"), ["-fno-pic", "-mno-abicalls"]
+    text = build(shell, CONTRACT / "extension.c", "x.s", *target, flags=flags)
+    assert "Spill" in text
+    assert len(re.findall(r"\tsll\t.*, 0\n", text)) == 14
+
+
+@advisors
+def test_values_that_a_loop_defines_once_are_proved_to_outlast_a_long_jump(shell, advisor):
+    assert "Spill" in build(shell, CONTRACT / "retried_values.c", "x.s", advisor=advisor)

@@ -64,6 +64,10 @@ OPCODES = {
     "JUMP": (mi.TERMINATOR, ""),
     "BRANCH": (mi.TERMINATOR, "implicit $flags"),
     "RET": (mi.TERMINATOR | mi.RETURN, ""),
+    "PEEK": (mi.RECOMPUTABLE | mi.READS_STATE, ""),  # as DERIVE, but also from hidden state
+    "THREAD": (_CHEAP_CONSTANT | mi.READS_STATE, ""),
+    "SETJMP": (mi.CALL | mi.RETURNS_TWICE, "regmask"),
+    "BUILTIN_SETJMP": (mi.SIDE_EFFECTS | mi.RETURNS_TWICE, ""),
 }
 
 _WORDS = {
@@ -147,12 +151,15 @@ def build(
     callee_saved: int = 1,
     *,
     csr_first_use_cost: int = 0,
+    contract: int = 1,
     **overrides,
 ) -> MachineFunction:
     """The function of this text. Overrides are fields of its snapshot, such as `name`."""
     return function_from_snapshot(
         snapshot(text, registers, callee_saved, **overrides),
-        convention(registers, callee_saved, csr_first_use_cost=csr_first_use_cost),
+        convention(
+            registers, callee_saved, csr_first_use_cost=csr_first_use_cost, contract=contract
+        ),
     )
 
 

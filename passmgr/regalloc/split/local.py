@@ -91,6 +91,7 @@ def _gap_weights(
     matrix = allocation.matrix
     fixed = matrix.fixed_obstacles(physical)
     weights: list[float] = []
+    looked_at = 0
     for gap in range(len(positions) - 1):
         # A run that begins with a read needs the register before its instruction.
         start = positions[gap] + (USE if gap == 0 else 0)
@@ -105,7 +106,9 @@ def _gap_weights(
                 owner = matrix.owners[cell][at >> 1]
                 weight = UNSPILLABLE if owner.stage == DONE else max(weight, owner.weight / unit)
                 at += 2
+                looked_at += 1
         weights.append(weight)
+    allocation.meter.steps += looked_at >> 2
     return weights
 
 

@@ -9,7 +9,7 @@ namespace passmgr {
 static StringRef obstacleTo(const MachineInstr &MI) {
   if (!isTargetSpecificOpcode(MI.getOpcode()) && !MI.isImplicitDef() && !MI.isKill())
     return "only LLVM itself can make one";
-  if (MI.usesCustomInsertionHook())
+  if (MI.isPseudo() && MI.usesCustomInsertionHook())
     return "LLVM expands it only during instruction selection";
   if (MI.isCall() || MI.isReturn() || MI.isBranch() || MI.isBarrier())
     return "a pass cannot add calls or control flow";
