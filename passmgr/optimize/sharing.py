@@ -1,0 +1,166 @@
+"""Which values one register or slot may hold together, and so only one move has to carry.
+
+After `%1 = COPY %0` the two may share their place for as long as neither is written, if that holds
+on every path. They are then one *content*. An undefined value may share its place with anything, so
+it is in no content, and nor is a copy of it. The same goes for the result of a copy that this does
+not follow, such as that of a tuple, while its source lives on.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import count
+
+from passmgr.analysis.graph import DisjointSets
+from passmgr.cost.prices import USUAL_PRICES
+from passmgr.machine import instruction as mi
+from passmgr.machine.function import Block
+from passmgr.optimize.capacity import Capacity
+from passmgr.optimize.demand import Demand, Step, Value
+
+_Labels = dict[Value, int]  # the same for the values of one content
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """The least that a value takes and costs, and any other that may share its content."""
+
+    bank: int
+    width: int
+    reload: float
+    store: float
+    is_whole: bool
+    survived: frozenset[bytes]  # the function's register masks that it can live through
+
+    def least(self, other: Footprint) -> Footprint:
+        return Footprint(
+            bank=self.bank,
+            width=min(self.width, other.width),
+            reload=min(self.reload, other.reload),
+            store=min(self.store, other.store),
+            is_whole=self.is_whole and other.is_whole,
+            survived=self.survived | other.survived,
+        )
+
+
+class Sharing:
+    def __init__(self, demand: Demand, capacity: Capacity) -> None:
+        self._demand, self._capacity = demand, capacity
+        self._labels = count(1)
+        self._by_shape: dict[tuple[int, int, int], Footprint] = {}
+        self.footprints = {
+            value: self._footprint(value) for parts in demand.values.values() for value in parts
+        }
+        # Of the copies that are followed, each source by its target.
+        self.sources = {step: pairs for step in demand.all_steps() if (pairs := self._pairs(step))}
+        self._merge_footprints()
+        self._unclear = {step for each in demand.order for step in self._unclear_copies(each)}
+        self.fresh: dict[Step, list[Value]] = {}  # the values that start a content there
+        self.sociable: set[Value] = set()  # those that may share a place, alive or not
+        self._entering = demand.flow_forward({}, self._advance, self._meet)
+        for number, labels in self._entering.items():
+            self.sociable.update(each for each in demand.live_in[number] if each not in labels)
+
+    def entering(self, block: Block) -> list[list[Value]]:
+        contents: dict[int, list[Value]] = {}
+        for value, label in self._entering[block.id].items():
+            contents.setdefault(label, []).append(value)
+        return list(contents.values())
+
+    def _footprint(self, value: Value) -> Footprint:
+        function, capacity, class_id = self._demand.function, self._capacity, value.class_id
+        shape = class_id, value.lanes, value.parts
+        if shape not in self._by_shape:
+            classes, constraints = function.registers.classes, function.constraints
+            largest = function.convention.largest[class_id]
+            costs = [constraints.costs_of(each) for each in (class_id, largest)]
+            # One move may carry all parts, and the score prices a narrow one by its size.
+            share = 1.0 / value.parts
+            if sizes := [classes[each].spill_size for each in constraints.portion_classes]:
+                share *= min(1.0, classes[class_id].spill_size / min(sizes))
+            self._by_shape[shape] = Footprint(
+                bank=capacity.bank_of(class_id),
+                width=capacity.width(class_id, value.lanes),
+                reload=USUAL_PRICES.reload * min(each.reload for each in costs) * share,
+                store=USUAL_PRICES.spill * min(each.spill for each in costs) * share,
+                is_whole=value.parts == 1,
+                survived=frozenset(e for e in function.masks if capacity.survives(class_id, e)),
+            )
+        return self._by_shape[shape]
+
+    def _pairs(self, step: Step) -> dict[Value, Value]:
+        if not step.is_copy or len(step.read) != len(step.written):
+            return {}
+        pairs = dict(zip(step.written, step.read, strict=True))
+        has_parts = any(each.sub for each in step.instruction.operands)
+        for target, source in pairs.items():
+            if len(pairs) > 1 and (has_parts or target.lanes != source.lanes):
+                return {}
+            if self.footprints[target].bank != self.footprints[source].bank:
+                return {}
+        return pairs
+
+    def _merge_footprints(self) -> None:
+        numbers = {value: number for number, value in enumerate(self.footprints)}
+        webs = DisjointSets(len(numbers))
+        for pairs in self.sources.values():
+            for target, source in pairs.items():
+                webs.join(numbers[target], numbers[source])
+        least: dict[int, Footprint] = {}
+        for value, own in self.footprints.items():
+            web = webs.find(numbers[value])
+            least[web] = least[web].least(own) if web in least else own
+        self.footprints = {value: least[webs.find(number)] for value, number in numbers.items()}
+
+    def _unclear_copies(self, number: int) -> list[Step]:
+        """Those from a physical register in which an earlier copy may have left a value."""
+        function, found = self._demand.function, []
+        is_entered_afresh = number == 0 or function.blocks[number].kind == mi.LANDING_PAD
+        is_vacant: dict[int, bool] = {}  # by unit
+        for step in self._demand.steps[number]:
+            is_copy = step.instruction.flags & mi.COPY != 0
+            for operand in step.instruction.operands:
+                if operand.reg <= 0 or operand.reg in function.convention.reserved:
+                    continue
+                units = function.registers.units[operand.reg]
+                if step.is_copy and not all(is_vacant.get(e, is_entered_afresh) for e in units):
+                    found.append(step)
+                if is_copy or operand.is_def:
+                    is_vacant.update(dict.fromkeys(units, not is_copy))
+        return found
+
+    def _advance(self, labels: _Labels, step: Step) -> _Labels:
+        before = {each: labels.get(each) for each in step.read}
+        for value in step.dying + step.written + step.discarded:
+            labels.pop(value, None)
+        live = [each for each in step.written if each not in step.dying]
+        self.fresh[step] = []
+        if step.is_copy:
+            self.sociable.update(step.read)
+        if step in self.sources:
+            for value in live:
+                label = before[self.sources[step][value]]
+                if label is None or label in labels.values():
+                    self.sociable.add(value)
+                if label is not None:
+                    labels[value] = label
+        elif self._starts_afresh(step, set(before.values()), labels):
+            self.fresh[step] = [each for each in live if self.footprints[each].width]
+            labels.update({each: -next(self._labels) for each in self.fresh[step]})
+        self.sociable.update(e for e in live + step.discarded if e not in labels)
+        return labels
+
+    def _starts_afresh(self, step: Step, read: set[int | None], labels: _Labels) -> bool:
+        if not step.is_copy:
+            return not step.instruction.flags & mi.IMPLICIT_DEF
+        if step in self._unclear or not step.instruction.operands[1].reads:
+            return False
+        return None not in read and read.isdisjoint(labels.values())
+
+    def _meet(self, known: _Labels, arriving: _Labels, block: int) -> _Labels:
+        numbers: dict[tuple[int, int], int] = {}
+        return {
+            value: numbers.setdefault((known[value], arriving[value]), len(numbers))
+            for value in self._demand.live_in[block]
+            if value in known and value in arriving
+        }
