@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from passmgr.cli import learning, reading, shared
-from passmgr.core.support.errors import UsageError
+from passmgr.core.support.errors import PassmgrError, UsageError
 from passmgr.core.support.memory import collect_garbage_seldom
+
+if TYPE_CHECKING:
+    from passmgr.optimize.run import Optimized
 
 
 def command(
@@ -42,14 +46,25 @@ def command(
         )
     if as_json:
         reading.print_json({"output": str(output), **asdict(result)})
-        return
-    ratio = f" ({result.after / result.before:.4f})" if result.before else ""
-    reading.print_lines(
-        [
-            f"{shared.counted(result.attempts, 'attempt')} on {result.searched} of"
-            f" {shared.counted(result.functions, 'function')}: {result.improved} better,"
-            f" {result.at_bound} at the bound",
-            weighting,
-            f"total {result.before:.2f} -> {result.after:.2f}{ratio}; wrote {output}",
-        ]
+    else:
+        reading.print_lines(list(_lines(result, weighting, output)))
+    if result.problems:
+        raise PassmgrError(
+            f"{shared.counted(len(result.problems), 'log')} could not be brought up to date:"
+            f" {result.problems[0].rstrip('.')}. All other gains are in {output}."
+        )
+
+
+def _lines(result: Optimized, weighting: str, output: Path) -> Iterator[str]:
+    yield (
+        f"{shared.counted(result.attempts, 'attempt')} on {result.searched} of"
+        f" {shared.counted(result.functions, 'function')}: {result.improved} better,"
+        f" {result.at_bound} at the bound"
     )
+    if result.unscored:
+        count = shared.counted(result.unscored, "function")
+        yield f"the totals leave out {count} that there was no time to score"
+    yield weighting
+    ratio = f" ({result.after / result.before:.4f})" if result.before else ""
+    place = "in" if result.problems else "wrote"
+    yield f"total {result.before:.2f} -> {result.after:.2f}{ratio}; {place} {output}"

@@ -14,8 +14,8 @@ from passmgr.log.format import FunctionEntry
 from passmgr.log.recorded import RecordedFunction
 from passmgr.machine.events import AllocationBegun, tally_in
 from passmgr.machine.function import MachineFunction
-from passmgr.optimize.linear import require_solver
-from passmgr.optimize.relaxation import Relaxation
+from passmgr.optimize.lower_bound.linear import require_solver
+from passmgr.optimize.lower_bound.relaxation import Relaxation
 
 USUAL_SECONDS: Final = 10.0  # of the solver, for one function
 
@@ -74,8 +74,14 @@ def _solve(job: _Job) -> list[FunctionBound]:
         function.release()
         found.append(
             FunctionBound(
-                *(entry.name, entry.stage, str(job.log.path), score.score, solution.bound),
-                *(solution.values is not None, score.spilled, score.entry_count),
+                name=entry.name,
+                stage=entry.stage,
+                log=str(job.log.path),
+                score=score.score,
+                bound=solution.bound,
+                is_solved=solution.values is not None,
+                spilled=score.spilled,
+                entry_count=score.entry_count,
             )
         )
     return found

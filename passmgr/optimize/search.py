@@ -1,101 +1,121 @@
-"""Shares the time among the functions: each gets turns by how much there is to gain in it."""
+"""Shares the time between proving functions and searching them, and has the gains written."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass
 from itertools import count
-from typing import Final
+from pathlib import Path
+from typing import Any, Final, NamedTuple
 
-from passmgr.learn.jobs.contender import Recipe
-from passmgr.learn.jobs.corpus import Subject
 from passmgr.learn.jobs.executors import Pool
-from passmgr.optimize.revisions import Tried
-from passmgr.optimize.survey import Standing
-from passmgr.optimize.turn import Improvement, Relaxed, Turn, TurnResult, take_turn
+from passmgr.learn.jobs.time_limit import TimeUp
+from passmgr.optimize.agenda import Agenda
+from passmgr.optimize.identity import Missing
+from passmgr.optimize.prospect import SHORTEST_TURN, Prospect
+from passmgr.optimize.shelf import Shelf
+from passmgr.optimize.survey import Standing, Survey, survey
+from passmgr.optimize.turn import Turn, TurnResult, take_turn
 
-_ATTEMPTS_IN_A_TURN: Final = 16
-_TURN_SECONDS: Final = (0.05, 3.0)
-_SECONDS_A_BYTE: Final = 2e-6  # of an attempt, by the snapshot's size, until one is timed
-
-
-@dataclass(eq=False)
-class Prospect:
-    subject: Subject
-    recipe: Recipe
-    weight: float
-    recorded: Standing
-    best: Improvement | None = None
-    reached: Tried | None = None
-    relaxed: Relaxed | None = None
-    attempts: int = 0
-    seconds: float = 0.0
-    patience: float = 0.0  # the seconds that it has had, less some for each gain
-    running: int = 0
-
-    @property
-    def standing(self) -> Standing | Improvement:
-        return self.best or self.recorded
-
-    @property
-    def is_at_bound(self) -> bool:
-        return (self.relaxed or Relaxed(0.0, {})).is_reached_by(self.standing.score)
-
-    @property
-    def turn_seconds(self) -> float:
-        each = (
-            self.seconds / self.attempts if self.attempts else self.subject.size * _SECONDS_A_BYTE
-        )
-        return min(max(_ATTEMPTS_IN_A_TURN * each, _TURN_SECONDS[0]), _TURN_SECONDS[1])
-
-    def promise(self) -> float:
-        if self.running and self.relaxed is None:
-            return 0.0  # a second turn would repeat the first
-        gap = self.standing.score - (self.relaxed.bound if self.relaxed else 0.0)
-        return self.weight * gap / (self.patience + self.turn_seconds)
-
-    def take(self, result: TurnResult) -> None:
-        self.running -= 1
-        self.relaxed = result.relaxed
-        self.attempts += result.attempts
-        self.seconds += result.seconds
-        if result.better and result.better.cost < self.standing.cost:
-            self.best = result.better
-            self.patience *= 0.7
-        if self.reached is None or result.reached.cost <= self.reached.cost:
-            self.reached = result.reached
+_HEAD_START: Final = 0.1  # the share of the time that proofs may be ahead of their own share
+_SHARE_OF_PROOFS: Final = 0.5  # of the time, while some function has none
 
 
-def search(
-    prospects: list[Prospect], pool: Pool, deadline: float, seed: int, report: Callable[[], None]
-) -> None:
-    """Until the deadline, or until all are at their bounds. What it finds is in the prospects."""
-    seeds = count(seed << 32)
-    running: dict[Future[TurnResult], Prospect] = {}
-    while True:
-        prospects = [each for each in prospects if each.weight and not each.is_at_bound]
-        while prospects and len(running) < pool.width and (left := deadline - time.monotonic()) > 0:
-            chosen = max(prospects, key=Prospect.promise)
-            if not chosen.promise():
-                break
-            turn = Turn(
-                log=chosen.subject.log,
-                entry=chosen.subject.entry,
-                recipe=chosen.recipe,
-                ceiling=chosen.recorded.score,
-                cost=chosen.standing.cost,
-                start=chosen.reached,
-                relaxed=chosen.relaxed,
-                seconds=min(chosen.turn_seconds, left),
-                seed=next(seeds),
-            )
-            chosen.running += 1
+class _Running(NamedTuple):
+    prospects: dict[Prospect, int]  # with how often the log of each had been read
+    is_survey: bool
+    started: float
+
+
+class SearchLoop:
+    """What it finds is in the prospects."""
+
+    def __init__(
+        self, shelf: Shelf, agenda: Agenda, pool: Pool, plugin_files: tuple[Path, ...], seed: int
+    ) -> None:
+        self._shelf, self._agenda, self._pool = shelf, agenda, pool
+        self._plugin_files = plugin_files
+        self._seeds = count(seed << 32)
+        self._running: dict[Future[Any], _Running] = {}
+        self._deadline = 0.0
+        self._owed_to_proofs = 0.0  # seconds
+
+    def run(self, deadline: float, report: Callable[[], None]) -> None:
+        """Until all are at their bounds. At the deadline it raises `TimeUp`."""
+        self._deadline = deadline
+        self._owed_to_proofs = _HEAD_START * self._left() * self._pool.width
+        while self._left() > 0:
+            self._enter_arrivals()
+            while len(self._running) < self._pool.width and self._start_job():
+                pass
+            if not self._running:
+                self._shelf.catch_up()
+                if not self._enter_arrivals():
+                    return
+            for future in wait(self._running, self._left(), FIRST_COMPLETED).done:
+                self._finish(self._running.pop(future), future.result())
+            self._shelf.save_if_due()
+            report()
+        raise TimeUp
+
+    def _left(self) -> float:
+        return self._deadline - self._shelf.seconds_to_finish() - time.monotonic()
+
+    def _enter_arrivals(self) -> bool:
+        arrivals = self._shelf.take_arrivals()
+        for prospect in arrivals:
+            self._agenda.enter(prospect)
+        return any(each.path for each in arrivals)
+
+    def _start_job(self) -> bool:
+        if self._left() < SHORTEST_TURN:
+            return False
+        chosen = self._agenda.next_turn()
+        proves = chosen is None or self._owed_to_proofs > 0
+        if proves and (unproved := self._agenda.take_unproved()):
+            functions = tuple((each.path, each.first_seen) for each in unproved if each.path)
+            self._submit(survey, Survey(functions, self._plugin_files), unproved)
+            return True
+        if chosen is not None:
+            turn = self._turn_for(chosen)
             chosen.patience += turn.seconds
-            running[pool.submit(take_turn, turn)] = chosen
-        if not running:
-            return
-        for future in wait(running, return_when=FIRST_COMPLETED).done:
-            running.pop(future).take(future.result())
-        report()
+            self._submit(take_turn, turn, [chosen])
+        return chosen is not None
+
+    def _turn_for(self, prospect: Prospect) -> Turn:
+        assert prospect.path is not None and prospect.recorded is not None
+        return Turn(
+            path=prospect.path,
+            identity=prospect.first_seen.identity,
+            triple=prospect.searchable.triple,
+            recipe=prospect.searchable.recipe,
+            ceiling=prospect.recorded.score,
+            cost=prospect.standing.cost,
+            start=prospect.reached,
+            relaxed=prospect.relaxed,
+            seconds=min(prospect.turn_seconds, self._left() / 2),  # its proof comes after
+            seed=next(self._seeds),
+        )
+
+    def _submit(self, work: Callable[[Any], Any], job: Survey | Turn, of: list[Prospect]) -> None:
+        for prospect in of:
+            prospect.running += 1
+            self._agenda.enter(prospect)
+        readings = {each: self._shelf.readings_of(each) for each in of}
+        running = _Running(readings, isinstance(job, Survey), time.monotonic())
+        self._running[self._pool.submit(work, job, self._left())] = running
+
+    def _finish(self, job: _Running, outcome: Any) -> None:
+        seconds = time.monotonic() - job.started
+        self._owed_to_proofs += seconds * (_SHARE_OF_PROOFS - job.is_survey)
+        results: list[Standing | TurnResult | Missing] = outcome if job.is_survey else [outcome]
+        for (prospect, readings), result in zip(job.prospects.items(), results, strict=True):
+            prospect.running -= 1
+            if isinstance(result, Missing):
+                self._shelf.look_for(prospect, result, readings)
+            elif isinstance(result, Standing):
+                prospect.take_standing(result)
+            elif prospect.take(result):
+                self._shelf.note_gain(prospect)
+            self._agenda.enter(prospect)

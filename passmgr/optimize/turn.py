@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 from random import Random
 from typing import Final, NamedTuple
 
@@ -14,15 +15,15 @@ from passmgr.core.manager.controls import RunControls
 from passmgr.core.manager.manager import PassManager
 from passmgr.driver.scheduling import manager_of
 from passmgr.driver.stage_runner import StageRunner
-from passmgr.learn.jobs.batch import context_of, opened
+from passmgr.learn.jobs.batch import context_of
 from passmgr.learn.jobs.contender import Recipe
-from passmgr.learn.jobs.corpus import LogFile
-from passmgr.log.format import FunctionEntry, digest
+from passmgr.log.format import LogError, digest
 from passmgr.log.journal import pack_events
 from passmgr.machine.events import EventRecord, Limited
 from passmgr.machine.function import MachineFunction
 from passmgr.optimize.bounds import entering_allocation
-from passmgr.optimize.relaxation import Relaxation
+from passmgr.optimize.identity import IdentifyingReader, Identity, Missing
+from passmgr.optimize.lower_bound.relaxation import Relaxation
 from passmgr.optimize.revisions import Reviser, Tried
 from passmgr.regalloc.greedy import OutOfRegisters
 from passmgr.regalloc.search.attempts import Attempt
@@ -42,8 +43,9 @@ class Relaxed(NamedTuple):
 
 @dataclass(frozen=True)
 class Turn:
-    log: LogFile
-    entry: FunctionEntry
+    path: Path
+    identity: Identity
+    triple: str
     recipe: Recipe
     ceiling: float  # the recorded score, which no result may pass
     cost: float  # to beat
@@ -81,11 +83,14 @@ class _Subject(NamedTuple):
         return copy
 
 
-def take_turn(turn: Turn) -> TurnResult:
+def take_turn(turn: Turn) -> TurnResult | Missing:
     started = time.monotonic()
-    subject = _load(turn.log, turn.entry)
+    try:
+        subject = _load(turn.path, turn.identity)
+    except LogError as error:
+        return Missing(error.message)
     relaxed = turn.relaxed or _relax(subject.entering, turn.seconds / 2)
-    context = context_of(turn.recipe, turn.log.triple)
+    context = context_of(turn.recipe, turn.triple)
     with manager_of(context, RunControls(stop_after=ALLOCATOR)) as manager:
         best, attempts = _climb(turn, subject, relaxed, manager, started + turn.seconds)
     better = None
@@ -148,11 +153,15 @@ def _relax(entering: MachineFunction, seconds: float) -> Relaxed:
 
 
 @lru_cache(maxsize=64)
-def _load(log: LogFile, entry: FunctionEntry) -> _Subject:
-    with opened(log) as reader:
-        recorded = reader.read(entry)
-        return _Subject(
-            *(recorded.snapshot_bytes, recorded.load(), entering_allocation(recorded)),
-            Attempt.of(recorded.journal),
-            [each for each in recorded.journal if isinstance(each, Limited)],
-        )
+def _load(path: Path, identity: Identity) -> _Subject:
+    with IdentifyingReader(path) as log:
+        recorded = next(log.find(identity), None)
+    if recorded is None:
+        raise LogError(Missing.of(identity, path).cause)
+    return _Subject(
+        snapshot=recorded.snapshot_bytes,
+        function=recorded.load(),
+        entering=entering_allocation(recorded),
+        attempt=Attempt.of(recorded.journal),
+        budget=[each for each in recorded.journal if isinstance(each, Limited)],
+    )

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from passmgr.check.score import score_function
-from passmgr.optimize.relaxation import Relaxation
+from passmgr.optimize.lower_bound.relaxation import Relaxation
 from tests.support.allocate import allocate
 from tests.support.random_functions import random_function
 from tests.support.toy import build

@@ -84,7 +84,7 @@ def test_bounds_lie_below_the_scores_and_eval_shows_the_gap(shell):
 def test_optimized_logs_are_better_proved_shipped_and_can_be_searched_again(shell):
     poor = ("--set", "greedy.priority=size", "--set", "greedy.region-splitting=false")
     shell.passmgr("run", "logs/p.pmlog", "--record", "poor.pmlog", *poor)
-    result = data(shell, "optimize", "poor.pmlog", "-o", "new", "--seconds", "4", "-j", "2")
+    result = data(shell, "optimize", "poor.pmlog", "-o", "new", "--seconds", "7", "-j", "2")
     before, after = scores(shell, "poor.pmlog"), scores(shell, "new")
     assert after["busy"] < before["busy"]
     assert all(after[name] <= before[name] for name in before)

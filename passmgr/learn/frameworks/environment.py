@@ -14,7 +14,7 @@ from passmgr.core.support.errors import PassmgrError, did_you_mean
 from passmgr.inspect.api import LoggedFunction
 from passmgr.inspect.whatif.afresh import context_for
 from passmgr.learn.frameworks.episode import Episode
-from passmgr.learn.jobs.corpus import Subject, read_corpus
+from passmgr.learn.jobs.corpus import CorpusReader, Subject, read_corpus
 from passmgr.learn.jobs.executors import import_extra
 from passmgr.log.reader import LogReader
 
@@ -134,7 +134,7 @@ class AllocationEnv(gymnasium.Env[Observation, int]):
         self._abandon()
         if self._reader is None or subject.log != self._subject.log:
             self.close()
-            self._reader = LogReader(subject.log.path)
+            self._reader = CorpusReader.of(subject.log)
         self._subject, context = subject, self._contexts[subject.log.triple]
         self._episode = Episode(self._reader.read(subject.entry), context, self._topics)
         if self._episode.question is None:

@@ -26,7 +26,7 @@ from passmgr.driver.stage_runner import StageRunner
 from passmgr.driver.steering.program import program_for_greedy, steering_program
 from passmgr.driver.steering.session import Course
 from passmgr.learn.jobs.contender import Compiler, Contender, Recipe
-from passmgr.learn.jobs.corpus import LogFile, Subject, digest_of
+from passmgr.learn.jobs.corpus import CorpusReader, LogFile, Subject
 from passmgr.learn.learned import LearnedAdvisor
 from passmgr.learn.training.trial import Trial
 from passmgr.learn.training_log import diverted_episodes
@@ -218,8 +218,4 @@ _load_to_keep = lru_cache(maxsize=8192)(_load)
 
 @lru_cache(maxsize=32)
 def _reader(log: LogFile) -> LogReader:
-    reader = LogReader(log.path)
-    if digest_of(log.path) != log.digest:
-        reader.close()
-        raise LogError(f"{log.path} has changed, or a worker has another file at that path.")
-    return reader
+    return CorpusReader.of(log)

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import hashlib
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Final
+from typing import Final, NamedTuple
 
 from passmgr.core.support.errors import PassmgrError
 from passmgr.cost.weighting import Weighting
 from passmgr.driver.files import LOG_SUFFIX
 from passmgr.learn import training_log
-from passmgr.log.format import FunctionEntry
+from passmgr.log.format import EmbeddedModule, FunctionEntry, LogError
 from passmgr.log.reader import LogReader
+from passmgr.log.recorded import RecordedFunction
+
+NOT_WHOLE: Final = "`passmgr log extract` makes a log of what is whole."
+_CHUNK: Final = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -60,7 +65,59 @@ class Corpus:
         return Corpus(tuple(last.values()), self.training_logs)
 
 
-_CHUNK: Final = 1 << 20
+class FileState(NamedTuple):
+    """It changes when the file is written or replaced."""
+
+    inode: int
+    size: int
+    written: int
+
+
+def state_of(file: Path | int) -> FileState | None:
+    try:
+        status = os.stat(file)
+    except OSError:
+        return None
+    return FileState(status.st_ino, status.st_size, status.st_mtime_ns)
+
+
+class CorpusReader(LogReader):
+    """Gives only the content that has its digest, since an entry is a place in that content."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._state = state_of(self._file.fileno())
+        hashed = hashlib.sha256()
+        with self._reading():
+            self._file.seek(0)
+            while chunk := self._file.read(_CHUNK):
+                hashed.update(chunk)
+        self.digest = hashed.hexdigest()
+
+    @staticmethod
+    def of(log: LogFile) -> CorpusReader:
+        reader = CorpusReader(log.path)
+        if reader.digest != log.digest:
+            reader.close()
+            raise LogError(f"{log.path} has changed, or a worker has another file at that path.")
+        return reader
+
+    def read(self, entry: FunctionEntry) -> RecordedFunction:
+        try:
+            return super().read(entry)
+        finally:
+            self._require_unwritten()
+
+    def module(self) -> EmbeddedModule | None:
+        try:
+            return super().module()
+        finally:
+            self._require_unwritten()
+
+    def _require_unwritten(self) -> None:
+        """A log that is replaced stays as it was for us, but not one that is written over."""
+        if state_of(self._file.fileno()) != self._state:
+            raise LogError(f"{self.path} has changed while it was read. Run the command again.")
 
 
 def read_corpus(paths: Sequence[Path]) -> Corpus:
@@ -69,19 +126,15 @@ def read_corpus(paths: Sequence[Path]) -> Corpus:
     training = tuple(file for file in files if file.suffix == training_log.SUFFIX)
     subjects = tuple(each for file in files if file not in training for each in _subjects(file))
     if not subjects:
-        raise PassmgrError(
-            f"there is no recorded function in {', '.join(map(str, paths))}."
-            f" Make logs with `passmgr run FILE --record NAME{LOG_SUFFIX}`."
-        )
+        raise no_function_in(paths)
     return Corpus(subjects, training)
 
 
-def digest_of(path: Path) -> str:
-    state = hashlib.sha256()
-    with path.open("rb") as file:
-        while chunk := file.read(_CHUNK):
-            state.update(chunk)
-    return state.hexdigest()
+def no_function_in(paths: Sequence[Path]) -> PassmgrError:
+    return PassmgrError(
+        f"there is no recorded function in {', '.join(map(str, paths))}."
+        f" Make logs with `passmgr run FILE --record NAME{LOG_SUFFIX}`."
+    )
 
 
 def _files_in(path: Path) -> list[Path]:
@@ -92,8 +145,9 @@ def _files_in(path: Path) -> list[Path]:
 
 
 def _subjects(path: Path) -> Iterator[Subject]:
-    with LogReader(path) as reader:
-        reader.require_whole("`passmgr log extract` makes a log of what is whole.")
-        log = LogFile(path.resolve(), digest_of(path), reader.header.triple)
+    reader = CorpusReader(path)
+    with reader:
+        reader.require_whole(NOT_WHOLE)
+        log = LogFile(path.resolve(), reader.digest, reader.header.triple)
         for recorded, entry in zip(reader.functions(), reader.entries, strict=True):
             yield Subject(log, entry, len(recorded.snapshot_bytes), recorded.entry_count)

@@ -15,6 +15,7 @@ from importlib import import_module
 from typing import Any, Final, TypeVar
 
 from passmgr.core.support.errors import PassmgrError
+from passmgr.learn.jobs.time_limit import cut_short_after
 
 _CONNECT_SECONDS: Final = 10
 _FIRST_WORKER_SECONDS: Final = 60
@@ -30,11 +31,13 @@ class Pool:
         self._executor = executor
         self.width = width  # how many jobs it runs at once
 
-    def submit(self, work: Callable[[_Job], _Result], job: _Job) -> Future[_Result]:
+    def submit(self, work: Callable[[_Job], _Result], job: _Job, seconds: float) -> Future[_Result]:
+        """Returns within the seconds, or raises `TimeUp`."""
         if self._executor is not None:
             return self._executor.submit(work, job)
         future: Future[_Result] = Future()
-        future.set_result(work(job))
+        with cut_short_after(seconds):
+            future.set_result(work(job))
         return future
 
     def finish(

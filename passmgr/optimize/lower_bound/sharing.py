@@ -15,10 +15,10 @@ from passmgr.analysis.graph import DisjointSets
 from passmgr.cost.prices import USUAL_PRICES
 from passmgr.machine import instruction as mi
 from passmgr.machine.function import Block
-from passmgr.optimize.capacity import Capacity
-from passmgr.optimize.demand import Demand, Step, Value
+from passmgr.optimize.lower_bound.capacity import Capacity
+from passmgr.optimize.lower_bound.demand import Demand, LiveValue, Operation
 
-_Labels = dict[Value, int]  # the same for the values of one content
+_Labels = dict[LiveValue, int]  # the same for the values of one content
 
 
 @dataclass(frozen=True)
@@ -52,22 +52,28 @@ class Sharing:
             value: self._footprint(value) for parts in demand.values.values() for value in parts
         }
         # Of the copies that are followed, each source by its target.
-        self.sources = {step: pairs for step in demand.all_steps() if (pairs := self._pairs(step))}
+        self.sources = {
+            operation: pairs
+            for operation in demand.all_operations()
+            if (pairs := self._pairs(operation))
+        }
         self._merge_footprints()
-        self._unclear = {step for each in demand.order for step in self._unclear_copies(each)}
-        self.fresh: dict[Step, list[Value]] = {}  # the values that start a content there
-        self.sociable: set[Value] = set()  # those that may share a place, alive or not
-        self._entering = demand.flow_forward({}, self._advance, self._meet)
+        self._unclear = {
+            operation for each in demand.order for operation in self._unclear_copies(each)
+        }
+        self.fresh: dict[Operation, list[LiveValue]] = {}  # the values that start a content there
+        self.sociable: set[LiveValue] = set()  # those that may share a place, alive or not
+        self._entering = demand.flow_forward(_Labels(), self._advance, self._meet)
         for number, labels in self._entering.items():
             self.sociable.update(each for each in demand.live_in[number] if each not in labels)
 
-    def entering(self, block: Block) -> list[list[Value]]:
-        contents: dict[int, list[Value]] = {}
+    def entering(self, block: Block) -> list[list[LiveValue]]:
+        contents: dict[int, list[LiveValue]] = {}
         for value, label in self._entering[block.id].items():
             contents.setdefault(label, []).append(value)
         return list(contents.values())
 
-    def _footprint(self, value: Value) -> Footprint:
+    def _footprint(self, value: LiveValue) -> Footprint:
         function, capacity, class_id = self._demand.function, self._capacity, value.class_id
         shape = class_id, value.lanes, value.parts
         if shape not in self._by_shape:
@@ -88,11 +94,11 @@ class Sharing:
             )
         return self._by_shape[shape]
 
-    def _pairs(self, step: Step) -> dict[Value, Value]:
-        if not step.is_copy or len(step.read) != len(step.written):
+    def _pairs(self, operation: Operation) -> dict[LiveValue, LiveValue]:
+        if not operation.is_copy or len(operation.read) != len(operation.written):
             return {}
-        pairs = dict(zip(step.written, step.read, strict=True))
-        has_parts = any(each.sub for each in step.instruction.operands)
+        pairs = dict(zip(operation.written, operation.read, strict=True))
+        has_parts = any(each.sub for each in operation.instruction.operands)
         for target, source in pairs.items():
             if len(pairs) > 1 and (has_parts or target.lanes != source.lanes):
                 return {}
@@ -112,48 +118,50 @@ class Sharing:
             least[web] = least[web].least(own) if web in least else own
         self.footprints = {value: least[webs.find(number)] for value, number in numbers.items()}
 
-    def _unclear_copies(self, number: int) -> list[Step]:
+    def _unclear_copies(self, number: int) -> list[Operation]:
         """Those from a physical register in which an earlier copy may have left a value."""
         function, found = self._demand.function, []
         is_entered_afresh = number == 0 or function.blocks[number].kind == mi.LANDING_PAD
         is_vacant: dict[int, bool] = {}  # by unit
-        for step in self._demand.steps[number]:
-            is_copy = step.instruction.flags & mi.COPY != 0
-            for operand in step.instruction.operands:
+        for operation in self._demand.operations[number]:
+            is_copy = operation.instruction.flags & mi.COPY != 0
+            for operand in operation.instruction.operands:
                 if operand.reg <= 0 or operand.reg in function.convention.reserved:
                     continue
                 units = function.registers.units[operand.reg]
-                if step.is_copy and not all(is_vacant.get(e, is_entered_afresh) for e in units):
-                    found.append(step)
+                if operation.is_copy and not all(
+                    is_vacant.get(e, is_entered_afresh) for e in units
+                ):
+                    found.append(operation)
                 if is_copy or operand.is_def:
                     is_vacant.update(dict.fromkeys(units, not is_copy))
         return found
 
-    def _advance(self, labels: _Labels, step: Step) -> _Labels:
-        before = {each: labels.get(each) for each in step.read}
-        for value in step.dying + step.written + step.discarded:
+    def _advance(self, labels: _Labels, operation: Operation) -> _Labels:
+        before = {each: labels.get(each) for each in operation.read}
+        for value in operation.dying + operation.written + operation.discarded:
             labels.pop(value, None)
-        live = [each for each in step.written if each not in step.dying]
-        self.fresh[step] = []
-        if step.is_copy:
-            self.sociable.update(step.read)
-        if step in self.sources:
+        live = [each for each in operation.written if each not in operation.dying]
+        self.fresh[operation] = []
+        if operation.is_copy:
+            self.sociable.update(operation.read)
+        if operation in self.sources:
             for value in live:
-                label = before[self.sources[step][value]]
+                label = before[self.sources[operation][value]]
                 if label is None or label in labels.values():
                     self.sociable.add(value)
                 if label is not None:
                     labels[value] = label
-        elif self._starts_afresh(step, set(before.values()), labels):
-            self.fresh[step] = [each for each in live if self.footprints[each].width]
-            labels.update({each: -next(self._labels) for each in self.fresh[step]})
-        self.sociable.update(e for e in live + step.discarded if e not in labels)
+        elif self._starts_afresh(operation, set(before.values()), labels):
+            self.fresh[operation] = [each for each in live if self.footprints[each].width]
+            labels.update({each: -next(self._labels) for each in self.fresh[operation]})
+        self.sociable.update(e for e in live + operation.discarded if e not in labels)
         return labels
 
-    def _starts_afresh(self, step: Step, read: set[int | None], labels: _Labels) -> bool:
-        if not step.is_copy:
-            return not step.instruction.flags & mi.IMPLICIT_DEF
-        if step in self._unclear or not step.instruction.operands[1].reads:
+    def _starts_afresh(self, operation: Operation, read: set[int | None], labels: _Labels) -> bool:
+        if not operation.is_copy:
+            return not operation.instruction.flags & mi.IMPLICIT_DEF
+        if operation in self._unclear or not operation.instruction.operands[1].reads:
             return False
         return None not in read and read.isdisjoint(labels.values())
 

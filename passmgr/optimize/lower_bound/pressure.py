@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from passmgr.optimize.capacity import Capacity
-from passmgr.optimize.linear import LinearProgram
-from passmgr.optimize.sharing import Footprint
+from passmgr.optimize.lower_bound.capacity import Capacity
+from passmgr.optimize.lower_bound.linear import LinearProgram
+from passmgr.optimize.lower_bound.sharing import Footprint
 
 
 @dataclass(eq=False)
@@ -15,7 +16,7 @@ class Occupant:
     held: int = field(default=-1, kw_only=True)  # the variable that is 1 if it has a register now
 
 
-class Pressure:
+class PressureRows:
     def __init__(self, program: LinearProgram, capacity: Capacity) -> None:
         self._program, self._capacity = program, capacity
         self._live: dict[int, dict[Occupant, None]] = {}  # by bank
@@ -31,7 +32,7 @@ class Pressure:
     def remove(self, occupant: Occupant) -> None:
         del self._live[occupant.footprint.bank][occupant]
 
-    def limit(self, needed: list[Occupant]) -> None:
+    def limit(self, needed: Iterable[Occupant]) -> None:
         """The `needed` ones are in registers here, and the other live ones if they are held."""
         sure = dict.fromkeys(each for each in needed if each.footprint.width)
         for bank in dict.fromkeys([*self._live, *(each.footprint.bank for each in sure)]):

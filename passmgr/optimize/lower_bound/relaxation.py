@@ -22,23 +22,23 @@ from typing import NamedTuple
 
 from passmgr.machine import instruction as mi
 from passmgr.machine.function import Block, MachineFunction
-from passmgr.optimize.capacity import Capacity
-from passmgr.optimize.demand import Demand, Step, Value, Values
-from passmgr.optimize.linear import LinearProgram, Solution
-from passmgr.optimize.origins import Origins, Standing
-from passmgr.optimize.pressure import Occupant, Pressure
-from passmgr.optimize.sharing import Sharing
+from passmgr.optimize.lower_bound.capacity import Capacity
+from passmgr.optimize.lower_bound.demand import Demand, LiveValue, LiveValues, Operation
+from passmgr.optimize.lower_bound.linear import LinearProgram, Solution
+from passmgr.optimize.lower_bound.origins import Origins, Presence
+from passmgr.optimize.lower_bound.pressure import Occupant, PressureRows
+from passmgr.optimize.lower_bound.sharing import Sharing
 
 _FOLDS = mi.FOLDS_SLOT | mi.FOLDS_CONSTANT
 
 
 @dataclass(eq=False)
 class _Content(Occupant):
-    members: Values
+    members: LiveValues
     stored: int  # this variable and the rest are of the present gap
-    standing: Standing = Standing.PLAIN
+    presence: Presence = Presence.PLAIN
     price: float = 0.0  # of getting it back
-    paid_until: int = -1  # the step up to which that has been charged already
+    paid_until: int = -1  # the operation up to which that has been charged already
 
 
 class _Border(NamedTuple):
@@ -46,7 +46,7 @@ class _Border(NamedTuple):
 
     held: int
     stored: int
-    standing: Standing
+    presence: Presence
 
 
 class Relaxation:
@@ -58,16 +58,16 @@ class Relaxation:
         capacity = Capacity(function, {function.classes[~reg] for reg in demand.values})
         self._sharing = Sharing(demand, capacity)
         self._origins = Origins(demand, self._sharing)
-        self._pressure = Pressure(self._program, capacity)
+        self._pressure = PressureRows(self._program, capacity)
         self._reads: dict[int, list[tuple[int, float]]] = {}  # by register: `held`, the frequency
-        self._starts: list[tuple[Block, Value, _Border]] = []
-        self._ends: dict[int, dict[Value, _Border]] = {}  # by block
+        self._starts: list[tuple[Block, LiveValue, _Border]] = []
+        self._ends: dict[int, dict[LiveValue, _Border]] = {}  # by block
         # Of the block at hand.
         self._frequency = 0.0
-        self._contents: dict[Value, _Content] = {}
+        self._contents: dict[LiveValue, _Content] = {}
         self._prepaid: dict[int, list[_Content]] = {}  # by `paid_until`
         for number in demand.order if function.allocates else ():
-            self._add_block(function.blocks[number], demand.steps[number])
+            self._add_block(function.blocks[number], demand.operations[number])
         for block, value, start in self._starts:
             self._add_edges(block, value, start)
 
@@ -82,7 +82,7 @@ class Relaxation:
                 shares[reg] = sum(solution.values[held] * often for held, often in reads) / total
         return shares
 
-    def _add_block(self, block: Block, steps: list[Step]) -> None:
+    def _add_block(self, block: Block, operations: list[Operation]) -> None:
         self._frequency, self._contents, self._prepaid = block.frequency, {}, {}
         self._origins.enter(block)
         self._pressure.clear()
@@ -90,14 +90,14 @@ class Relaxation:
         for content in entering:
             self._open_gap(content, is_first=True)
             if block.kind == mi.PLAIN:
-                start = _Border(content.held, content.stored, content.standing)
+                start = _Border(content.held, content.stored, content.presence)
                 self._starts.append((block, next(iter(content.members)), start))
         if block.entry_mask >= 0:
             self._pressure.limit_across(self._function.masks[block.entry_mask])
         self._pressure.limit([])
-        for index, step in enumerate(steps):
-            self._add_step(step)
-            self._end(step.leaving)
+        for index, operation in enumerate(operations):
+            self._add_operation(operation)
+            self._end(operation.leaving)
             for content in self._prepaid.pop(index, ()):
                 if content.members and content.paid_until == index:
                     content.paid_until = -1
@@ -107,107 +107,111 @@ class Relaxation:
     def _leave(self, block: Block) -> None:
         program, ends = self._program, self._ends.setdefault(block.id, {})
         for content in dict.fromkeys(self._contents.values()):
-            end = _Border(program.variable(), content.stored, content.standing)
+            end = _Border(program.variable(), content.stored, content.presence)
             self._pay(content.price, end.held, [content.held])
             ends.update(dict.fromkeys(content.members, end))
 
-    def _add_edges(self, block: Block, value: Value, start: _Border) -> None:
+    def _add_edges(self, block: Block, value: LiveValue, start: _Border) -> None:
         ends = [self._ends[each][value] for each in block.predecessors if each in self._ends]
-        ends = [each for each in ends if not _gains_stand_in(each.standing, start.standing)]
+        ends = [each for each in ends if not _gains_stand_in(each.presence, start.presence)]
         for end in ends:
             self._program.at_most([(start.held, 1), (end.held, -1)], 0)
         store = self._sharing.footprints[value].store * block.frequency
         self._pay(store, start.stored, [each.stored for each in ends])
 
-    def _add_step(self, step: Step) -> None:
-        stays = not step.is_origin and not step.instruction.flags & mi.COPY
+    def _add_operation(self, operation: Operation) -> None:
+        stays = not operation.is_origin and not operation.instruction.flags & mi.COPY
         if stays:
-            read = [self._contents[e] for e in _unfolded(step, step.read) if e in self._contents]
+            read = [
+                self._contents[e]
+                for e in _unfolded(operation, operation.read)
+                if e in self._contents
+            ]
             self._pressure.limit(read)
-        charged = self._charge_reads(step)
-        giver = self._giver(step)
-        self._follow_copy(step)
-        self._origins.advance(step)
+        charged = self._charge_reads(operation)
+        giver = self._giver(operation)
+        self._follow_copy(operation)
+        self._origins.advance(operation)
         for content in charged:
             if content.members:
                 self._open_gap(content)
-        for operand in step.instruction.operands:
+        for operand in operation.instruction.operands:
             if operand.kind == mi.MASK:
                 self._pressure.limit_across(self._function.masks[operand.value])
-        for value in self._sharing.fresh[step]:
-            self._define(step, value, giver)
-        results = list(_unfolded(step, step.written)) if stays else []
+        for value in self._sharing.fresh[operation]:
+            self._define(operation, value, giver)
+        results = list(_unfolded(operation, operation.written)) if stays else []
         footprints = self._sharing.footprints
         self._pressure.limit([self._contents.get(e) or Occupant(footprints[e]) for e in results])
 
-    def _charge_reads(self, step: Step) -> list[_Content]:
+    def _charge_reads(self, operation: Operation) -> list[_Content]:
         """Returns the contents whose gaps end here."""
-        if step.is_copy:
+        if operation.is_copy:
             return []
         charged: dict[_Content, None] = {}
-        for value in step.read:
+        for value in operation.read:
             content = self._contents.get(value)
-            if content is None or (step.is_origin and not self._is_awaited(step, value)):
+            if content is None or (operation.is_origin and not self._is_awaited(operation, value)):
                 continue
             self._reads.setdefault(value.reg, []).append((content.held, self._frequency))
             # One price may cover any number of slots in a stack map.
-            if content not in charged and not step.instruction.flags & mi.FOLDS_MANY:
+            if content not in charged and not operation.instruction.flags & mi.FOLDS_MANY:
                 self._program.offset += content.price
                 self._program.costs[content.held] -= content.price
             charged[content] = None
             content.paid_until = -1
-            if step.is_origin:
-                content.paid_until = step.deadline
-                self._prepaid.setdefault(step.deadline, []).append(content)
+            if operation.is_origin:
+                content.paid_until = operation.deadline
+                self._prepaid.setdefault(operation.deadline, []).append(content)
         return list(charged)
 
-    def _is_awaited(self, origin: Step, value: Value) -> bool:
+    def _is_awaited(self, origin: Operation, value: LiveValue) -> bool:
         """Whether the input is in a register by the deadline, by a move that nothing else pays."""
         content = self._contents[value]
         if value not in origin.awaited or content.paid_until >= 0 or len(content.members) > 1:
             return False
         return origin.awaited[value] or value not in self._origins.standing_in
 
-    def _giver(self, step: Step) -> _Content | None:
+    def _giver(self, operation: Operation) -> _Content | None:
         """The content that ends here, and whose register or slot may serve for the result."""
-        if step.is_copy and len(step.read) == len(step.written) == 1:
-            return self._contents.get(step.read[0])
-        stand_in = self._origins.stand_ins.get(step)
-        return self._contents.get(stand_in) if stand_in and stand_in in step.dying else None
+        if operation.is_copy and len(operation.read) == len(operation.written) == 1:
+            return self._contents.get(operation.read[0])
+        stand_in = self._origins.stand_ins.get(operation)
+        return self._contents.get(stand_in) if stand_in and stand_in in operation.dying else None
 
-    def _follow_copy(self, step: Step) -> None:
+    def _follow_copy(self, operation: Operation) -> None:
         """End the values that end here. The target of a copy joins its source's content."""
         joining = {
             target: self._contents[source]
-            for target, source in self._sharing.sources.get(step, {}).items()
-            if source in self._contents and target not in step.dying
+            for target, source in self._sharing.sources.get(operation, {}).items()
+            if source in self._contents and target not in operation.dying
         }
-        self._end(step.dying + step.written + step.discarded)
+        self._end(operation.dying + operation.written + operation.discarded)
         for target, content in joining.items():
             content.members[target] = None
             self._contents[target] = content
             self._pressure.add(content)
 
-    def _define(self, step: Step, value: Value, giver: _Content | None) -> None:
+    def _define(self, operation: Operation, value: LiveValue, giver: _Content | None) -> None:
         content = self._start([value])
         self._open_gap(content, is_first=True)
         store = content.footprint.store * self._frequency
-        is_between_values = step.is_copy and len(step.read) > 0
-        if is_between_values or content.standing is Standing.STOOD_IN_FOR:
-            if giver and not _gains_stand_in(giver.standing, content.standing):
+        is_between_values = operation.is_copy and len(operation.read) > 0
+        if is_between_values or content.presence is Presence.STOOD_IN_FOR:
+            if giver and not _gains_stand_in(giver.presence, content.presence):
                 self._pay(giver.price, content.held, [giver.held])
                 self._pay(store, content.stored, [giver.stored])
-        elif not step.instruction.flags & mi.FOLDS_MANY:
+        elif not operation.instruction.flags & mi.FOLDS_MANY:
             self._program.costs[content.stored] = store
 
-    def _start(self, members: list[Value]) -> _Content:
+    def _start(self, members: list[LiveValue]) -> _Content:
         footprint = self._sharing.footprints[members[0]]
         content = _Content(footprint, dict.fromkeys(members), self._program.variable())
         self._contents.update(dict.fromkeys(members, content))
         self._pressure.add(content)
         return content
 
-    def _end(self, values: Iterable[Value]) -> None:
+    def _end(self, values: Iterable[LiveValue]) -> None:
         for value in values:
             if content := self._contents.pop(value, None):
                 del content.members[value]
@@ -216,16 +220,16 @@ class Relaxation:
 
     def _open_gap(self, content: _Content, is_first: bool = False) -> None:
         program, origins = self._program, self._origins
-        standing, price = Standing.PLAIN, content.footprint.reload
+        presence, price = Presence.PLAIN, content.footprint.reload
         for value in content.members:  # at most one has an origin: the others are its copies
             if (remat := origins.price(value)) is not None:
-                standing = origins.standing(value, self._contents)
-                price = min(price, remat) if standing is Standing.REMATERIALIZABLE else price
-        if not is_first and _gains_stand_in(content.standing, standing):
+                presence = origins.presence(value, self._contents)
+                price = min(price, remat) if presence is Presence.REMATERIALIZABLE else price
+        if not is_first and _gains_stand_in(content.presence, presence):
             content.stored = program.variable()
-        content.held, content.standing = program.variable(), standing
+        content.held, content.presence = program.variable(), presence
         content.price = 0.0 if content.paid_until >= 0 else price * self._frequency
-        if standing is not Standing.REMATERIALIZABLE:
+        if presence is not Presence.REMATERIALIZABLE:
             program.at_most([(content.held, -1), (content.stored, -1)], -1)
 
     def _pay(self, price: float, wanted: int, had: list[int]) -> None:
@@ -236,13 +240,13 @@ class Relaxation:
                 self._program.at_most([(wanted, 1), (each, -1), (move, -1)], 0)
 
 
-def _gains_stand_in(before: Standing, after: Standing) -> bool:
+def _gains_stand_in(before: Presence, after: Presence) -> bool:
     """Nothing is known then of where the stand-in is."""
-    return before is Standing.REMATERIALIZABLE and after is Standing.STOOD_IN_FOR
+    return before is Presence.REMATERIALIZABLE and after is Presence.STOOD_IN_FOR
 
 
-def _unfolded(step: Step, values: list[Value]) -> Iterator[Value]:
+def _unfolded(operation: Operation, values: list[LiveValue]) -> Iterator[LiveValue]:
     """Those that the instruction cannot have in memory."""
     for value in values:
-        if not any(e.reg == value.reg and e.flags & _FOLDS for e in step.instruction.operands):
+        if not any(e.reg == value.reg and e.flags & _FOLDS for e in operation.instruction.operands):
             yield value

@@ -20,13 +20,13 @@ from passmgr.machine.function import Block, MachineFunction
 from passmgr.machine.instruction import Instruction
 from passmgr.regalloc.state.portions import lanes_read, lanes_written
 
-BEYOND: Final = sys.maxsize  # as the index of a step: in some later block
+BEYOND: Final = sys.maxsize  # as the index of an operation: in some later block
 
 _State = TypeVar("_State")
 
 
 @dataclass(eq=False)
-class Value:
+class LiveValue:
     """A virtual register, or a part of one whose lanes live apart."""
 
     reg: int
@@ -35,26 +35,26 @@ class Value:
     parts: int  # of its register
 
 
-Values = dict[Value, None]  # a set with a fixed order
+LiveValues = dict[LiveValue, None]  # a set with a fixed order
 
 
 @dataclass(eq=False)
-class Step:
+class Operation:
     """An instruction, but for one that can be erased with nothing in its place."""
 
     instruction: Instruction
-    read: list[Value]
-    written: list[Value]
-    discarded: list[Value]  # the other parts of an `undef` definition
+    read: list[LiveValue]
+    written: list[LiveValue]
+    discarded: list[LiveValue]  # the other parts of an `undef` definition
     is_origin: bool  # it can be rematerialised
     is_copy: bool  # to a virtual register
     is_erasable: bool
-    dying: list[Value] = field(default_factory=list)  # those of its values that end here
+    dying: list[LiveValue] = field(default_factory=list)  # those of its values that end here
     side_exits: list[int] = field(default_factory=list)  # the blocks that are entered just after it
-    leaving: list[Value] = field(default_factory=list)  # what only those need
-    deadline: int = BEYOND  # of an origin: the step that first needs its result
+    leaving: list[LiveValue] = field(default_factory=list)  # what only those need
+    deadline: int = BEYOND  # of an origin: the operation that first needs its result
     # The inputs that nothing else needs by the deadline, and whether each outlives that.
-    awaited: dict[Value, bool] = field(default_factory=dict)
+    awaited: dict[LiveValue, bool] = field(default_factory=dict)
 
 
 class Demand:
@@ -62,20 +62,20 @@ class Demand:
         self.function = function
         self.values = _values_of(function)  # by register
         self.order = reverse_postorder([block.successors for block in function.blocks])
-        self.steps = [list(self._steps_of(block)) for block in function.blocks]
-        self.live_in: list[Values] = [{} for _ in function.blocks]
+        self.operations = [list(self._operations_of(block)) for block in function.blocks]
+        self.live_in: list[LiveValues] = [{} for _ in function.blocks]
         self._followers = [self._part_exits(block) for block in function.blocks]
         self._find_live_ins()
         for number in self.order:
             self._annotate(number)
 
-    def all_steps(self) -> Iterator[Step]:
-        return (step for number in self.order for step in self.steps[number])
+    def all_operations(self) -> Iterator[Operation]:
+        return (operation for number in self.order for operation in self.operations[number])
 
     def flow_forward(
         self,
         start: _State,
-        advance: Callable[[_State, Step], _State],
+        advance: Callable[[_State, Operation], _State],
         meet: Callable[[_State, _State, int], _State],
     ) -> dict[int, _State]:
         """The state at the top of each reachable block. A block's last walk starts from that."""
@@ -95,13 +95,13 @@ class Demand:
             number = self.order[heapq.heappop(pending)]
             waiting.remove(number)
             state = copy(entering[number])
-            for step in self.steps[number]:
-                state = advance(state, step)
-                send(state, step.side_exits)
+            for operation in self.operations[number]:
+                state = advance(state, operation)
+                send(state, operation.side_exits)
             send(state, self._followers[number])
         return entering
 
-    def _steps_of(self, block: Block) -> Iterator[Step]:
+    def _operations_of(self, block: Block) -> Iterator[Operation]:
         # The checker refuses to rematerialise from inputs where lanes are switched off.
         with_inputs = 0 if self.function.constraints.bypasses else mi.RECOMPUTABLE
         for instruction in block.instructions():
@@ -111,13 +111,13 @@ class Demand:
             is_copy = flags & mi.COPY != 0 and instruction.operands[0].reg < 0
             is_pure = flags & (mi.REMATERIALIZABLE | mi.RECOMPUTABLE | mi.IMPLICIT_DEF) != 0
             is_origin = flags & (mi.REMATERIALIZABLE | with_inputs) != 0
-            step = Step(instruction, [], [], [], is_origin, is_copy, is_copy or is_pure)
+            operation = Operation(instruction, [], [], [], is_origin, is_copy, is_copy or is_pure)
             for reg in dict.fromkeys(each.reg for each in instruction.operands if each.reg < 0):
-                self._note_effects(step, reg)
-            yield step
+                self._note_effects(operation, reg)
+            yield operation
 
-    def _note_effects(self, step: Step, reg: int) -> None:
-        function, instruction = self.function, step.instruction
+    def _note_effects(self, operation: Operation, reg: int) -> None:
+        function, instruction = self.function, operation.instruction
         if function.classes[~reg] in function.convention.lane_tracked:
             read = lanes_read(function.registers, instruction, reg)
         else:
@@ -126,21 +126,21 @@ class Demand:
         lost = lanes_written(function.registers, instruction, reg, True)
         for value in self.values[reg]:
             if read & value.lanes and not instruction.flags & mi.IMPLICIT_DEF:
-                step.read.append(value)
+                operation.read.append(value)
             if lost & value.lanes:
-                (step.written if written & value.lanes else step.discarded).append(value)
+                (operation.written if written & value.lanes else operation.discarded).append(value)
 
     def _part_exits(self, block: Block) -> list[int]:
-        """Gives the side exits to their step, and returns the other successors."""
+        """Gives the side exits to their operation, and returns the other successors."""
         leaver, blocks = self.function.side_exit(block), self.function.blocks
         if leaver is None:
             return list(block.successors)
         kind = mi.ASM_GOTO_TARGET if leaver.flags & mi.ASM_GOTO else mi.LANDING_PAD
-        step = next(each for each in self.steps[block.id] if each.instruction is leaver)
-        step.side_exits = [each for each in block.successors if blocks[each].kind == kind]
+        operation = next(each for each in self.operations[block.id] if each.instruction is leaver)
+        operation.side_exits = [each for each in block.successors if blocks[each].kind == kind]
         return [each for each in block.successors if blocks[each].kind != kind]
 
-    def _needed_by(self, blocks: list[int]) -> Values:
+    def _needed_by(self, blocks: list[int]) -> LiveValues:
         return {value: None for number in blocks for value in self.live_in[number]}
 
     def _find_live_ins(self) -> None:
@@ -152,9 +152,9 @@ class Demand:
                     continue
                 waiting.remove(number)
                 live = self._needed_by(self._followers[number])
-                for step in reversed(self.steps[number]):
-                    live.update(self._needed_by(step.side_exits))
-                    _step_back(live, step)
+                for operation in reversed(self.operations[number]):
+                    live.update(self._needed_by(operation.side_exits))
+                    _step_back(live, operation)
                 if len(live) > len(self.live_in[number]):
                     self.live_in[number] = live
                     waiting |= reachable.intersection(self.function.blocks[number].predecessors)
@@ -162,46 +162,50 @@ class Demand:
     def _annotate(self, number: int) -> None:
         live, kept = self._needed_by(self._followers[number]), []
         last_reads = dict.fromkeys(live, BEYOND)
-        for step in reversed(self.steps[number]):
-            step.leaving = [each for each in self._needed_by(step.side_exits) if each not in live]
-            live.update(dict.fromkeys(step.leaving))
-            step.dying = [each for each in step.read + step.written if each not in live]
-            if step.is_erasable and not any(each in live for each in step.written):
-                step.read, step.written, step.dying = [], [], []
-            if _step_back(live, step):
-                kept.append(step)
-        self.steps[number] = kept[::-1]
-        _set_deadlines(self.steps[number], last_reads)
+        for operation in reversed(self.operations[number]):
+            operation.leaving = [
+                each for each in self._needed_by(operation.side_exits) if each not in live
+            ]
+            live.update(dict.fromkeys(operation.leaving))
+            operation.dying = [
+                each for each in operation.read + operation.written if each not in live
+            ]
+            if operation.is_erasable and not any(each in live for each in operation.written):
+                operation.read, operation.written, operation.dying = [], [], []
+            if _step_back(live, operation):
+                kept.append(operation)
+        self.operations[number] = kept[::-1]
+        _set_deadlines(self.operations[number], last_reads)
 
 
-def _step_back(live: Values, step: Step) -> bool:
-    """Returns whether the step matters: it stays, or it leaves a live value undefined."""
-    stays = not step.is_erasable or any(each in live for each in step.written)
-    matters = stays or any(each in live for each in step.discarded)
-    for value in step.written + step.discarded:
+def _step_back(live: LiveValues, operation: Operation) -> bool:
+    """Returns whether the operation matters: it stays, or it leaves a live value undefined."""
+    stays = not operation.is_erasable or any(each in live for each in operation.written)
+    matters = stays or any(each in live for each in operation.discarded)
+    for value in operation.written + operation.discarded:
         live.pop(value, None)
     if stays:
-        live.update(dict.fromkeys(step.read))
+        live.update(dict.fromkeys(operation.read))
     return matters
 
 
-def _set_deadlines(steps: list[Step], last_reads: dict[Value, int]) -> None:
-    needs: dict[Value, int] = {}  # the first step that cannot do without each
-    for index, step in reversed(list(enumerate(steps))):
-        due = min([BEYOND, *(needs.get(each, BEYOND) for each in step.written)])
-        for value in step.written + step.discarded:
+def _set_deadlines(operations: list[Operation], last_reads: dict[LiveValue, int]) -> None:
+    needs: dict[LiveValue, int] = {}  # the first operation that cannot do without each
+    for index, operation in reversed(list(enumerate(operations))):
+        due = min([BEYOND, *(needs.get(each, BEYOND) for each in operation.written)])
+        for value in operation.written + operation.discarded:
             needs.pop(value, None)
             last_reads.pop(value, None)
-        step.deadline = due if step.is_origin else index
-        for value in step.read:
+        operation.deadline = due if operation.is_origin else index
+        for value in operation.read:
             last_read = last_reads.setdefault(value, index)
-            if step.deadline < needs.get(value, BEYOND):
-                needs[value] = step.deadline
-                if step.is_origin:
-                    step.awaited[value] = last_read > step.deadline
+            if operation.deadline < needs.get(value, BEYOND):
+                needs[value] = operation.deadline
+                if operation.is_origin:
+                    operation.awaited[value] = last_read > operation.deadline
 
 
-def _values_of(function: MachineFunction) -> dict[int, list[Value]]:
+def _values_of(function: MachineFunction) -> dict[int, list[LiveValue]]:
     subs: dict[int, dict[int, None]] = {}
     for block in function.blocks:
         for instruction in block.instructions():
@@ -216,5 +220,5 @@ def _values_of(function: MachineFunction) -> dict[int, list[Value]]:
             lanes = function.registers.index_lanes[sub]
             parts = [part & side for part in parts for side in (lanes, ~lanes) if part & side]
         parts = parts if len(parts) > 1 else [mi.ALL_LANES]
-        values[reg] = [Value(reg, class_id, lanes, len(parts)) for lanes in parts]
+        values[reg] = [LiveValue(reg, class_id, lanes, len(parts)) for lanes in parts]
     return values

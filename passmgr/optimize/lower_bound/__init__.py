@@ -1,0 +1,1 @@
+"""The linear relaxation behind `bound`, from `relaxation.py`."""
