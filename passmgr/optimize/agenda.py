@@ -9,7 +9,6 @@ from typing import Final
 from passmgr.cost.weighting import Weighting
 from passmgr.optimize.prospect import Prospect
 
-_SURVEY_BYTES: Final = 128 << 10
 _SURVEY_FUNCTIONS: Final = 32
 
 
@@ -65,16 +64,15 @@ class Agenda:
         else:
             self._tried.put(prospect, self._promise(prospect))
 
-    def take_unproved(self) -> list[Prospect]:
-        """Enough for one job."""
+    def take_unproved(self, seconds: float) -> list[Prospect]:
+        """Enough for a job of about so long."""
         taken: list[Prospect] = []
-        size = 0
-        while size < _SURVEY_BYTES and len(taken) < _SURVEY_FUNCTIONS:
+        while seconds > 0 and len(taken) < _SURVEY_FUNCTIONS:
             if (prospect := self._unproved.first()) is None:
                 break
             self._unproved.discard(prospect)
             taken.append(prospect)
-            size += prospect.first_seen.size
+            seconds -= prospect.attempt_seconds
         return taken
 
     def next_turn(self) -> Prospect | None:

@@ -108,7 +108,8 @@ class KeptLog:
 
     def _read(self, log: IdentifyingReader) -> list[RecordedFunction]:
         """A function that is as it was keeps its prospect, and so its gain."""
-        log.require_whole(NOT_WHOLE)
+        if not log.looks_whole():
+            log.require_whole(NOT_WHOLE)
         functions = list(log.functions())
         earlier: dict[Identity, list[Prospect]] = {}
         for prospect in self.prospects:

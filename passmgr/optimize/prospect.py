@@ -38,10 +38,14 @@ class Prospect:
         return self.best or self.recorded
 
     @property
+    def attempt_seconds(self) -> float:
+        if self.attempts:
+            return self.seconds / self.attempts
+        return self.first_seen.size * _SECONDS_A_BYTE
+
+    @property
     def turn_seconds(self) -> float:
-        guess = self.first_seen.size * _SECONDS_A_BYTE
-        each = self.seconds / self.attempts if self.attempts else guess
-        return min(max(_ATTEMPTS_IN_A_TURN * each, SHORTEST_TURN), _LONGEST_TURN)
+        return min(max(_ATTEMPTS_IN_A_TURN * self.attempt_seconds, SHORTEST_TURN), _LONGEST_TURN)
 
     def has_had(self, result_hash: str | None) -> bool:
         return result_hash == self.first_seen.result_hash or result_hash in self.scores

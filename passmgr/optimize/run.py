@@ -23,7 +23,6 @@ from passmgr.optimize.shelf import Shelf
 from passmgr.optimize.survey import Searchables
 
 _REPORTS: Final = 10
-_LEAST_SHARE: Final = 0.25  # of the time, for the search, however long the logs took to read
 
 
 @dataclass(frozen=True)
@@ -84,13 +83,14 @@ def optimize(request: OptimizeRequest) -> tuple[Optimized, str]:
 
 
 def _deadline(started: float, seconds: float) -> float:
-    spent = time.monotonic() - started
-    if spent > (1 - _LEAST_SHARE) * seconds:
+    """All logs must be read to know the hottest. However long that took, some time is left."""
+    spent, least = time.monotonic() - started, max(seconds / 4, min(seconds / 2, 1.0))
+    if spent + least > seconds:
         get_logger().warning(
             f"reading and copying the logs took {spent:.1f} of the {seconds:g} s. The search gets"
-            f" {_LEAST_SHARE * seconds:g} s all the same."
+            f" {least:g} s all the same."
         )
-    return started + max(seconds, spent + _LEAST_SHARE * seconds)
+    return started + max(seconds, spent + least)
 
 
 def _summary(shelf: Shelf) -> tuple[Optimized, str]:

@@ -18,8 +18,9 @@ from passmgr.optimize.shelf import Shelf
 from passmgr.optimize.survey import Standing, Survey, survey
 from passmgr.optimize.turn import Turn, TurnResult, take_turn
 
-_HEAD_START: Final = 0.1  # the share of the time that proofs may be ahead of their own share
-_SHARE_OF_PROOFS: Final = 0.5  # of the time, while some function has none
+_SHARE_OF_PROOFS: Final = 0.5  # of the time, while some function lacks its proof
+_HEAD_START: Final = 0.1  # how far they may be ahead of that, as a share of all the time
+_SURVEY_SECONDS: Final = 0.25
 
 
 class _Running(NamedTuple):
@@ -73,7 +74,8 @@ class SearchLoop:
             return False
         chosen = self._agenda.next_turn()
         proves = chosen is None or self._owed_to_proofs > 0
-        if proves and (unproved := self._agenda.take_unproved()):
+        seconds = min(_SURVEY_SECONDS, self._left() / 16)
+        if proves and (unproved := self._agenda.take_unproved(seconds)):
             functions = tuple((each.path, each.first_seen) for each in unproved if each.path)
             self._submit(survey, Survey(functions, self._plugin_files), unproved)
             return True
