@@ -1,20 +1,18 @@
 """The lower bound, against allocations and against an exhaustive search."""
 
-import random
-from functools import cache
-from itertools import combinations
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from passmgr.check.checker import check_function
 from passmgr.check.score import score_function
 from passmgr.optimize.lower_bound.relaxation import Relaxation
+from tests.optimize.exhaustive import cheapest, function_of, tiny
 from tests.support.allocate import allocate
+from tests.support.by_hand import ByHand
 from tests.support.random_functions import random_function
 from tests.support.toy import build
 
-REGISTERS = 3
 WAYS = [{}, {"effort": 8}, {"csr_first_time_cost": 0}, {"folding": False, "priority": "size"}]
 
 
@@ -29,62 +27,143 @@ def test_no_allocation_is_below_the_bound(seed):
     assert bound_of(random_function(seed)) <= min(scores)
 
 
-def tiny_steps(seed):
-    """Each is the values that it reads and the one that it writes, or None for a call."""
-    rng, count = random.Random(seed), 5
-    steps = [((), value) for value in range(count)]
-    for _ in range(7):
-        reads = tuple(rng.sample(range(count), 2))
-        steps.append(None if rng.random() < 0.15 else (reads, rng.choice([None, *range(count)])))
-    return steps
+@pytest.mark.parametrize(
+    ("opcodes", "registers", "has_loop", "tightness"),
+    [
+        ("OP OP OP USE CALL EXIT", 3, False, 0.99),
+        ("COPY COPY OP USE CALL EXIT", 2, True, 0.95),
+        ("DERIVE DERIVE CONST OP USE CALL EXIT", 2, True, 0.7),
+        ("DERIVE DERIVE COPY OP USE CALL EXIT", 2, False, 0.7),
+        ("DERIVE DERIVE DERIVE COPY COPY USE EXIT", 2, False, 0.4),
+        ("DERIVE DERIVE COPY COPY IMPLICIT_DEF USE CALL", 2, False, 0.7),
+    ],
+)
+def test_on_tiny_functions_it_is_the_optimum_or_just_below(opcodes, registers, has_loop, tightness):
+    bounds, optima = [], []
+    for seed in range(150):
+        lines = tiny(seed, opcodes.split(), has_loop)
+        if (optimum := cheapest(lines, registers, most_states=500)) is not None:
+            bounds.append(bound_of(function_of(lines, registers)))
+            optima.append(optimum)
+            assert bounds[-1] <= optimum, seed
+    assert len(bounds) > 75
+    assert sum(bounds) > tightness * sum(optima)
 
 
-def as_text(steps):
-    def line(reads, written):
-        operands = ", ".join(f"%{each}" for each in reads)
-        return f"USE {operands}" if written is None else f"%{written} = OP {operands}"
-
-    return "\n".join([*("CALL" if step is None else line(*step) for step in steps), "RET"])
-
-
-def cheapest_by_exhaustion(steps):
-    """Over every choice of what is in registers before each step."""
-
-    def is_live(value, at):
-        for step in filter(None, steps[at:]):
-            if value in step[0] or value == step[1]:
-                return value in step[0]
-        return False
-
-    @cache
-    def cheapest(at, held, stored):
-        if at == len(steps):
-            return 0
-        live = {value for value in range(5) if is_live(value, at)}
-        reads, written = steps[at] or ((), None)
-        costs = []
-        for size in range(REGISTERS + 1 if steps[at] else 1):
-            for kept in map(frozenset, combinations(live, size)):
-                for lost in [set(), *({each} for each in reads)]:  # to the result
-                    after = {e for e in kept - lost if is_live(e, at + 1)} | {written} - {None}
-                    if kept.issuperset(reads) and len(after) <= REGISTERS:
-                        spills = (live - kept | lost) - stored
-                        valid = frozenset((stored | spills) - {written})
-                        moves = len(spills) + 4 * len(kept - held)
-                        costs.append(moves + cheapest(at + 1, frozenset(after), valid))
-        return min(costs)
-
-    return cheapest(0, frozenset(), frozenset())
+def with_a_definition_erased():
+    text = "%0 = OP\nCALL\n%1 = DERIVE %0\nCALL\nUSE %0, %1\nRET"
+    hand = ByHand(text, callee_saved=0).assign("r0", "r1")
+    slot = hand.slot()
+    hand.store(slot, 0, at=1)
+    hand.erase(2)
+    hand.reload(0, slot, at=4)
+    recompute(hand, 1, origin=2, source=0, at=4)
+    return text, 0, hand
 
 
-def test_on_tiny_functions_it_is_the_optimum_or_just_below():
-    exact = 0
-    for seed in range(60):
-        steps = tiny_steps(seed)
-        bound, best = bound_of(build(as_text(steps), REGISTERS, 0)), cheapest_by_exhaustion(steps)
-        assert 0.8 * best <= bound <= best, seed
-        exact += bound == pytest.approx(best) and best > 0
-    assert exact >= 45
+def with_a_dead_input_kept_for_a_chain():
+    text = "%0 = OP\n%1 = DERIVE %0\n%2 = DERIVE %1\n%3 = DERIVE %0\nCALL\nUSE %2, %3\nRET"
+    hand = ByHand(text).assign("r2", "r0", "r0", "r1")
+    for value, source in ((1, 0), (2, 1), (3, 0)):
+        hand.erase(value)
+        recompute(hand, value, origin=value, source=source, at=5)
+    return text, 1, hand
+
+
+def with_unread_results_erased():
+    text = "%0 = OP\nCALL\n%1 = COPY %0\n%2 = DERIVE %1\nRET"
+    hand = ByHand(text).assign("r0", "r0", "r0")
+    hand.erase(2)
+    hand.erase(3)
+    return text, 1, hand
+
+
+def with_two_copies_of_an_argument_in_one_register():
+    text = "bb0 live=$r0\n%0 = COPY $r0\n%1 = COPY $r0\n%2 = OP\nUSE %2\nUSE %0, %1\nRET"
+    return text, 1, ByHand(text).assign("r0", "r0", "r1")
+
+
+def with_a_copy_of_an_undefined_value_on_top_of_another():
+    text = "%0 = OP\n%1 = OP\n%2 = IMPLICIT_DEF\n%3 = COPY %2\nUSE %0, %1\nUSE %3\nRET"
+    hand = ByHand(text).assign("r0", "r1", "r0", "r0")
+    hand.erase(2)
+    return text, 1, hand
+
+
+def with_a_value_that_only_a_landing_pad_needs():
+    text = """
+        bb0 -> bb1 bb2
+            %0 = OP
+            CALL
+            %1, %2, %3 = OP
+        bb1
+            RET
+        bb2 pad
+            USE %0
+            RET
+    """
+    return text, 1, ByHand(text).assign("r2", "r0", "r1", "r2")
+
+
+def with_a_constant_that_is_defined_after_an_invoke():
+    text = """
+        bb0 -> bb1 bb2
+            CALL
+            %0 = CONST 7
+        bb1
+            CALL
+            USE %0
+            RET
+        bb2 pad
+            RET
+    """
+    hand = ByHand(text).assign("r0")
+    hand.erase(1)
+    hand.remat(0, origin=1, at=3)
+    return text, 1, hand
+
+
+def with_one_part_rematerialised_after_the_other_is_written():
+    text = "undef %0.first:pair = CONST 7\n%0.second = OP\nCALL\nUSE %0.first\nRET"
+    hand = ByHand(text, callee_saved=0).assign("r0_r1")
+    hand.remat(0, origin=0, at=3)
+    return text, 0, hand
+
+
+def recompute(hand, value, origin, source, at):
+    origin, before = hand.instructions[origin], hand.instructions[at]
+    block = hand.function.blocks[before.block]
+    hand.editor.recompute(~value, origin, [~source], block, before, "test")
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        with_a_definition_erased,
+        with_a_dead_input_kept_for_a_chain,
+        with_unread_results_erased,
+        with_two_copies_of_an_argument_in_one_register,
+        with_a_copy_of_an_undefined_value_on_top_of_another,
+        with_a_value_that_only_a_landing_pad_needs,
+        with_a_constant_that_is_defined_after_an_invoke,
+        with_one_part_rematerialised_after_the_other_is_written,
+    ],
+)
+def test_what_the_checker_proves_is_not_below_the_bound(make):
+    text, callee_saved, hand = make()
+    function = hand.rewrite()
+    check_function(function)
+    assert bound_of(build(text, 3, callee_saved)) <= score_function(function).total
+
+
+def test_keeping_a_dead_input_costs_as_much_as_keeping_the_result():
+    text = "%0 = OP\n%1 = DERIVE %0\n%2 = DERIVE %1\nCALL\nUSE %2\nRET"
+    assert bound_of(build(text, 3, 0)) == pytest.approx(1 + 4)
+
+
+def test_an_input_is_reloaded_for_a_result_that_is_needed_at_once():
+    text = "%0 = OP\n" + "CALL\n%1 = DERIVE %0\nUSE %1\n" * 3 + "RET"
+    assert bound_of(build(text, 3, 0)) == pytest.approx(1 + 3 * 4)
 
 
 def test_a_time_limit_only_weakens_it():

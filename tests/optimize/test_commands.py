@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from tests.support.cluster import local_cluster
-from tests.support.command import Shell
+from tests.support.command import X86, Shell
 from tests.support.tools import require_llvm
 
 PROGRAM = """
@@ -79,6 +79,22 @@ def test_bounds_lie_below_the_scores_and_eval_shows_the_gap(shell):
     assert 0.3 * result["total"] < result["bound"] < result["total"]
     assert data(shell, "eval", "logs", "--gap")["bound"] == pytest.approx(result["bound"])
     assert "over bound" in shell.passmgr("eval", "logs", "--gap").stdout
+
+
+def test_the_bound_allows_for_a_vector_that_is_computed_again(shell):
+    source = """
+        typedef int lanes __attribute__((vector_size(16)));
+        void pause(void);
+        void mix(lanes a, lanes b, lanes *to) {
+          pause();
+          lanes both = a ^ b;
+          pause();
+          to[0] = a, to[2] = b, to[4] = both, to[6] = a, to[8] = b;
+        }
+    """
+    shell.passmgr("run", shell.write("v.c", source), "--record", "v.pmlog", *X86, "--", "-mavx")
+    result = data(shell, "bound", "v.pmlog")
+    assert 0.8 * result["total"] < result["bound"] <= result["total"]
 
 
 def test_optimized_logs_are_better_proved_shipped_and_can_be_searched_again(shell):

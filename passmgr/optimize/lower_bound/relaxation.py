@@ -120,8 +120,9 @@ class Relaxation:
         self._pay(store, start.stored, [each.stored for each in ends])
 
     def _add_operation(self, operation: Operation) -> None:
-        stays = not operation.is_origin and not operation.instruction.flags & mi.COPY
-        if stays:
+        flags = operation.instruction.flags
+        needs_registers = not operation.is_origin and not flags & (mi.COPY | mi.IMPLICIT_DEF)
+        if needs_registers:
             read = [
                 self._contents[e]
                 for e in _unfolded(operation, operation.read)
@@ -140,7 +141,7 @@ class Relaxation:
                 self._pressure.limit_across(self._function.masks[operand.value])
         for value in self._sharing.fresh[operation]:
             self._define(operation, value, giver)
-        results = list(_unfolded(operation, operation.written)) if stays else []
+        results = list(_unfolded(operation, operation.written)) if needs_registers else []
         footprints = self._sharing.footprints
         self._pressure.limit([self._contents.get(e) or Occupant(footprints[e]) for e in results])
 

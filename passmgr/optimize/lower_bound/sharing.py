@@ -8,8 +8,10 @@ not follow, such as that of a tuple, while its source lives on.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import count
+from operator import countOf
 
 from passmgr.analysis.graph import DisjointSets
 from passmgr.cost.prices import USUAL_PRICES
@@ -57,12 +59,13 @@ class Sharing:
             for operation in demand.all_operations()
             if (pairs := self._pairs(operation))
         }
+        self._copied = {e for pairs in self.sources.values() for e in [*pairs, *pairs.values()]}
         self._merge_footprints()
         self._unclear = {
             operation for each in demand.order for operation in self._unclear_copies(each)
         }
         self.fresh: dict[Operation, list[LiveValue]] = {}  # the values that start a content there
-        self.sociable: set[LiveValue] = set()  # those that may share a place, alive or not
+        self.sociable: set[LiveValue] = set()  # those that may share a place when they are dead
         self._entering = demand.flow_forward(_Labels(), self._advance, self._meet)
         for number, labels in self._entering.items():
             self.sociable.update(each for each in demand.live_in[number] if each not in labels)
@@ -139,24 +142,28 @@ class Sharing:
 
     def _advance(self, labels: _Labels, operation: Operation) -> _Labels:
         before = {each: labels.get(each) for each in operation.read}
+        self._note_deaths(operation.dying, labels)
         for value in operation.dying + operation.written + operation.discarded:
             labels.pop(value, None)
         live = [each for each in operation.written if each not in operation.dying]
         self.fresh[operation] = []
         if operation.is_copy:
-            self.sociable.update(operation.read)
+            self.sociable.update(operation.dying)
         if operation in self.sources:
             for value in live:
-                label = before[self.sources[operation][value]]
-                if label is None or label in labels.values():
-                    self.sociable.add(value)
-                if label is not None:
+                if (label := before[self.sources[operation][value]]) is not None:
                     labels[value] = label
         elif self._starts_afresh(operation, set(before.values()), labels):
             self.fresh[operation] = [each for each in live if self.footprints[each].width]
             labels.update({each: -next(self._labels) for each in self.fresh[operation]})
         self.sociable.update(e for e in live + operation.discarded if e not in labels)
+        self._note_deaths(operation.leaving, labels)
         return labels
+
+    def _note_deaths(self, values: Iterable[LiveValue], labels: _Labels) -> None:
+        for value in values:
+            if value in self._copied and countOf(labels.values(), labels.get(value)) > 1:
+                self.sociable.add(value)
 
     def _starts_afresh(self, operation: Operation, read: set[int | None], labels: _Labels) -> bool:
         if not operation.is_copy:
@@ -166,9 +173,11 @@ class Sharing:
         return None not in read and read.isdisjoint(labels.values())
 
     def _meet(self, known: _Labels, arriving: _Labels, block: int) -> _Labels:
+        live = self._demand.live_in[block]
+        self._note_deaths((each for each in arriving if each not in live), arriving)
         numbers: dict[tuple[int, int], int] = {}
         return {
             value: numbers.setdefault((known[value], arriving[value]), len(numbers))
-            for value in self._demand.live_in[block]
+            for value in live
             if value in known and value in arriving
         }
