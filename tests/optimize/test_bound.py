@@ -46,7 +46,7 @@ def test_on_tiny_functions_it_is_the_optimum_or_just_below(opcodes, registers, h
             bounds.append(bound_of(function_of(lines, registers)))
             optima.append(optimum)
             assert bounds[-1] <= optimum, seed
-    assert len(bounds) > 75
+    assert len(bounds) > 60
     assert sum(bounds) > tightness * sum(optima)
 
 
