@@ -61,13 +61,58 @@ def with_a_definition_erased():
     return text, 0, hand
 
 
+def with_one_reload_for_two_results():
+    text = "%0 = OP\nCALL\n%1 = DERIVE %0\nCALL\n%2 = DERIVE %0\nCALL\nUSE %1\nUSE %2\nUSE %0\nRET"
+    hand = ByHand(text, callee_saved=0).assign("r0", "r1", "r1")
+    slot = hand.slot()
+    hand.store(slot, 0, at=1)
+    hand.reload(0, slot, at=6)
+    for value, origin, use in ((1, 2, 6), (2, 4, 7)):
+        hand.erase(origin)
+        recompute(hand, value, origin, source=0, at=use)
+    return text, 0, hand
+
+
+def with_one_reload_for_an_input_and_its_copy():
+    text = "%0 = OP\n%1 = COPY %0\nCALL\n%2 = DERIVE %0\nCALL\nUSE %1\nUSE %2\nRET"
+    hand = ByHand(text, callee_saved=0).assign("r0", "r0", "r1")
+    slot = hand.slot()
+    hand.store(slot, 0, at=2)
+    hand.erase(3)
+    hand.reload(0, slot, at=5)
+    recompute(hand, 2, origin=3, source=0, at=6)
+    return text, 0, hand
+
+
 def with_a_dead_input_kept_for_a_chain():
-    text = "%0 = OP\n%1 = DERIVE %0\n%2 = DERIVE %1\n%3 = DERIVE %0\nCALL\nUSE %2, %3\nRET"
+    text = """
+        bb0 -> bb1
+            %0 = OP
+            %1 = DERIVE %0
+            %2 = DERIVE %1
+            %3 = DERIVE %0
+        bb1
+            CALL
+            USE %2, %3
+            RET
+    """
     hand = ByHand(text).assign("r2", "r0", "r0", "r1")
     for value, source in ((1, 0), (2, 1), (3, 0)):
         hand.erase(value)
         recompute(hand, value, origin=value, source=source, at=5)
     return text, 1, hand
+
+
+def with_a_dead_input_kept_in_the_register_of_its_copy():
+    text = "bb0 -> bb1\n%0 = OP\n%1 = DERIVE %0\n%2 = COPY %0\nbb1\nCALL\nUSE %1, %2\nRET"
+    hand = ByHand(text).assign("r2", "r0", "r2")
+    recompute(hand, 1, origin=1, source=0, at=4)
+    return text, 1, hand
+
+
+def with_a_tuple_and_its_copy_in_the_same_registers():
+    text = "%0:pair = OP\nUSE %0.first\n%1:pair = COPY %0\nUSE %1\nUSE %0\nRET"
+    return text, 1, ByHand(text).assign("r0_r1", "r0_r1")
 
 
 def with_unread_results_erased():
@@ -140,7 +185,11 @@ def recompute(hand, value, origin, source, at):
     "make",
     [
         with_a_definition_erased,
+        with_one_reload_for_two_results,
+        with_one_reload_for_an_input_and_its_copy,
         with_a_dead_input_kept_for_a_chain,
+        with_a_dead_input_kept_in_the_register_of_its_copy,
+        with_a_tuple_and_its_copy_in_the_same_registers,
         with_unread_results_erased,
         with_two_copies_of_an_argument_in_one_register,
         with_a_copy_of_an_undefined_value_on_top_of_another,

@@ -38,7 +38,7 @@ class _Content(Occupant):
     stored: int  # this variable and the rest are of the present gap
     presence: Presence = Presence.PLAIN
     price: float = 0.0  # of getting it back
-    paid_until: int = -1  # the operation up to which that has been charged already
+    is_prepaid: bool = False  # an origin has paid for it to be in a register by its deadline
 
 
 class _Border(NamedTuple):
@@ -65,7 +65,7 @@ class Relaxation:
         # Of the block at hand.
         self._frequency = 0.0
         self._contents: dict[LiveValue, _Content] = {}
-        self._prepaid: dict[int, list[_Content]] = {}  # by `paid_until`
+        self._prepaid: dict[int, list[_Content]] = {}  # by that deadline
         for number in demand.order if function.allocates else ():
             self._add_block(function.blocks[number], demand.operations[number])
         for block, value, start in self._starts:
@@ -99,8 +99,8 @@ class Relaxation:
             self._add_operation(operation)
             self._end(operation.leaving)
             for content in self._prepaid.pop(index, ()):
-                if content.members and content.paid_until == index:
-                    content.paid_until = -1
+                content.is_prepaid = False
+                if content.members:
                     self._open_gap(content)
         self._leave(block)
 
@@ -160,16 +160,15 @@ class Relaxation:
                 self._program.offset += content.price
                 self._program.costs[content.held] -= content.price
             charged[content] = None
-            content.paid_until = -1
             if operation.is_origin:
-                content.paid_until = operation.deadline
+                content.is_prepaid = True
                 self._prepaid.setdefault(operation.deadline, []).append(content)
         return list(charged)
 
     def _is_awaited(self, origin: Operation, value: LiveValue) -> bool:
         """Whether the input is in a register by the deadline, by a move that nothing else pays."""
         content = self._contents[value]
-        if value not in origin.awaited or content.paid_until >= 0 or len(content.members) > 1:
+        if value not in origin.awaited or content.is_prepaid or len(content.members) > 1:
             return False
         return origin.awaited[value] or value not in self._origins.standing_in
 
@@ -229,7 +228,7 @@ class Relaxation:
         if not is_first and _gains_stand_in(content.presence, presence):
             content.stored = program.variable()
         content.held, content.presence = program.variable(), presence
-        content.price = 0.0 if content.paid_until >= 0 else price * self._frequency
+        content.price = price * self._frequency
         if presence is not Presence.REMATERIALIZABLE:
             program.at_most([(content.held, -1), (content.stored, -1)], -1)
 
