@@ -111,8 +111,8 @@ def with_a_dead_input_kept_in_the_register_of_its_copy():
 
 
 def with_a_tuple_and_its_copy_in_the_same_registers():
-    text = "%0:pair = OP\nUSE %0.first\n%1:pair = COPY %0\nUSE %1\nUSE %0\nRET"
-    return text, 1, ByHand(text).assign("r0_r1", "r0_r1")
+    text = "%0:pair = OP\nUSE %0.first\n%1:pair = COPY %0\nUSE %1\nUSE %0\n%2 = OP\nRET"
+    return text, 1, ByHand(text).assign("r0_r1", "r0_r1", "r0")
 
 
 def with_unread_results_erased():
@@ -169,8 +169,8 @@ def with_a_constant_that_is_defined_after_an_invoke():
 
 
 def with_one_part_rematerialised_after_the_other_is_written():
-    text = "undef %0.first:pair = CONST 7\n%0.second = OP\nCALL\nUSE %0.first\nRET"
-    hand = ByHand(text, callee_saved=0).assign("r0_r1")
+    text = "undef %0.first:pair = CONST 7\n%0.second = OP\nCALL\n%1 = OP %0.first\nRET"
+    hand = ByHand(text, callee_saved=0).assign("r0_r1", "r0")
     hand.remat(0, origin=0, at=3)
     return text, 0, hand
 
