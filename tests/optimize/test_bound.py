@@ -169,8 +169,16 @@ def with_a_constant_that_is_defined_after_an_invoke():
 
 
 def with_one_part_rematerialised_after_the_other_is_written():
-    text = "undef %0.first:pair = CONST 7\n%0.second = OP\nCALL\n%1 = OP %0.first\nRET"
-    hand = ByHand(text, callee_saved=0).assign("r0_r1", "r0")
+    text = """
+        bb0 -> bb1
+            undef %0.first:pair = CONST 7
+            %0.second = OP
+        bb1
+            %1, %2, %3 = OP
+            USE %0.first
+            RET
+    """
+    hand = ByHand(text, callee_saved=0).assign("r0_r1", "r0", "r1", "r2")
     hand.remat(0, origin=0, at=3)
     return text, 0, hand
 

@@ -8,6 +8,7 @@ import threading
 import pytest
 
 from passmgr.check.score import score_function
+from passmgr.cli import optimize as cli
 from passmgr.core.support.errors import PassmgrError
 from passmgr.inspect.query.proof import Prover
 from passmgr.learn.jobs.batch import opened
@@ -135,6 +136,15 @@ def test_a_removed_log_with_no_copy_loses_only_itself(tmp_path, run):
     assert improved(tmp_path / "old") == {("b", "h")}
     [problem] = summary.problems
     assert "a.pmlog: No such file" in problem
+
+
+def test_the_command_fails_after_its_summary_if_a_log_is_lost(tmp_path, monkeypatch, capsys):
+    gone = record(tmp_path / "old/a.pmlog", poor("f"))
+    monkeypatch.setattr(search, "take_turn", lambda job: gone.unlink() or turn.take_turn(job))
+    monkeypatch.setattr(cli, "collect_garbage_seldom", lambda: None)
+    with pytest.raises(PassmgrError, match="1 log could not be brought up to date"):
+        cli.command([gone.parent], gone.parent, AMPLE)
+    assert "0 attempts on 0 of 0 functions" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("recovers", [False, True])
