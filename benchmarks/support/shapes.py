@@ -200,6 +200,6 @@ SHAPES = {
         Shape("map-initializer", 30, _map_initializer, ".cpp"),
         Shape("state-machine", 30, _state_machine),
         Shape("constants", 200, _constants),
-        Shape("long-jumps", 15, _long_jumps),
+        Shape("long-jumps", 30, _long_jumps),
     )
 }

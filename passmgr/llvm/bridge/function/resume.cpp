@@ -7,8 +7,9 @@
 
 #include "function.h"
 
-#include "llvm/ADT/DepthFirstIterator.h"
 #include "llvm/CodeGen/LiveIntervals.h"
+
+#include <map>
 
 namespace passmgr {
 
@@ -86,35 +87,59 @@ void spellOutLongJumps(MachineFunction &MF) {
   }
 }
 
+/// Those that some path reaches from its end.
+static BitVector blocksAfter(const MachineBasicBlock &Start) {
+  BitVector Reached(Start.getParent()->getNumBlockIDs());
+  SmallVector<const MachineBasicBlock *> Pending = {&Start};
+  while (!Pending.empty())
+    for (const MachineBasicBlock *Next : Pending.pop_back_val()->successors())
+      if (!Reached[Next->getNumber()]) {
+        Reached.set(Next->getNumber());
+        Pending.push_back(Next);
+      }
+  return Reached;
+}
+
+/// By the position of each place that can be resumed, the registers that are live across it.
+static std::map<SlotIndex, SmallVector<Register>> liveAcrossResumptions(MachineFunction &MF,
+                                                                        LiveIntervals &Intervals) {
+  std::map<SlotIndex, SmallVector<Register>> Across;
+  for (MachineBasicBlock &MBB : MF)
+    for (MachineInstr &MI : MBB)
+      if (mayReturnTwice(MI))
+        Across[Intervals.getInstructionIndex(MI)];
+  const MachineRegisterInfo &MRI = MF.getRegInfo();
+  for (unsigned Number = 0; !Across.empty() && Number < MRI.getNumVirtRegs(); ++Number) {
+    Register Reg = Register::index2VirtReg(Number);
+    if (MRI.reg_nodbg_empty(Reg))
+      continue;
+    for (const LiveRange::Segment &Each : Intervals.getInterval(Reg))
+      for (auto Place = Across.lower_bound(Each.start);
+           Place != Across.end() && Place->first.getDeadSlot() < Each.end; ++Place)
+        Place->second.push_back(Reg);
+  }
+  return Across;
+}
+
 Resumption findResumption(MachineFunction &MF, LiveIntervals &Intervals) {
   MachineRegisterInfo &MRI = MF.getRegInfo();
+  bool SeesLoops = contractOfPatches() > 2;
   Resumption Found;
-  for (MachineBasicBlock &MBB : MF)
-    for (MachineInstr &MI : MBB) {
-      if (!mayReturnTwice(MI))
+  for (const auto &[Index, Live] : liveAcrossResumptions(MF, Intervals)) {
+    MachineInstr &MI = *Intervals.getInstructionFromIndex(Index);
+    MachineBasicBlock &MBB = *MI.getParent();
+    BitVector Following = blocksAfter(MBB);
+    for (Register Reg : Live) {
+      bool MayChange = !MRI.hasOneDef(Reg) ||
+                       (SeesLoops && Following[MRI.def_instr_begin(Reg)->getParent()->getNumber()]);
+      if (!MayChange || MI.definesRegister(Reg, nullptr))
         continue;
-      df_iterator_default_set<MachineBasicBlock *> Following;
-      for (MachineBasicBlock *Next : MBB.successors())
-        for ([[maybe_unused]] MachineBasicBlock *Reached : depth_first_ext(Next, Following))
-          ;
-      auto MayChange = [&, SeesLoops = contractOfPatches() > 2](Register Reg) {
-        return !MRI.hasOneDef(Reg) ||
-               (SeesLoops && Following.contains(MRI.def_instr_begin(Reg)->getParent()));
-      };
-      SlotIndex Index = Intervals.getInstructionIndex(MI);
-      for (unsigned Number = 0; Number < MRI.getNumVirtRegs(); ++Number) {
-        Register Reg = Register::index2VirtReg(Number);
-        if (MRI.reg_nodbg_empty(Reg) || !MayChange(Reg) || MI.definesRegister(Reg, nullptr))
-          continue;
-        const LiveInterval &Life = Intervals.getInterval(Reg);
-        if (!Life.liveAt(Index) || !Life.liveAt(Index.getDeadSlot()))
-          continue;
-        Found.Values.push_back({&MI, Reg});
-        for (const MachineBasicBlock *Next : MBB.successors())
-          if (Intervals.isLiveInToMBB(Life, Next))
-            Found.Values.back().LiveInto.push_back(Next);
-      }
+      Found.Values.push_back({&MI, Reg});
+      for (const MachineBasicBlock *Next : MBB.successors())
+        if (Intervals.isLiveInToMBB(Intervals.getInterval(Reg), Next))
+          Found.Values.back().LiveInto.push_back(Next);
     }
+  }
   for (MachineBasicBlock &MBB : MF)
     if (auto Restore = find_if(MBB, restoresFrame); Restore != MBB.end() && Restore != MBB.begin())
       Found.LateRestores.push_back(&*Restore);
