@@ -62,6 +62,11 @@ def test_what_a_command_makes_of_a_private_log_is_private(recorded, command):
         assert mode_of(recorded / name) == 0o600
 
 
+def test_so_is_a_pack(recorded):
+    recorded.passmgr("export", "logs", "-o", "pack")
+    assert {mode_of(each) for each in (recorded / "pack").iterdir()} == {0o600}
+
+
 @pytest.mark.parametrize("mode", [0o600, 0o640, 0o644])
 def test_the_api_keeps_the_mode_of_a_log(tmp_path, mode):
     logs.write_log(tmp_path / "a.pmlog").chmod(mode)

@@ -40,6 +40,12 @@ def test_a_log_of_format_1_with_inserted_stages_and_runs_replays_and_is_proved()
     assert (usage["vgprs"], usage["vgpr_spills"], usage["occupancy"]) == (16, 4, 10)
 
 
+def test_a_log_of_contract_3_is_proved_and_replays_to_the_same_bytes(tmp_path):
+    shell, log = Shell(tmp_path), SAMPLES / "log-v2-contract-3.pmlog"
+    assert "1 function proved" in shell.passmgr("check", log).stdout
+    assert "the same bytes" in shell.passmgr("replay", log, "-o", "x.o").stdout
+
+
 def test_a_log_of_format_2_is_proved_and_replays_to_the_same_bytes(tmp_path):
     with LogReader(SAMPLES / "log-v2.pmlog") as log:
         assert log.header.proofs == ["exclusive pairs"]
