@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 from typing import Final
 
-from passmgr.core.support.atomic import writing
+from passmgr.core.support.atomic import derived_from, writing
 from passmgr.core.support.diagnostics import get_logger
 from passmgr.core.support.errors import PassmgrError
 from passmgr.learn.jobs.corpus import NOT_WHOLE, FileState, state_of
@@ -165,11 +165,8 @@ def _require_unchanged(path: Path, state: FileState | None) -> None:
 
 def _copy_file(source: Path, state: FileState | None, place: Path) -> None:
     """As `LogWriter` would, but in a fraction of the time."""
-    mode = 0o666
-    for each in (source, place):
-        with contextlib.suppress(FileNotFoundError):
-            mode &= each.stat().st_mode
-    partial, file = claim_partial(str(place), mode | 0o600)
+    with derived_from([source]):
+        partial, file = claim_partial(str(place))
     with file:
         try:
             with contextlib.suppress(FileNotFoundError):  # which the next line reports

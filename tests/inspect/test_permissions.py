@@ -44,6 +44,7 @@ def mode_of(path):
         "log stats p.pmlog --remarks out.yaml",
         "log extract p.pmlog -o out.pmlog",
         "replay p.pmlog -o out.o",
+        "optimize p.pmlog --seconds 0.1 -o out.pmlog",
         f"run p.pmlog -o out.s --record out.pmlog {TRAINING_LOG}",
         f"eval p.pmlog {TRAINING_LOG}",
         "tune p.pmlog --trials 1 --option greedy.folding -o out.yaml",
