@@ -29,7 +29,9 @@ FACTOR = 10
 
 
 def row(source: Path, flags: tuple[str, ...], stock: Stock, ours: Passmgr, repeat: int) -> str:
-    folders = {each: _object_of(each, source).parent for each in (stock, ours)}
+    folders: dict[Compiler, Path] = {
+        each: _object_of(each, source).parent for each in (stock, ours)
+    }
     theirs, mine = compile_costs(folders, [source], flags, repeat)
     log_bytes = log_of(_object_of(ours, source)).stat().st_size
     time, memory = mine.cpu_seconds / theirs.cpu_seconds, mine.peak_bytes / theirs.peak_bytes
@@ -40,9 +42,8 @@ def row(source: Path, flags: tuple[str, ...], stock: Stock, ours: Passmgr, repea
 
 def metered_steps(ours: Passmgr, log: Path) -> tuple[int, float]:
     """The steps that greedy counts when it allocates the log again, and its seconds."""
-    said = run([ours.executable, "run", log, "--time-passes", "--log-format", "json"]).stderr
-    reports = (json.loads(line) for line in said.splitlines())
-    [timings] = [each["timings"] for each in reports if "timings" in each]
+    printed = run([ours.executable, "run", log, "--time-passes", "--json"]).stdout
+    timings = json.loads(printed)["timings"]
     [greedy] = [each for each in timings if each["name"] == "greedy"]
     return sum(greedy["counts"].values()), greedy["seconds"]
 
