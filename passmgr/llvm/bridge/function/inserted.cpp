@@ -9,7 +9,8 @@ namespace passmgr {
 static StringRef obstacleTo(const MachineInstr &MI) {
   if (!isTargetSpecificOpcode(MI.getOpcode()) && !MI.isImplicitDef() && !MI.isKill())
     return "only LLVM itself can make one";
-  if (MI.isPseudo() && MI.usesCustomInsertionHook())
+  // What can be rematerialised is sure to be expanded later too.
+  if (MI.isPseudo() && MI.usesCustomInsertionHook() && !MI.getDesc().isRematerializable())
     return "LLVM expands it only during instruction selection";
   if (MI.isCall() || MI.isReturn() || MI.isBranch() || MI.isBarrier())
     return "a pass cannot add calls or control flow";
