@@ -14,14 +14,10 @@ from passmgr.check.errors import WHERE_EDITS_GO, CheckError
 from passmgr.machine.function import Block, MachineFunction
 from passmgr.machine.instruction import (
     ALL_LANES,
-    BARS_STACK,
-    CHANGES_STATE,
     COPY,
     DEBUG,
-    FREES_STACK,
     IMPLICIT_DEF,
     PROLOGUE,
-    READS_STATE,
     RECOMPUTABLE,
     REMATERIALIZABLE,
     SLOT,
@@ -143,28 +139,6 @@ class Alignment:
             steps.append(erased)
             index += 1
         return index
-
-
-def check_order(alignment: Alignment) -> None:
-    """No instruction that reads hidden state was moved past one that may change it.
-
-    A snapshot numbers its instructions in order, so a lower number must not follow.
-    """
-    function = alignment.function
-    count = len(function.snapshot_operands) if function.convention.contract > 2 else 0
-    for block, steps in enumerate(alignment.steps):
-        last_reader = last_changer = -1
-        for step in steps:
-            flags = alignment.flags[step.id] if step.id < count else 0
-            # An exclusive load or store has side effects only on the monitor.
-            changes = flags & CHANGES_STATE != 0 and not flags & (BARS_STACK | FREES_STACK)
-            reads = flags & READS_STATE != 0
-            passed = max(last_changer if reads else -1, last_reader if changes else -1)
-            if passed > step.id:
-                cause = f"it has changed places with instruction {passed}, and one of them changes"
-                raise CheckError(function, block, step, 0, f"{cause} state that the other reads")
-            last_reader = max(last_reader, step.id) if reads else last_reader
-            last_changer = max(last_changer, step.id) if changes else last_changer
 
 
 def _snapshot_order(function: MachineFunction) -> list[list[int]]:

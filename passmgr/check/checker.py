@@ -6,14 +6,15 @@ the allocator computed. `docs/checker.md` says what is proved.
 
 from __future__ import annotations
 
-from passmgr.check.alignment import Alignment, check_order
+from passmgr.check.alignment import Alignment
 from passmgr.check.constraints import check_stack_bars
 from passmgr.check.earlier_contracts import check_known_faults
 from passmgr.check.errors import CheckError
 from passmgr.check.fixed import FixedRegisters
 from passmgr.check.flow import Flow
 from passmgr.check.operands import OperandRules
-from passmgr.check.values import ValueProof
+from passmgr.check.order import check_order
+from passmgr.check.value_proof.values import ValueProof
 from passmgr.core.passes.target import Target
 from passmgr.machine.function import MachineFunction
 

@@ -12,8 +12,8 @@ from typing import Final
 from passmgr.check.alignment import Alignment
 from passmgr.check.errors import CheckError
 from passmgr.check.flow import Definitions, Flow
-from passmgr.check.moves import MoveRules
-from passmgr.check.obligations import Obligation, OpenObligations, place_name
+from passmgr.check.value_proof.moves import MoveRules
+from passmgr.check.value_proof.obligations import Obligation, OpenObligations, place_name
 from passmgr.machine.instruction import (
     ALL_LANES,
     CHANGES_STATE,

@@ -10,11 +10,11 @@ from __future__ import annotations
 from typing import Final
 
 from passmgr.check.alignment import Alignment
-from passmgr.check.bypasses import BypassProof
 from passmgr.check.flow import Exit, Flow, live_in_units
-from passmgr.check.long_jumps import LongJumpProof
-from passmgr.check.obligations import Obligation
-from passmgr.check.transfer import Transfer
+from passmgr.check.value_proof.bypasses import BypassProof
+from passmgr.check.value_proof.long_jumps import LongJumpProof
+from passmgr.check.value_proof.obligations import Obligation
+from passmgr.check.value_proof.transfer import Transfer
 from passmgr.machine.function import Block
 from passmgr.machine.instruction import ALL_LANES, LANDING_PAD, Instruction
 

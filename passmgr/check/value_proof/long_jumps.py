@@ -20,7 +20,7 @@ from typing import Final
 from passmgr.check.alignment import Alignment
 from passmgr.check.errors import CheckError
 from passmgr.check.flow import Flow
-from passmgr.check.obligations import Obligation, OpenObligations
+from passmgr.check.value_proof.obligations import Obligation, OpenObligations
 from passmgr.machine.instruction import CALL, INLINE_ASM, RETURNS_TWICE, SLOT, Instruction
 
 

@@ -11,7 +11,7 @@ from typing import Final
 from passmgr.check.alignment import Alignment
 from passmgr.check.errors import CheckError
 from passmgr.check.flow import Definitions, Flow
-from passmgr.check.obligations import Obligation, OpenObligations, place_name
+from passmgr.check.value_proof.obligations import Obligation, OpenObligations, place_name
 from passmgr.machine.instruction import DEBUG, IMPLICIT_DEF, Instruction
 
 

@@ -1,0 +1,1 @@
+"""The proof that each operand reads its value, from `values.py`."""
