@@ -48,7 +48,7 @@ class Clone(passmgr.FunctionPass):
 def _can_clone(instruction: passmgr.Instruction) -> bool:
     if instruction.flags & (_BOUND_TO_PLACE | mi.BARS_STACK) or instruction.opcode in _ONLY_LLVMS:
         return False
-    if instruction.opcode.startswith("ADJCALLSTACK"):
+    if instruction.opcode.startswith(("ADJCALLSTACK", "DYNALLOC")):
         return False
     if instruction.opcode == "COPY" and not instruction.flags & mi.COPY:
         return False

@@ -25,6 +25,7 @@ class Machine:
     has_builtin_setjmp: bool = False
     lacks: str = ""  # kinds of statement that LLVM cannot compile for it
     jumps_past_alloca: bool = True  # False if LLVM saves a wrong frame pointer for the jump
+    merges_setjmps: bool = False  # before allocation, LLVM gives two builtin ones one address
     fixed_registers: str = ""  # that can hold a global register variable
     set_thread: str = ""  # a statement that makes `block` the thread pointer
     set_rounding: str = ""  # one that sets the rounding mode to `mode`, from 0 to 3
@@ -96,6 +97,7 @@ _THUMB1 = replace(
 )
 _POWERPC64LE = Machine(
     jumps_past_alloca=False,
+    merges_setjmps=True,
     triple="powerpc64le-linux-gnu",
     emulator="qemu-ppc64le",
     system_call="sc|r0|r3|r4|r5|4|1",

@@ -86,7 +86,8 @@ def long_jump_program(chance: Random, machine: Machine) -> RandomProgram | None:
     way, names = chance.choice(ways), [f"x{at}" for at in range(chance.randint(2, 30))]
     forms = ("stir({0})", "stir({0})", "{0} + stir({1})", "{0} * 3 + {1}", "{0} + 7")
     lines = [f"word {x} = stir(seed + {at});" for at, x in enumerate(names)]
-    for _ in range(chance.randint(1, 2)):
+    loops = chance.randint(1, 2)
+    for _ in range(1 if machine.merges_setjmps and way is _BUILTIN_JUMPS else loops):
         changed = chance.sample(names, chance.randint(1, len(names)))
         lines.append(f"rounds = {chance.choice(('1', '2', 'seed & 3'))}; while (NOT_LEFT) {{")
         for x in changed:

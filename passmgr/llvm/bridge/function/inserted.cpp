@@ -23,8 +23,8 @@ static StringRef obstacleTo(const MachineInstr &MI) {
 static bool takesFrameIndex(const MachineInstr &MI, unsigned Index) {
   const MCInstrDesc &Kind = MI.getDesc();
   StringRef Name = MI.getMF()->getSubtarget().getInstrInfo()->getName(MI.getOpcode());
-  bool IsAddress =
-      Kind.mayLoad() || Kind.mayStore() || Name.contains("ADD") || Name.contains("LEA");
+  bool IsAddress = Kind.mayLoad() || Kind.mayStore() || Name.contains("ADD") ||
+                   Name.contains("LEA") || Name.starts_with("LA") || Name.starts_with("PS_fi");
   bool IsInRegisterForm = Kind.operands()[Index].OperandType == MCOI::OPERAND_REGISTER;
   bool HasOffset = Index + 1 < MI.getNumOperands() && MI.getOperand(Index + 1).isImm();
   return IsAddress && (HasOffset || !IsInRegisterForm) && Index >= Kind.getNumDefs() &&
@@ -87,13 +87,15 @@ static std::string faultOfCopy(const MachineInstr &Copy, const Assignment &Assig
                                        : nullptr;
   if (Own && Own->contains(To, From))
     return "";
-  // Each bank of a target can be copied within itself, and to another of its width.
+  // A register can be copied to another of its width, unless it holds the conditions.
+  auto Has = [&](const TargetRegisterClass *RC, Register Reg) {
+    return RC->contains(Reg) && (RC->isAllocatable() || int8_t(RC->getCopyCost()) >= 0 ||
+                                 MF.getRegInfo().isReserved(Reg));
+  };
   for (const TargetRegisterClass *Written : TRI.regclasses())
-    if (Written->isAllocatable() && Written->contains(To))
+    if (Has(Written, To))
       for (const TargetRegisterClass *Read : TRI.regclasses())
-        if (Read->contains(From) &&
-            (Read->isAllocatable() || Read->contains(To) || MF.getRegInfo().isReserved(From)) &&
-            TRI.getRegSizeInBits(*Read) == TRI.getRegSizeInBits(*Written))
+        if (Has(Read, From) && TRI.getRegSizeInBits(*Read) == TRI.getRegSizeInBits(*Written))
           return "";
   return "no target can copy " + registerName(MF, From) + " to " + registerName(MF, To);
 }

@@ -207,8 +207,10 @@ void Patcher::build(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before, 
       (Explicit > Description.getNumOperands() && !Description.isVariadic()))
     fail("a pass gives " + New.Opcode + " " + Twine(Explicit) + " explicit operands in " +
          MF.getName() + ", but it takes " + Twine(Description.getNumOperands()));
+  // On Arm, instruction selection turns such an implicit definition into the optional one.
+  bool IsOptional = Description.hasOptionalDef() && Description.hasPostISelHook();
   for (MCPhysReg Reg : Description.implicit_defs())
-    if (!MRI.isReserved(Reg) && !MI->modifiesRegister(Reg, &TRI))
+    if (!IsOptional && !MRI.isReserved(Reg) && !MI->modifiesRegister(Reg, &TRI))
       fail(New.Opcode + " writes $" + StringRef(TRI.getName(Reg)).lower() +
            ", so the pass that inserts it in " + MF.getName() + " must list that implicit operand");
   if (contractOfPatches() > 2)
@@ -249,11 +251,21 @@ void Patcher::reorder(MachineBasicBlock &MBB, ArrayRef<Entry> Entries) {
     }
   if (is_sorted(Kept))
     return;
-  for (int64_t Number : Kept)
-    if (MachineInstr *MI = Originals[Number]; MI->isBundled())
-      MBB.splice(MBB.end(), &MBB, MI);
-    else // so that it loses its slot index
-      MBB.push_back(MBB.remove(MI));
+  // LLVM's own spills and reloads keep their slot indexes, by which it shares their slots. No edit
+  // moves one past another.
+  auto IsSpillSlot = [&](const MachineOperand &MO) {
+    return MO.isFI() && MF.getFrameInfo().isSpillSlotObjectIndex(MO.getIndex());
+  };
+  MachineBasicBlock::iterator Before = MBB.end();
+  for (int64_t Number : reverse(Kept)) {
+    MachineInstr *MI = Originals[Number];
+    bool Stays = !Where.isInserted() && !MI->isDebugInstr() && any_of(MI->operands(), IsSpillSlot);
+    if (MI->isBundled())
+      MBB.splice(Before, &MBB, MI);
+    else if (!Stays) // by removal, so that it loses its slot index
+      MBB.insert(Before, MBB.remove(MI));
+    Before = MI;
+  }
 }
 
 /// Works backwards, since a target looks ahead to see what a rematerialisation may overwrite.
