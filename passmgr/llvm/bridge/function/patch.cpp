@@ -251,21 +251,11 @@ void Patcher::reorder(MachineBasicBlock &MBB, ArrayRef<Entry> Entries) {
     }
   if (is_sorted(Kept))
     return;
-  // LLVM's own spills and reloads keep their slot indexes, by which it shares their slots. No edit
-  // moves one past another.
-  auto IsSpillSlot = [&](const MachineOperand &MO) {
-    return MO.isFI() && MF.getFrameInfo().isSpillSlotObjectIndex(MO.getIndex());
-  };
-  MachineBasicBlock::iterator Before = MBB.end();
-  for (int64_t Number : reverse(Kept)) {
-    MachineInstr *MI = Originals[Number];
-    bool Stays = !Where.isInserted() && !MI->isDebugInstr() && any_of(MI->operands(), IsSpillSlot);
-    if (MI->isBundled())
-      MBB.splice(Before, &MBB, MI);
-    else if (!Stays) // by removal, so that it loses its slot index
-      MBB.insert(Before, MBB.remove(MI));
-    Before = MI;
-  }
+  for (int64_t Number : Kept)
+    if (MachineInstr *MI = Originals[Number]; MI->isBundled())
+      MBB.splice(MBB.end(), &MBB, MI);
+    else // so that it loses its slot index
+      MBB.push_back(MBB.remove(MI));
 }
 
 /// Works backwards, since a target looks ahead to see what a rematerialisation may overwrite.

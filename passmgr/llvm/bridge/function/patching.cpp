@@ -14,16 +14,18 @@ namespace {
 /// both are kept in step with the patch.
 class IndexKeeper : MachineFunction::Delegate {
 public:
-  IndexKeeper(MachineFunction &MF, LiveIntervals &Intervals)
-      : MF(MF), Intervals(Intervals), Indexes(*Intervals.getSlotIndexes()) {
+  IndexKeeper(MachineFunction &MF, LiveIntervals &Intervals, LiveStacks *Stacks)
+      : MF(MF), Intervals(Intervals), Indexes(*Intervals.getSlotIndexes()), Stacks(Stacks) {
     MF.setDelegate(this);
   }
   ~IndexKeeper() override {
     MF.resetDelegate(this);
     for (MachineBasicBlock &MBB : MF)
       for (MachineInstr &MI : MBB)
-        if (!MI.isDebugOrPseudoInstr() && !Indexes.hasIndex(MI))
+        if (!MI.isDebugOrPseudoInstr() && !Indexes.hasIndex(MI)) {
           Indexes.insertMachineInstrInMaps(MI);
+          keepSlotsApart(MI);
+        }
     Intervals.reanalyze(MF);
     // As after LLVM's rewriter: later passes do not keep the ranges of physical registers.
     const TargetRegisterInfo &TRI = *MF.getSubtarget().getRegisterInfo();
@@ -32,13 +34,32 @@ public:
   }
 
 private:
+  /// An access that was moved or made anew may lie outside its slot's interval.
+  void keepSlotsApart(const MachineInstr &MI) {
+    for (const MachineOperand &MO : MI.operands())
+      if (Stacks && MO.isFI() && MO.getIndex() >= 0 && Stacks->hasInterval(MO.getIndex())) {
+        LiveInterval &Life = Stacks->getInterval(MO.getIndex());
+        if (Life.hasAtLeastOneValue())
+          Life.addSegment({Indexes.getZeroIndex(), Indexes.getLastIndex(), Life.getValNumInfo(0)});
+      }
+  }
   void MF_HandleInsertion(MachineInstr &) override {}
   void MF_HandleRemoval(MachineInstr &MI) override { Indexes.removeMachineInstrFromMaps(MI, true); }
 
   MachineFunction &MF;
   LiveIntervals &Intervals;
   SlotIndexes &Indexes;
+  LiveStacks *Stacks;
 };
+
+LiveStacks *liveStacksOf(const Pass &Running) {
+#if LLVM_VERSION_MAJOR >= 20
+  auto *Wrapper = Running.getAnalysisIfAvailable<LiveStacksWrapperLegacy>();
+  return Wrapper ? &Wrapper->getLS() : nullptr;
+#else
+  return Running.getAnalysisIfAvailable<LiveStacks>();
+#endif
+}
 
 bool keepsIntervals(const Stage &Where) { return !Where.isInserted() && contractOfPatches() > 1; }
 
@@ -100,7 +121,7 @@ bool PatchingPass::runOnMachineFunction(MachineFunction &MF) {
     return false;
   std::optional<IndexKeeper> Keeper;
   if (Intervals)
-    Keeper.emplace(MF, *Intervals);
+    Keeper.emplace(MF, *Intervals, contractOfPatches() > 2 ? liveStacksOf(*this) : nullptr);
   keepResumedValues(MF, Resumed);
   materializeDebugPhis(MF);
   std::string Patch = patchFor(MF);
