@@ -9,7 +9,15 @@ from passmgr.machine import instruction as mi
 
 _BOUND_TO_PLACE = mi.CALL | mi.TERMINATOR | mi.PROLOGUE | mi.DEBUG | mi.INLINE_ASM | mi.SIDE_EFFECTS
 _INSERTABLE = (mi.REGISTER, mi.IMMEDIATE, mi.FRAME_INDEX)
-_ONLY_LLVMS = ("BUNDLE", "FAKE_USE", "SUBREG_TO_REG", "LOAD_STACK_GUARD", "MEMBARRIER")
+_ONLY_LLVMS = (
+    "BUNDLE",
+    "FAKE_USE",
+    "SUBREG_TO_REG",
+    "LOAD_STACK_GUARD",
+    "MEMBARRIER",
+    "JUMP_TABLE_DEBUG_INFO",
+    "INIT_UNDEF",
+)
 _FARTHEST_MOVE = 12  # instructions
 
 
