@@ -109,6 +109,9 @@ class Harness:
         flags += ["-DREFERENCE"] if self._allocator == "llvm" else []
         stock = [f"clang-{self._llvm}", *flags]
         wants_verifier = not self._machine.runs or seed // 2 % _VERIFY_EVERY == 0
+        if wants_verifier and "-O0" in flags:  # there passmgr has LLVM's coalescer run too
+            coalescing = [*stock, *_VERIFY, "-mllvm", "-optimize-regalloc"]
+            wants_verifier = self._compiles(coalescing, source, folder / "stock.o")
         is_verified = wants_verifier and self._compiles(
             [*stock, *_VERIFY], source, folder / "stock.o"
         )

@@ -36,6 +36,7 @@ def test_random_programs_print_what_stock_clangs_do_under_any_advisor(name, coun
         ("x86_64", "fake-uses", 4),
         ("mips64el", "fake-uses", 2),
         ("x86_64", "conventions", 4),
+        ("aarch64", "conventions", 36),
         ("riscv64v", "general", 65),  # moves among LLVM's own spills of vectors
     ],
 )

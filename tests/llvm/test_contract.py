@@ -358,3 +358,13 @@ def test_a_spilled_sign_extension_still_extends(shell):
 @advisors
 def test_values_that_a_loop_defines_once_are_proved_to_outlast_a_long_jump(shell, advisor):
     assert "Spill" in build(shell, CONTRACT / "retried_values.c", "x.s", advisor=advisor)
+
+
+@advisors
+def test_a_function_that_preserves_all_saves_no_more_than_llvm_can_address(shell, advisor):
+    loads = "".join(f"long x{n} = p[{n}]; double y{n} = p[{n}];" for n in range(30))
+    stores = "".join(f"p[{n}] = x{n} + y{n};" for n in range(30))
+    body = f"(volatile long *p, void g(void)) {{ {loads} g(); {stores} }}"
+    source = shell.write("x.c", f"__attribute__((preserve_all)) void f{body}")
+    text = build(shell, source, "x.s", "--target", "aarch64-linux-gnu", advisor=advisor)
+    assert max(map(int, re.findall(r"\tstp\tx\d+, x\d+, \[sp, #(\d+)\].*Spill", text))) <= 504

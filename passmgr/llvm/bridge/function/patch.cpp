@@ -164,6 +164,8 @@ void Patcher::build(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before, 
         // The slot may be shared, and have another value's class.
         if (int64_t Folded = New.Operands[IsLoad].Class; Folded >= 0)
           Room = largestClass(MF, TRI.getRegClass(Folded));
+        if (!Room->contains(Reg) && TRI.isConstantPhysReg(Reg)) // few classes have a zero register
+          Room = TRI.getMinimalPhysRegClass(Reg);
         if (!Room->contains(Reg))
           refuse(MF, "a pass inserts a COPY between " + registerName(MF, Reg) +
                          " and a slot of class " + className(MF, *Room));

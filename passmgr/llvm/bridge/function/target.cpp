@@ -3,6 +3,8 @@
 
 #include "function.h"
 
+#include "llvm/Support/Regex.h"
+
 namespace passmgr {
 
 static void packClass(Packer &Out, const TargetRegisterInfo &TRI, const TargetRegisterClass &RC,
@@ -63,6 +65,22 @@ const TargetRegisterClass *largestClass(const MachineFunction &MF, const TargetR
   return Largest && Largest->isAllocatable() && Largest->hasSubClassEq(RC) ? Largest : RC;
 }
 
+/// LLVM's, and those that its frame lowering could not save. On AArch64 it encodes wrong offsets
+/// beyond 512 bytes of saves. Only `preserve_all` has more, and there V8 to V15 count twice.
+static BitVector unusableRegisters(const MachineFunction &MF) {
+  const TargetRegisterInfo &TRI = *MF.getSubtarget().getRegisterInfo();
+  BitVector Unusable = MF.getRegInfo().getReservedRegs();
+  if (!MF.getTarget().getTargetTriple().isAArch64() ||
+      MF.getFunction().getCallingConv() != CallingConv::PreserveAll)
+    return Unusable;
+  Regex Spared("^(Q([89]|1[0-5])|X2[5-8])$");
+  for (unsigned Reg = 1; Reg < TRI.getNumRegs(); ++Reg)
+    if (Spared.match(TRI.getName(Reg)))
+      for (MCRegAliasIterator Alias(Reg, &TRI, /*IncludeSelf=*/true); Alias.isValid(); ++Alias)
+        Unusable.set(MCRegister(*Alias).id());
+  return Unusable;
+}
+
 void packConvention(Packer &Out, MachineFunction &MF, RegisterClassInfo &Orders, bool InRuns,
                     unsigned Target, unsigned Revision) {
   const TargetSubtargetInfo &Subtarget = MF.getSubtarget();
@@ -80,18 +98,20 @@ void packConvention(Packer &Out, MachineFunction &MF, RegisterClassInfo &Orders,
       LaneTracked.push_back(RC->getID());
   }
 
+  BitVector Unusable = unusableRegisters(MF);
   Out.map(11);
   Out.key("contract").integer(Revision);
   Out.key("target").integer(Target);
-  packNumbers(Out.key("reserved"), to_vector_of<int64_t>(MRI.getReservedRegs().set_bits()), InRuns);
+  packNumbers(Out.key("reserved"), to_vector_of<int64_t>(Unusable.set_bits()), InRuns);
   Out.key("callee_saved").integers(CalleeSaved);
   packNumbers(Out.key("costs"), to_vector_of<int64_t>(TRI.getRegisterCosts(MF)), InRuns);
   Out.key("orders").array(TRI.getNumRegClasses());
-  for (const TargetRegisterClass *RC : TRI.regclasses())
-    packNumbers(
-        Out,
-        to_vector_of<int64_t>(RC->isAllocatable() ? Orders.getOrder(RC) : ArrayRef<MCPhysReg>()),
-        InRuns);
+  for (const TargetRegisterClass *RC : TRI.regclasses()) {
+    auto Order =
+        to_vector_of<int64_t>(RC->isAllocatable() ? Orders.getOrder(RC) : ArrayRef<MCPhysReg>());
+    erase_if(Order, [&](int64_t Reg) { return Unusable[Reg]; });
+    packNumbers(Out, Order, InRuns);
+  }
   Out.key("largest").integers(Largest);
   Out.key("lane_tracked").integers(LaneTracked);
   Out.key("csr_first_use_cost").integer(TRI.getCSRFirstUseCost());
