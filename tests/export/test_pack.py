@@ -190,7 +190,7 @@ def test_what_cannot_be_shipped_is_named(shell):
         "gpu": "blend",
         "slow": "-O0",
         "tiles": "no proof covers the edits of x86-pre-tile-config",
-        "log-v1": "earlier contract",
+        "log-v1": "first contract",
     }.items():
         assert words in reasons[f"odd/{log}.pmlog"]
     assert "nothing to export" in shell.error("export", "odd/slow.pmlog", "-o", "none")
