@@ -118,6 +118,52 @@ LIBYAML = _library(
 TINYOBJ = _library(
     "tinyobj", "tinyobj_meshes.cpp", sources.TINYOBJLOADER, ".", "tiny_obj_loader.cc +", "-I{}"
 )
+SCS = _library(
+    *("scs", "scs_programs.c", sources.SCS, "scs_source"),
+    "linsys/cpu/indirect/private.c linsys/scs_matrix.c linsys/csparse.c src/cones.c src/linalg.c"
+    " src/normalize.c src/scs.c + linsys/eigcg.c src/aa.c src/ctrlc.c src/exp_cone.c src/rw.c"
+    " src/scs_version.c src/util.c",
+    *("-I{}/include", "-I{}/linsys", "-DINDIRECT=1"),
+)
+LIBLINEAR = _library(
+    *("liblinear", "liblinear_classes.cpp", sources.LIBLINEAR, "cpp-source"),
+    *("linear.cpp newton.cpp + blas/daxpy.c blas/ddot.c blas/dnrm2.c blas/dscal.c", "-I{}"),
+)
+QHULL = _library(
+    *("qhull", "qhull_hulls.c", sources.PYHULL, "src/libqhull"),
+    "geom.c geom2.c libqhull.c merge.c poly.c poly2.c qset.c + global.c io.c mem.c random.c stat.c"
+    " user.c usermem.c userprintf.c",
+    "-I{}",
+)
+_METIS_REST = (
+    "auxapi bucketsort checkgraph compress contig debug fortran gklib graph kmetis mcutil minconn"
+    " mincover ometis options pmetis separator timing util wspace ../GKlib/error ../GKlib/mcore"
+    " ../GKlib/memory ../GKlib/random ../GKlib/timers"
+)
+METIS = _library(
+    *("metis", "metis_partitions.c", sources.PYMETIS, "src/metis/libmetis"),
+    "balance.c coarsen.c fm.c initpart.c kwayfm.c kwayrefine.c mmd.c refine.c sfm.c srefine.c +"
+    + "".join(f" {part}.c" for part in _METIS_REST.split()),
+    *("-I{}", "-I{}/../GKlib", "-I{}/../include"),
+)
+LZMA = _library(
+    *("lzma", "lzma_round_trip.c", sources.PYLZMA, "src/sdk/C"),
+    *("LzFind.c LzmaDec.c LzmaEnc.c + Alloc.c CpuArch.c LzmaLib.c", "-I{}", "-DZ7_ST"),
+)
+LZFSE = _library(
+    *("lzfse", "lzfse_round_trip.c", sources.LZFSE, "lzfse/src"),
+    "lzfse_decode_base.c lzfse_encode_base.c lzvn_decode_base.c lzvn_encode_base.c"
+    " + lzfse_decode.c lzfse_encode.c lzfse_fse.c",
+    "-I{}",
+)
+YYJSON = _library("yyjson", "yyjson_documents.c", sources.YYJSON, "yyjson", "yyjson.c +", "-I{}")
+XATLAS = _library(
+    *("xatlas", "xatlas_charts.cpp", sources.XATLAS, "extern/xatlas/source/xatlas"),
+    *("xatlas.cpp +", "-I{}", "-DXA_MULTITHREADED=0"),
+)
+EDLIB = _library(
+    "edlib", "edlib_alignments.cpp", sources.EDLIB, "edlib", "src/edlib.cpp +", "-I{}/include"
+)
 
 UNQLITE = _library("unqlite", "unqlite_scripts.c", sources.UNQLITE, "src", "unqlite.c +", "-I{}")
 MESHOPTIMIZER = _library(
@@ -188,7 +234,10 @@ HELD_OUT = (
     *(MESHOPTIMIZER, TRIANGLE, RAPIDJSON, LIBDEFLATE, ARGON2, PCRE2, PPMD, ECOS, VORO),
 )
 SETS = {"held-out": HELD_OUT, "interpreters": INTERPRETERS, "tuning": TUNING}
-_FOR_MODELS = (QUICKJS, ZOPFLI, CMARK, MARISA, LIBYAML, TINYOBJ)
+_FOR_MODELS = (
+    *(QUICKJS, ZOPFLI, CMARK, MARISA, LIBYAML, TINYOBJ),
+    *(SCS, LIBLINEAR, QHULL, METIS, LZMA, LZFSE, YYJSON, XATLAS, EDLIB),
+)
 PROGRAMS = {program.name: program for program in (*HELD_OUT, *TUNING, *_FOR_MODELS)}
 
 

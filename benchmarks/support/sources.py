@@ -97,6 +97,35 @@ RUAMEL_YAML = SourceArchive(
 TINYOBJLOADER = SourceArchive(
     "tinyobjloader", "2.0.0rc13", "409cd5f2a02d0393fc30b9aed8a440c7f68db59f650033045c2ef8b04b7ac8ea"
 )
+SCS = SourceArchive(
+    "scs", "3.4.0", "83485340d17cd303c0650e4293a4e61885f8a4b38b706c16312c2fa7ba506ef9"
+)
+LIBLINEAR = SourceArchive(
+    "liblinear_official",
+    "2.50.0",
+    "1a1b37eb61ca500205aecccde4913559487be567c61bd24eb876beee4728b2c1",
+)
+PYHULL = SourceArchive(
+    "pyhull", "2015.2.1", "d2ff0aa3298b548287587609a24f4e2aae7f7b8b1df152a90cd313260abc3a24"
+)
+PYMETIS = SourceArchive(
+    "pymetis", "2025.2.2", "79c6d56c30c6f3df7cc755617cbadcfc252a175ce4e5a59982edad0f1ab71c99"
+)
+PYLZMA = SourceArchive(
+    "pylzma", "0.6.1", "ab1cdc5151479c0674044867e8ece75d253155271e0a9702f7cb076ba690f29d"
+)
+LZFSE = SourceArchive(
+    "pyliblzfse", "0.4.1", "bb0b899b3830c02fdf3dbde48ea59611833f366fef836e5c32cf8145134b7d3d"
+)
+YYJSON = SourceArchive(
+    "yyjson", "4.0.6", "fcd4dc15c1e39a30bf9fa85d56903029111506860fc3080ab0d81c6c6dacaa8c"
+)
+XATLAS = SourceArchive(
+    "xatlas", "0.0.9", "9d4dbbd50c4f70e4b90b506e0b605b16fbff8a62cb46dd68f8454bde90d41448"
+)
+EDLIB = SourceArchive(
+    "edlib", "1.3.9.post1", "b0fb6e85882cab02208ccd6daa46f80cb9ff1d05764e91bf22920a01d7a6fbfa"
+)
 UNQLITE = SourceArchive(
     "unqlite", "0.9.9", "63a79975d67e3896af269c1885c2cc363fb646ff26e58541365fb5fb9e645691"
 )
