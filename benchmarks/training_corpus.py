@@ -1,8 +1,8 @@
 """The programs behind the release models. `python -m benchmarks.training_corpus` lists their units.
 
-A line has the set, the program, a source file and its flags. LLVM's model is trained on the first
-set and chosen on all three. Ours is trained on the first two and chosen on the third. The
-benchmark's held-out programs judge both.
+A line has the set, the program, a source file and its flags. LLVM's model is trained on `training`
+and `loops`, and chosen on all four sets. Ours is trained on `training` and `validation`, and chosen
+on `selection`. The benchmark's held-out programs judge both.
 """
 
 from __future__ import annotations
@@ -28,6 +28,11 @@ KIWI = Program(
 SETS = {
     "training": (corpus.LUA, corpus.ZSTD, corpus.QUICKJS, corpus.ZOPFLI, KIWI),
     "validation": (corpus.CLIPPER, corpus.CMARK, corpus.MARISA, corpus.LIBYAML, corpus.TINYOBJ),
+    # Their spills are in inner loops, and those of the other sets mostly around calls.
+    "loops": (
+        *(corpus.SCS, corpus.LIBLINEAR, corpus.QHULL, corpus.METIS, corpus.LZMA),
+        *(corpus.LZFSE, corpus.YYJSON, corpus.XATLAS, corpus.EDLIB),
+    ),
     "selection": (corpus.JSON, corpus.PICOSAT, corpus.CHIPMUNK, corpus.EIGEN),
 }
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import log2
 from typing import Any, Final, Literal, cast
 
 from passmgr.core.passes.names import LLVM
@@ -11,6 +12,7 @@ from passmgr.core.passes.names import LLVM
 # A priority is a tier of the queue, and a rank within it that grows with the log of the weight.
 TIER: Final = 1 << 24
 RANKS_PER_DOUBLING: Final = 1024
+_HINTED, _NOT_DEFERRED = 64, 128  # bits of a tier in LLVM's greedy
 STAGE_NAMES: Final = ("assign", "split", "isolate", "spill", "memory", "done")
 UNSPILLABLE: Final = 1e30  # as a weight
 
@@ -107,4 +109,19 @@ def boosted(priority: float, doublings: float, allocator: str) -> float:
         rank *= 2.0 ** max(-64.0, min(doublings, 64.0))
     else:
         rank += doublings * RANKS_PER_DOUBLING
+    return tier * TIER + max(0.0, min(rank, TIER - 1.0))
+
+
+def by_weight(priority: float, weight: float, stage: str, doublings: float) -> float:
+    """A priority of LLVM's greedy, with the heaviest interval first in place of the longest.
+
+    LLVM serves all hinted intervals first, so a cold one can take the register of a hot one. It
+    also queues what a split has left over among the first. That remainder is spilled if it finds no
+    register, so here it waits until just before those that are deferred for splitting.
+    llvm/advisor/policy.cpp must agree.
+    """
+    tier = int(priority // TIER) & ~_HINTED
+    if stage == "spill":
+        tier = tier % _HINTED + _NOT_DEFERRED // 2
+    rank = TIER // 2 + (log2(weight + 1e-9) + doublings) * (1 << 16)
     return tier * TIER + max(0.0, min(rank, TIER - 1.0))

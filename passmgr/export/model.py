@@ -68,7 +68,7 @@ def _model_of(choice: PipelineChoice) -> Model:
 
 def to_cpp(model: Model) -> str:
     """Of the model, only numbers reach the code."""
-    lines = [f"  Model->LateStagesOnly = {'true' if model.late_stages_only else 'false'};"]
+    lines = [f"  Model->ByWeight = {'true' if model.by_weight else 'false'};"]
     for scorer, weights in model.weights.items():
         if scorer == "save_cost":
             lines.append(f"  static SaveCost ForAllFunctions({float(weights.get(BIAS, 0))!r});")

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import Any, Final, cast
 
 from passmgr.advice.advisor import Advisor
-from passmgr.advice.questions import CHEAPER, MAX_SAVE_COST, Question, boosted
+from passmgr.advice.questions import CHEAPER, MAX_SAVE_COST, Question, boosted, by_weight
 from passmgr.advice.views import Candidate, IntervalView
+from passmgr.core.passes.names import LLVM
 from passmgr.learn.model import FIRST_QUESTIONS, check_cost_features
 
 Row = tuple[float, ...]
@@ -44,14 +45,11 @@ class LearnedAdvisor(Advisor):
         )
         if not self.answers("evict"):
             return usual
-        is_late = self._is_late_in("evict")
         # The score does not count bytes, so training cannot judge evictions for an encoding. But
         # LLVM also sets a limit when it has found a spill cheaper than a callee-saved register.
         # The victim would only take that register, or be spilled at a higher cost.
         if cost_per_use_limit is not None:
-            return None if is_late and interval.stage == "spill" else usual
-        if is_late and interval.stage == "assign":
-            return usual
+            return None if self._is_by_weight("evict") and interval.stage == "spill" else usual
         default = len(order) if usual is None else order.index(usual)
         rows = self.function.features(interval, order)
         choice = self.choose_row(interval, order, rows, default)
@@ -60,12 +58,12 @@ class LearnedAdvisor(Advisor):
     def priority(self, interval: IntervalView, default: float) -> float:
         if not self.answers("priority"):
             return super().priority(interval, default)
-        if self._is_late_in("priority"):
-            if interval.stage != "split":
-                return default
-        elif interval.is_local:
+        is_by_weight = self._is_by_weight("priority") and self.allocator == LLVM
+        if interval.is_local and (not is_by_weight or interval.stage == "assign"):
             return default  # the block's order colours them best
         boost = self.choose_boost(interval, self.function.features(interval)[0])
+        if is_by_weight:
+            return by_weight(default, interval.weight, interval.stage, boost * _DOUBLINGS_PER_BOOST)
         return boosted(default, boost * _DOUBLINGS_PER_BOOST, self.allocator)
 
     def choose_save(
@@ -115,17 +113,17 @@ class LearnedAdvisor(Advisor):
             scores = [policy.save(rows[0]), *evictions, policy.do_without(rows[-1])]
         return max([0, len(moves), *range(1, len(moves))], key=scores.__getitem__)
 
-    def _is_late_in(self, question: str) -> bool:
-        """Whether the model answers the question, but only after an interval's first try."""
+    def _is_by_weight(self, question: str) -> bool:
+        """Whether the model answers the question, and has the flag `by_weight`."""
         policy = getattr(self, "policy", None)
         return policy is not None and (
-            getattr(policy, "LATE_STAGES_ONLY", False) and question in policy.QUESTIONS
+            getattr(policy, "BY_WEIGHT", False) and question in policy.QUESTIONS
         )
 
     def _overriders(self, method: str, question: Question | None) -> set[type]:
         classes = super()._overriders(method, question)
         if question is CHEAPER:
-            is_answered = self._is_late_in("evict")
+            is_answered = self._is_by_weight("evict")
         else:
             is_answered = bool(question and question.scorer and self.answers(question.scorer))
         return classes if is_answered else classes - {LearnedAdvisor}

@@ -50,7 +50,7 @@ _MAX_WEIGHT: Final = 1e12
 class Model:
     weights: Mapping[str, Mapping[str, float]]  # by scorer and input; what is left out is 0
     training: Mapping[str, Any] = field(default_factory=dict)  # how it was made, for people
-    late_stages_only: bool = False  # if so, an interval's first try is left to the default
+    by_weight: bool = False  # whether it orders LLVM's queue by spill weight, and not by size
 
     @property
     def questions(self) -> tuple[str, ...]:
@@ -68,11 +68,11 @@ class Model:
         if data["version"] > 1:
             check_cost_features(data.get("cost_feature_version"), f"{path}")
         training = data.get("training")
-        is_late = data.get("late_stages_only") if data["version"] > 3 else False
-        if not isinstance(is_late, bool):
-            raise PassmgrError(f"{path}: `late_stages_only` must be true or false.")
+        by_weight = data.get("by_weight") if data["version"] > 3 else False
+        if not isinstance(by_weight, bool):
+            raise PassmgrError(f"{path}: `by_weight` must be true or false.")
         weights = _read_weights(data, f"{path}")
-        return cls(weights, training if isinstance(training, dict) else {}, is_late)
+        return cls(weights, training if isinstance(training, dict) else {}, by_weight)
 
     def compile(self) -> ModuleType:
         """The policy that `LearnedAdvisor` asks. Of the model, only numbers reach its code."""
@@ -166,8 +166,8 @@ def to_json(model: Model) -> str:
         "training": model.training,
         "weights": model.weights,
     }
-    if model.late_stages_only:
-        data |= {"version": FORMAT_VERSION, "late_stages_only": True}
+    if model.by_weight:
+        data |= {"version": FORMAT_VERSION, "by_weight": True}
     return json.dumps(data, indent=2) + "\n"
 
 
@@ -182,7 +182,7 @@ def _python_parts(model: Model) -> Iterator[str]:
         f"FEATURE_VERSION = {FEATURE_VERSION}\n"
         f"COST_FEATURE_VERSION = {COST_FEATURE_VERSION}\n"
         f"QUESTIONS = {json.dumps(model.questions)}\n"
-        f"LATE_STAGES_ONLY = {model.late_stages_only}"
+        f"BY_WEIGHT = {model.by_weight}"
     )
     for scorer in scorers_of(model.questions):
         further = ", is_default: bool" if IS_DEFAULT in INPUTS[scorer] else ""
@@ -215,7 +215,7 @@ class WeightVector(NamedTuple):
     def for_bridge(self) -> list[float]:
         """Whether it answers each question of LLVM's, and then their weights.
 
-        The bridge follows it in the late stages only.
+        The bridge follows it as a model with `by_weight`.
         """
         numbers, row = iter(self.weights), [float(q in self.questions) for q in LLVM_QUESTIONS]
         for question in LLVM_QUESTIONS:

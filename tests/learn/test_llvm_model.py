@@ -1,6 +1,7 @@
 """The shipped model for LLVM's greedy, on the kinds of function on which a model can lose."""
 
 import json
+from collections import defaultdict
 
 import pytest
 
@@ -15,10 +16,9 @@ RELEASE = ("--advisor", "release")
 RARE_CALLS = """
     void call(void);
     void update(long *p, long *q) {
-      long a = p[0], b = p[1], c = p[2], d = p[3], e = p[4], f = p[5];
-      while (q[0] == 7) { call(); q[2] ^= c; q[4] ^= e; }
-      while (q[1]) { q[0] ^= a; q[1] ^= b; q[3] ^= d; q[4] ^= e; q[2] ^= c; }
-      if (q[2]) { call(); q[5] ^= f; q[4] ^= e; q[3] ^= d; }
+      long a = p[0], b = p[1], c = p[2], d = p[3], e = p[6];
+      if (q[0]) { q[3] ^= d; q[0] ^= a; q[1] ^= b; q[6] ^= e; q[2] ^= c; return; }
+      if (q[1] == 7) { call(); q[1] ^= b; q[2] ^= c; }
     }
 """
 
@@ -59,27 +59,29 @@ def test_it_does_not_lose_where_frequencies_pass_the_cap_of_the_features(shell):
     assert score(shell, "nest.c", *RELEASE) <= 1.05 * score(shell, "nest.c")
 
 
-def test_it_departs_from_llvm_only_after_an_intervals_first_try(shell):
+def test_it_queues_by_weight_and_what_a_split_leaves_over_after_the_rest(shell):
     spy = """
         def priority(self, interval, default):
             answer = super().priority(interval, default)
-            print("asked priority", interval.stage, answer != default)
-            return answer
-
-        def try_find_eviction_candidate(self, interval, *rest):
-            answer = super().try_find_eviction_candidate(interval, *rest)
-            usual = DefaultAdvisor.try_find_eviction_candidate(self, interval, *rest)
-            print("asked evict", interval.stage, answer is not usual)
+            is_first_in_block = interval.is_local and interval.stage == "assign"
+            kind = "local" if is_first_in_block else interval.stage
+            print("queued", kind, interval.weight, answer, default)
             return answer
     """
-    mine = release_with(shell, spy)
-    seen = set()
-    for source in (CROWDED, "nest.c", "calls.c"):
-        lines = steer(shell, "x", *mine, source=source).stderr.splitlines()
-        seen |= {line.removeprefix("asked ") for line in lines if line.startswith("asked ")}
-    assert {"priority assign False", "evict assign False"} <= seen
-    assert {"priority split True", "evict spill True"} <= seen
-    assert not {"priority assign True", "priority spill True", "evict assign True"} & seen
+    plain = {**json.loads(SHIPPED.read_text()), "weights": {"priority": {}}}
+    shell.write("plain.json", json.dumps(plain))
+    mine = (*release_with(shell, spy), "--set", "model=plain.json")
+    queued = defaultdict(list)
+    for source in (CROWDED, "nest.c"):
+        for line in steer(shell, "x", *mine, source=source).stderr.splitlines():
+            if line.startswith("queued "):
+                _, kind, *numbers = line.split()
+                queued[kind].append(tuple(map(float, numbers)))
+    assert {answer == default for _, answer, default in queued["local"]} == {True}
+    stages = [sorted(queued[stage]) for stage in ("split", "spill", "assign")]
+    assert all(stages)
+    answers = [answer for stage in stages for _, answer, _ in stage]
+    assert answers == sorted(answers)
 
 
 def test_an_interval_that_is_not_worth_a_callee_saved_register_evicts_nothing(shell):

@@ -18,13 +18,12 @@ _DECISIONS_PER_FUNCTION: Final = 64  # or one huge function would decide all
 _ITERATIONS: Final = 300
 _STEP: Final = 0.2
 _PULL_TO_DEFAULT: Final = 0.05
-# For the late stages, where LLVM splits the longest interval first and evicts by weight alone.
-_IN_LLVM: Final = {
+# LLVM evicts by spill weight alone, which is a density and says little of what a spill costs.
+_IN_LLVM: Final[dict[str, dict[str, float]]] = {
     # The frequencies may be guesses, so a move must be clearly cheaper than LLVM's to win.
-    "evict": {"spill_cost": -1.0, "use_def_density": -0.5, "evicts_nothing": 0.2, IS_DEFAULT: 0.4},
-    # The heaviest goes first. With a factor above 1, hot intervals would tie at the top rank.
-    "priority": {"use_def_density": 2.0, "liverange_size": -2.0},
-    "save_cost": {BIAS: 2.0},  # a save and a restore
+    "evict": {"spill_cost": -1.0, "use_def_density": -0.5, IS_DEFAULT: 0.25},
+    "priority": {},  # by weight alone
+    "save_cost": {BIAS: 3.0},  # a save and a restore, and they may prevent shrink-wrapping
 }
 
 

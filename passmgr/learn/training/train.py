@@ -73,7 +73,7 @@ def train(
         learned = space.weights_at(search.run(schedule))
         measurements = workers.run(base.jobs(functions, [learned] * len(functions)), shown)
     facts = {**asdict(schedule), "functions": len(functions)}
-    model = Model(learned.model().weights, facts, late_stages_only=base.steers_llvm)
+    model = Model(learned.model().weights, facts, by_weight=base.steers_llvm)
     return model, compare("model", functions, measurements, baseline)
 
 

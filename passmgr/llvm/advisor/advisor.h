@@ -148,7 +148,7 @@ struct Scorer {
 class ModelPolicy : public Policy {
 public:
   std::optional<Scorer> Evict, Priority;
-  bool LateStagesOnly = true; // as in every rollout of training; an export sets it
+  bool ByWeight = true; // as in every rollout of training; an export sets it
 
   bool answers(Topic About) const override;
   int choose(Greedy &State, const Question &Asked) override;

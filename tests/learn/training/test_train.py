@@ -242,16 +242,16 @@ def test_a_bad_model_is_refused(tmp_path, old, new, complaint):
         passmgr.Model.load(tmp_path / "m.json")
 
 
-def test_only_a_model_of_version_4_keeps_to_the_late_stages(tmp_path):
+def test_only_a_model_of_version_4_orders_by_weight(tmp_path):
     for version in (3, 4):
         model = passmgr.Model.load(SAMPLES / f"model-v{version}.json")
-        assert model.late_stages_only == model.compile().LATE_STAGES_ONLY == (version == 4)
+        assert model.by_weight == model.compile().BY_WEIGHT == (version == 4)
         assert json.loads(to_json(model)) == {
             **json.loads((SAMPLES / f"model-v{version}.json").read_text()),
             "training": {},
         }
     (tmp_path / "m.json").write_text((SAMPLES / "model-v4.json").read_text().replace("true", "1"))
-    with pytest.raises(passmgr.PassmgrError, match="`late_stages_only` must be true or false"):
+    with pytest.raises(passmgr.PassmgrError, match="`by_weight` must be true or false"):
         passmgr.Model.load(tmp_path / "m.json")
 
 
