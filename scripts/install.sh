@@ -119,7 +119,8 @@ install_test_tools() {
   fi
   install_packages "llvm-$llvm-tools" "lld-$llvm" "libclang-rt-$llvm-dev" git make cmake ninja-build \
     qemu-user g++-aarch64-linux-gnu g++-powerpc64le-linux-gnu g++-riscv64-linux-gnu \
-    "libclc-$llvm" csmith libcsmith-dev valgrind nlohmann-json3-dev libeigen3-dev ccache rustc
+    "libclc-$llvm" csmith libcsmith-dev valgrind nlohmann-json3-dev libeigen3-dev ccache rustc \
+    libopenblas-dev # for the benchmarks: SCS does not tell pip its metadata without it
   install_browser
 }
 
