@@ -35,7 +35,7 @@ def _stand_in(name: str) -> None:
             outcome = delegate(call)
             if outcome is None:
                 outcome = _without_running_server(call)
-        if os.environ.get("PASSMGR_PIPELINE") and "-c" not in words:
+        if "-c" not in words:
             _look_at_rules(words, outcome)
         if isinstance(outcome, str):
             _become(outcome, words)
@@ -52,7 +52,7 @@ def _stand_in(name: str) -> None:
 
 
 def _look_at_rules(words: list[str], outcome: int | str) -> None:
-    if isinstance(outcome, str) or outcome == 0:
+    if os.environ.get("PASSMGR_PIPELINE") and (isinstance(outcome, str) or outcome == 0):
         from passmgr.cc.rule_ledger import warn_at_link
 
         warn_at_link(words)
@@ -87,8 +87,7 @@ def _without_running_server(call: Call) -> int | str:
 
     fill_closed_streams()
     status = carry_out(plan, toolchain)
-    if os.environ.get("PASSMGR_PIPELINE"):
-        _look_at_rules(call.words, status)
+    _look_at_rules(call.words, status)
     sys.exit(status)  # plugins may count on exit handlers
 
 

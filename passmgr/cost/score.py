@@ -40,6 +40,16 @@ class Score:
         # If asked for: an instruction, its operand, "reload", "spill", "copy" or "remat", a price.
         self.items: list[tuple[Instruction, int, str, float]] | None = None
 
+    def add_tally(self, counts: list[int], frequency: float) -> None:
+        """What LLVM has counted in one block."""
+        reloads, spills, copies, cheap, costly = counts[:5]
+        self.reloads += reloads * frequency
+        self.spills += spills * frequency
+        self.copies += copies * frequency
+        self.cheap_remats += cheap * frequency
+        self.costly_remats += costly * frequency
+        self.spilled = self.spilled or reloads + spills > 0
+
     @property
     def remats(self) -> float:
         return self.cheap_remats + self.costly_remats
@@ -254,11 +264,5 @@ def _is_identity(function: MachineFunction, target: Operand, source: Operand) ->
 
 def _count_tally(function: MachineFunction, tally: Tallied, score: Score) -> None:
     for block, counts in zip(function.blocks, tally.blocks, strict=True):
-        reloads, spills, copies, cheap, costly = counts[:5]
-        score.reloads += reloads * block.frequency
-        score.spills += spills * block.frequency
-        score.copies += copies * block.frequency
-        score.cheap_remats += cheap * block.frequency
-        score.costly_remats += costly * block.frequency
-        score.spilled = score.spilled or reloads + spills > 0
+        score.add_tally(counts, block.frequency)
     score.callee_saves = float(len(tally.callee_saved))

@@ -33,9 +33,8 @@ def row_of(event: EventRecord) -> list[Any]:
 
 
 def unpack_events(packed: bytes) -> list[EventRecord]:
-    with contextlib.suppress(
-        msgspec.DecodeError, RecursionError
-    ):  # the slow way says what is wrong
+    # The slow way says what is wrong.
+    with contextlib.suppress(msgspec.DecodeError, RecursionError):
         events: list[EventRecord] = _decoder().decode(packed)
         if _are_plain(events):
             return events

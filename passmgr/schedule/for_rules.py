@@ -22,13 +22,15 @@ from passmgr.schedule.scheduler import leaves_room
 
 def schedule_for_rules(function: MachineFunction) -> int:
     """Returns how many blocks have a new order."""
-    reordered = 0
+    if not function.constraints.requirements:
+        return 0
+    reordered, demand = 0, Demand(function)
     for requirement in function.constraints.requirements:
-        peak = Demand(function).peak(requirement)
+        peak = demand.peak(requirement)
         # Each round lowers what one block misses, and a block that stays short ends it.
         while peak is not None and peak.missing > 0 and _relieve(function, requirement, peak):
-            reordered += 1
-            peak = Demand(function).peak(requirement)
+            reordered, demand = reordered + 1, Demand(function)
+            peak = demand.peak(requirement)
     return reordered
 
 

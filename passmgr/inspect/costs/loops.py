@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Final
 
 from passmgr.analysis.graph import FlowGraph
-from passmgr.cost.prices import USUAL_PRICES
-from passmgr.cost.score import score_function
+from passmgr.cost.score import Score, score_function
 from passmgr.machine.events import tally_in
 from passmgr.machine.function import MachineFunction
 from passmgr.machine.source import source_line
@@ -71,14 +70,12 @@ class Costs:
 
     def _take_tally(self, blocks: list[list[int]]) -> None:
         """The log has only LLVM's counts for each block."""
-        prices = USUAL_PRICES
         for block, counts in zip(self._function.blocks, blocks, strict=True):
-            reloads, spills, copies, cheap, costly = counts[:5]
-            cost = reloads * prices.reload + spills * prices.spill + copies * prices.copy
-            cost += cheap * prices.cheap_remat + costly * prices.costly_remat
-            self._scores[block.id] = cost * block.frequency
+            once = Score()
+            once.add_tally(counts, 1.0)
+            self._scores[block.id] = once.total * block.frequency
             self._counts[block.id].update(
-                reloads=reloads, spills=spills, copies=copies, remats=cheap + costly
+                {kind: round(getattr(once, kind)) for kind in _PLURALS.values()}
             )
 
     def loops(self) -> list[LoopCost]:

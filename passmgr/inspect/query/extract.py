@@ -31,7 +31,7 @@ def extract_functions(
     entries = select_entries(log, names, stage)
     kept = {entry.name for entry in entries}
     module = log.module() if with_module else None
-    options = log.header.options if with_module else []  # a macro's value may be private too
+    options = log.header.options if with_module else []  # they tell of the program too
     header = dataclasses.replace(log.header, options=options, derived={"command": "extract"})
     with LogWriter(path, header, source=log.path) as writer:
         for note in log.all_notes():

@@ -16,9 +16,8 @@ from passmgr.optimize.by_clock.candidates import Candidate, CandidateJob
 from passmgr.optimize.by_clock.recipes import OPENINGS, STEPS, Recipe, Steps
 from passmgr.optimize.revisions import inherited_variants
 
-_HOPELESS: Final = (
-    0.6  # a rise of the score by so much for each instruction; winners had up to 0.45
-)
+# A rise of the score by so much for each instruction. Winners had up to 0.45.
+_HOPELESS: Final = 0.6
 _PATIENCE: Final = 60  # a step that has lost so often has half its chance
 _SETTLED: Final = 0.01  # how urgent a function is that a build has reused, beside an edited one
 

@@ -9,7 +9,6 @@ ends the second process, and takes a copy of the first. So the largest function 
 from __future__ import annotations
 
 import os
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from itertools import cycle
@@ -18,11 +17,11 @@ from typing import Final
 
 import msgspec
 
-from passmgr.core.support.atomic import writing
 from passmgr.core.support.errors import PassmgrError
 from passmgr.driver.conversation import Conversation, Handover
 from passmgr.driver.files import temporary_folder
 from passmgr.llvm.codegen import DEPENDENCES_ON_REQUEST, CodeGenerator
+from passmgr.optimize.by_clock.building.objects import move_object
 from passmgr.optimize.by_clock.building.units import Function, Unit
 
 _FORK: Final = b"F"
@@ -56,8 +55,7 @@ class Emitter:
         except BaseException:
             self.close()
             raise
-        with writing(place):
-            shutil.move(self._output, place)
+        move_object(self._output, place)
 
     def _start(self) -> Conversation:
         toolchain, program = self._unit.program()

@@ -52,7 +52,7 @@ def compile_object(job: ObjectJob) -> tuple[bytes, ...]:
                 else:
                     patches.append(job.patches[len(patches)])
                 tool.answer(patches[-1])
-        _move(generator.output, job.output)
+        move_object(generator.output, job.output)
     return tuple(patches)
 
 
@@ -78,7 +78,7 @@ def compile_as_stock(job: StockJob) -> dict[int, Allocation]:
                     recorded = log.read(log.entries[number])
                     if allocation := _as_allocation_of(recorded, each, prover):
                         found[number] = allocation
-            _move(steered.output, job.output)
+            move_object(steered.output, job.output)
     return found
 
 
@@ -101,6 +101,6 @@ def _as_allocation_of(
     return None if proof.doubt else Allocation(pack_events(journal), patch, score)
 
 
-def _move(made: Path, place: Path) -> None:
+def move_object(made: Path, place: Path) -> None:
     with writing(place):
         shutil.move(made, place)
