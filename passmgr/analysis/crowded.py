@@ -9,12 +9,14 @@ from passmgr.analysis.indexes import SlotIndexes
 from passmgr.analysis.intervals import LiveIntervals
 from passmgr.analysis.next_use import NextUsePlan, Stretch, Value, value_of
 from passmgr.analysis.pressure import RegisterBanks
+from passmgr.cost.prices import CrowdedPrices
 from passmgr.machine.function import MachineFunction
 from passmgr.machine.instruction import CALL, DEBUG, READS_STATE, REMATERIALIZABLE
 
 LONG_BLOCK: Final = 24  # instructions; a shorter loop has few choices
 LARGEST_FUNCTION: Final = 6000  # instructions; beyond that, a second allocation takes too long
 _MOST_BLOCKS: Final = 4  # of a loop that is planned as one
+_PRICES: Final = CrowdedPrices()
 _HOT: Final = 0.1  # of the highest frequency in the function
 
 
@@ -55,7 +57,7 @@ class CrowdedRegion:
         definitions = [each for each in liveness.mentions[reg] if each.defines(reg)]
         kind = definitions[0].flags & (REMATERIALIZABLE | READS_STATE) if definitions else 0
         constant = definitions[0] if len(definitions) == 1 and kind == REMATERIALIZABLE else None
-        value = value_of(self.banks, reg, liveness.function.classes[~reg], constant, True)
+        value = value_of(self.banks, reg, liveness.function.classes[~reg], constant, _PRICES)
         if value is not None:
             self.values[reg] = value
             live, starts = liveness.of_register(reg), liveness.indexes.block_starts

@@ -20,23 +20,16 @@ from __future__ import annotations
 from typing import Final
 
 from passmgr.analysis.pressure import RegisterBanks
-from passmgr.cost.prices import is_cheap
+from passmgr.cost.prices import CrowdedPrices
 from passmgr.machine.instruction import (
     FOLDS_CONSTANT,
     FOLDS_SLOT,
     MASK,
-    MAY_LOAD,
     TERMINATOR,
     Instruction,
 )
 
 _NEVER: Final = 1e30  # as a price: the value cannot be in memory
-# These lie closer together than the score's, since in such dense code each instruction takes time.
-_RELOAD: Final = 4.0
-_STORE: Final = 2.0
-_LOAD: Final = 2.5  # of a constant
-_COSTLY: Final = 1.5  # a rematerialisation
-_CHEAP: Final = 1.0
 
 
 class Value:
@@ -49,18 +42,22 @@ class Value:
 
 
 def value_of(
-    banks: RegisterBanks, reg: int, class_id: int, constant: Instruction | None, is_spillable: bool
+    banks: RegisterBanks,
+    reg: int,
+    class_id: int,
+    constant: Instruction | None,
+    prices: CrowdedPrices | None,
+    bias: float = 1.0,
 ) -> Value | None:
-    """None if its class has no bank."""
+    """None if its class has no bank. Without prices it cannot be spilled."""
     bank, width = banks.of_class[class_id]
     if bank < 0:
         return None
-    if not is_spillable:
+    if prices is None:
         return Value(reg, bank, width, _NEVER * 1e9, 0.0)
     if constant is None:
-        return Value(reg, bank, width, _RELOAD, _STORE)
-    price = _LOAD if constant.flags & MAY_LOAD else _COSTLY
-    return Value(reg, bank, width, _CHEAP if is_cheap(constant) else price, 0.0)
+        return Value(reg, bank, width, bias * prices.reload, bias * prices.spill)
+    return Value(reg, bank, width, bias * prices.remat(constant), 0.0)
 
 
 class Stretch:

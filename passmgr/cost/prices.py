@@ -25,6 +25,21 @@ class Prices:
 
 
 USUAL_PRICES: Final = Prices()
+CROWDED_SPILL_COST: Final = 1.0
+
+
+class CrowdedPrices:
+    """For a crowded loop or block, in units of a reload. `docs/kernels.md` has their measurement.
+
+    Such code has much independent work, which hides a load's latency. So a spill costs no less.
+    """
+
+    def __init__(self, spill: float = CROWDED_SPILL_COST) -> None:
+        self.spill: Final = spill
+        self.reload: Final[float] = 1.0
+
+    def remat(self, constant: Instruction) -> float:
+        return 0.25 if is_cheap(constant) else 0.625 if constant.flags & MAY_LOAD else 0.375
 
 
 class ValuePrices:

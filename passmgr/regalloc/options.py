@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from passmgr.core.passes.options import option
-from passmgr.cost.prices import SIZE_COST
+from passmgr.cost.prices import CROWDED_SPILL_COST, SIZE_COST
 
 
 @dataclass(frozen=True)
@@ -103,6 +103,12 @@ class GreedyOptions:
         None,
         help="In a hot loop or long block that needs more registers than exist, spill the value "
         "whose next use is furthest away. If unset, try with and without.",
+    )
+    next_use_spill_cost: float = option(
+        CROWDED_SPILL_COST,
+        minimum=0.01,
+        maximum=100,
+        help="The cost of a spill in a plan by next use, where a reload costs 1.",
     )
     instruction_splitting: bool = option(
         True, help="Split around instructions that need a narrower register class."

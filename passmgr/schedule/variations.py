@@ -1,4 +1,4 @@
-"""Makes other legal orders of a block, for a search that judges them by the clock.
+"""Makes other legal orders of a block, mostly for a search that judges them by the clock.
 
 One list scheduler stands for many. It picks the ready instruction with the lowest weighted sum of
 a few features, and a search draws the weights. With all the weight on `height` it schedules the
@@ -11,18 +11,30 @@ Instructions go by their places in the block, as in `Dag`.
 from __future__ import annotations
 
 from bisect import insort
+from collections import defaultdict
+from heapq import heapify, heappop, heappush
 from random import Random
 from typing import Final
 
 from passmgr.schedule.orders import Dag
 
 _COMPARED: Final = 48  # ready instructions, which keeps the work linear
+# Of the weights that were timed on the tuning kernels, these were fastest in the mean.
+SPREADING: Final = {
+    "rank": 0.15,
+    "stall": 0.5,
+    "height": 0.15,
+    "excess": 15.0,
+    "limit": 0.8,
+    "issue_width": 4.0,
+}
 
 
 class Heuristic:
-    """A weight of 1 makes about one register or one cycle count as one unit."""
+    """A weight of 1 makes about one register or one cycle count as one unit. The default is 0."""
 
     def __init__(self, weights: dict[str, float]) -> None:
+        weights = defaultdict(float, weights)
         self.is_top_down: Final = weights["top_down"] != 0
         self.rank: Final = weights["rank"]  # the place in the old order
         self.pressure: Final = weights["pressure"]  # the values that it makes live
@@ -181,3 +193,49 @@ def _delayed(sources: list[list[int]], old: list[int], at: int, distance: int) -
         else:
             passed.append(place)
     return passed + list(taken) + old[end:]
+
+
+def roles(dag: Dag, depth: int) -> list[int]:
+    """Numbers the instructions so that the copies of one in an unrolled loop agree.
+
+    Two agree if they have one opcode, and so do their producers and consumers up to that depth.
+    """
+    consumers: list[list[int]] = [[] for _ in dag.instructions]
+    for place, sources in enumerate(dag.waits):
+        for source, _ in sources:
+            consumers[source].append(place)
+    found = _numbered([each.opcode for each in dag.instructions])
+    for _ in range(depth):
+        before = [sorted([found[source] for source, _ in each]) for each in dag.waits]
+        after = [sorted([found[consumer] for consumer in each]) for each in consumers]
+        found = _numbered([str(each) for each in zip(found, before, after, strict=True)])
+    return found
+
+
+def _numbered(keys: list[str]) -> list[int]:
+    numbers: dict[str, int] = {}
+    return [numbers.setdefault(key, len(numbers)) for key in keys]
+
+
+def shifted(dag: Dag, old: list[int], distances: list[float], is_top_down: bool) -> list[int]:
+    """Each instruction goes so far from its old place, as far as the dependences let it.
+
+    Top-down, one that is delayed takes its successors along, and one that is advanced stops at its
+    predecessors. Bottom-up it is the other way round.
+    """
+    before = dag.predecessors if is_top_down else dag.successors
+    after = dag.successors if is_top_down else dag.predecessors
+    keys, sign = [0.0] * len(old), 1.0 if is_top_down else -1.0
+    for rank, place in enumerate(old):
+        keys[place] = sign * (rank + distances[place])
+    missing = [len(each) for each in before]
+    ready = [(keys[place], place) for place in old if not missing[place]]
+    heapify(ready)
+    order: list[int] = []
+    while ready:
+        order.append(heappop(ready)[1])
+        for other in after[order[-1]]:
+            missing[other] -= 1
+            if not missing[other]:
+                heappush(ready, (keys[other], other))
+    return order if is_top_down else order[::-1]

@@ -6,9 +6,12 @@ from collections.abc import Callable
 from random import Random
 from typing import Final
 
+from passmgr.schedule.variations import SPREADING
+
 Weights = dict[str, float]  # by the names in `Heuristic`; and `base`, which order it starts from
 
 _FARTHEST_NUDGE: Final = 2.0
+_NEAR_THE_DEFAULT: Final = 0.3  # of the draws
 
 
 def _sometimes(chance: float, least: float, most: float) -> Callable[[Random], float]:
@@ -40,6 +43,8 @@ _DRAWS: Final[dict[str, Callable[[Random], float]]] = {
 
 
 def drawn(random: Random) -> Weights:
+    if random.random() < _NEAR_THE_DEFAULT:
+        return varied(dict.fromkeys(_DRAWS, 0.0) | SPREADING, random)
     return {name: draw(random) for name, draw in _DRAWS.items()}
 
 

@@ -24,14 +24,18 @@ from passmgr.machine.instruction import DEBUG
 from passmgr.machine.order.graph import DependenceGraph
 from passmgr.optimize.by_clock.heuristics import Weights, drawn, varied
 from passmgr.optimize.revisions import Evaluation, Reviser
-from passmgr.regalloc.search.variants import Variant
+from passmgr.regalloc.search.variants import VARIATIONS, Variant
 from passmgr.schedule.orders import Dag, by_register_number
-from passmgr.schedule.variations import Heuristic, moved, nearest_to, rescheduled
+from passmgr.schedule.variations import Heuristic, moved, nearest_to, rescheduled, roles, shifted
 
 _SHORTEST_BLOCK: Final = 4
 _LONG_BLOCK: Final = 40
 _MOST_BLOCKS: Final = 32  # that one step changes
 _FARTHEST_MOVE: Final = 50
+_DEEPEST_ROLE: Final = 2
+# Another order has another pressure, so the plan that suited the old one may not suit it.
+_REPLANNED: Final = 0.3
+_OF_THE_PLAN: Final = ("next_use_splitting", "next_use_spill_cost")
 _REASON: Final = "timed"
 
 # The chance of each step, before it has won or lost.
@@ -39,10 +43,11 @@ _BOLD_STEPS: Final = {"schedule": 4.0, "tune": 4.0, "variant": 0.5, "revise": 0.
 STEPS: Final = {
     "schedule": 0.5,
     "tune": 1.0,
-    "window": 4.0,
-    "move": 3.0,
+    "window": 2.0,
+    "move": 2.0,
+    "shift": 4.0,
     "commute": 1.0,
-    "variant": 0.5,
+    "variant": 1.5,
     "revise": 2.0,
 }
 _STEPS_OF_GREEDY: Final = ("variant", "revise")
@@ -150,7 +155,11 @@ class Steps:
             base = by_register_number(dag) if weights["base"] else [*range(len(dag.instructions))]
             order = rescheduled(dag, base, 0, len(base), Heuristic(weights))
             orders[block] = [each.id for each in dag.in_order(order)]
-        return replace(old, orders=orders, heuristics=heuristics)
+        settings = dict(old.variant.settings)
+        if random.random() < _REPLANNED:
+            settings |= {key: random.choice(VARIATIONS[key]) for key in _OF_THE_PLAN}
+        variant = replace(old.variant, settings=settings)
+        return replace(old, orders=orders, variant=variant, heuristics=heuristics)
 
     def _legal(self, block: int, wish: Sequence[int]) -> list[int]:
         dag = self._dag(block)
@@ -161,12 +170,12 @@ class Steps:
     def _blocks_for(self, step: str, random: Random) -> set[int]:
         is_bold = step in ("schedule", "source-order")
         count = _log_uniform(random, 1, _MOST_BLOCKS * 4 if is_bold else _MOST_BLOCKS)
-        drawn = random.choices(list(self._weights), list(self._weights.values()), k=count)
+        chosen = random.choices(list(self._weights), list(self._weights.values()), k=count)
         if is_bold:
-            return set(drawn)
+            return set(chosen)
         # Enough of them for the clock to see a change, and no more.
         blocks: set[int] = set()
-        for block in drawn:
+        for block in chosen:
             if sum(self._weights[each] for each in blocks) < self.activity / 8:
                 blocks.add(block)
         return blocks
@@ -232,10 +241,27 @@ def _reordered(step: str, dag: Dag, order: list[int], random: Random) -> list[in
         length = _log_uniform(random, min(8, size), size)
         start = random.randint(0, size - length)
         return rescheduled(dag, order, start, start + length, Heuristic(drawn(random)))
+    if step == "shift":
+        return shifted(dag, order, _distances_by_role(dag, random), random.random() < 0.5)
     for _ in range(_log_uniform(random, 1, max(2, size // 40))):
-        distance = _log_uniform(random, 1, _FARTHEST_MOVE) * random.choice((-1, 1))
-        order = moved(dag, order, random.randrange(size), distance)
+        order = moved(dag, order, random.randrange(size), _distance(random))
     return order
+
+
+def _distances_by_role(dag: Dag, random: Random) -> list[float]:
+    """One move in an unrolled loop is too little for the clock, so each round makes the same."""
+    known = roles(dag, random.randint(0, _DEEPEST_ROLE))
+    if random.random() < 0.25:
+        spread = _log_uniform(random, 1, _FARTHEST_MOVE // 4)
+        distances = {role: random.gauss(0, spread) for role in dict.fromkeys(known)}
+    else:  # a whole distance would tie with the instruction that is there
+        chosen = random.choices(known, k=_log_uniform(random, 1, 3))
+        distances = {role: 1.01 * _distance(random) for role in chosen}
+    return [distances.get(role, 0.0) for role in known]
+
+
+def _distance(random: Random) -> int:
+    return _log_uniform(random, 1, _FARTHEST_MOVE) * random.choice((-1, 1))
 
 
 def _log_uniform(random: Random, least: int, most: int) -> int:

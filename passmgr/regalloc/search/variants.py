@@ -32,6 +32,7 @@ VARIATIONS: dict[str, tuple[Any, ...]] = {
     "enable_deferred_spilling": (False, True),
     "cost_per_use": (False, True),
     "next_use_splitting": (False, True),
+    "next_use_spill_cost": (0.5, 1.0, 4.0),
 }
 # These matter only to a function with rules, and a search that has one must keep it.
 RULE_STRATEGIES = ("late-split", "early-split")

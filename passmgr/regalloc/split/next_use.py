@@ -18,6 +18,7 @@ from passmgr.analysis.crowded import CrowdedRegion, crowded_regions
 from passmgr.analysis.graph import EdgeBundles
 from passmgr.analysis.next_use import NextUsePlan, Stretch, Value, value_of
 from passmgr.analysis.segments import covers, first_within
+from passmgr.cost.prices import CrowdedPrices
 from passmgr.machine.function import MachineFunction
 from passmgr.machine.instruction import DEBUG, PLAIN
 from passmgr.regalloc.split.editor import SplitEditor
@@ -55,12 +56,12 @@ def split_by_next_use(allocation: Allocation, region: CrowdedRegion) -> list[Int
         if each.instructions and first_within(each.segments, first, last) >= 0
     ]
     allocation.meter.steps += len(allocation.intervals) >> 2
-    banks = region.banks
+    banks, usual = region.banks, CrowdedPrices(allocation.options.next_use_spill_cost)
     values: dict[int, Value] = {}
     for each in present:
         is_spillable = each.stage == ASSIGN and not each.subranges and each.siblings.spill_class < 0
-        is_spillable = is_spillable and not each.is_protected
-        value = value_of(banks, each.reg, each.class_id, each.siblings.constant, is_spillable)
+        prices, siblings = usual if is_spillable and not each.is_protected else None, each.siblings
+        value = value_of(banks, each.reg, each.class_id, siblings.constant, prices, siblings.bias)
         if value is not None:
             values[each.reg] = value
     stretches: list[Stretch] = []
