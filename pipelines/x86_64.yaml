@@ -9,7 +9,7 @@ stages:
     - x86-claim-tile-config
   regalloc:
     - x86-pre-tile-config
-    - regalloc-scheduler
+    - regalloc-scheduler: {latency-allowance: 0.05}
     - greedy
     - virtregrewriter
     - x86-tile-config

@@ -1,7 +1,11 @@
-"""Gives each crowded block the order in which it spills least.
+"""Gives each crowded block an order in which it spills little and seldom waits.
 
 Each order is judged by the spill code that the allocator would plan for it. LLVM's order also suits
 the processor's pipelines, so it stays unless another is clearly better.
+
+LLVM gives up hiding latencies where registers run out. But the fastest orders that the clock has
+found keep dependent instructions apart even there. So the chosen order is then spread out, if that
+adds no spill code. Vector code gains most, and may add some.
 """
 
 from __future__ import annotations
@@ -11,7 +15,6 @@ from typing import Final
 from passmgr.analysis.crowded import CrowdedRegion
 from passmgr.analysis.next_use import Stretch
 from passmgr.analysis.pressure import RegisterBanks
-from passmgr.cost.prices import USUAL_PRICES
 from passmgr.machine.editor import Editor
 from passmgr.machine.function import Block, MachineFunction
 from passmgr.machine.instruction import Instruction
@@ -24,37 +27,59 @@ from passmgr.schedule.orders import (
     by_register_number,
     cycles,
 )
+from passmgr.schedule.variations import SPREADING, Heuristic, rescheduled
 
 _CLEARLY_BETTER: Final = 0.95
+_VECTOR_BYTES: Final = 16
+_SPREADING: Final = Heuristic(SPREADING)
 
 
-def schedule_region(function: MachineFunction, region: CrowdedRegion) -> int:
-    """Returns how many of its blocks have a new order."""
+def schedule_region(
+    function: MachineFunction, region: CrowdedRegion, allowance: float = 0.0
+) -> int:
+    """Returns how many of its blocks have a new order.
+
+    `allowance` is the spills and reloads of vectors that spreading may add for each instruction.
+    With 0, no block is spread out.
+    """
     banks = region.plan.crowded_banks
     widths = {reg: each.width for reg, each in region.values.items() if each.bank in banks}
     registers = min([region.banks.sizes[each] for each in banks])
+    sizes = [function.registers.classes[function.classes[~reg]].spill_size for reg in widths]
+    spare = allowance if max(sizes, default=0) >= _VECTOR_BYTES else 0.0
     stretches, cost, reordered = list(region.stretches), region.plan.cost, 0
     for at, block in enumerate([function.blocks[each] for each in region.blocks]):
         if not function.has_dependences(block):
             continue
-        best = old = stretches[at]
-        dag = Dag(DependenceGraph(function, block), widths, old.live_out)
-        of_llvm, limit = list(range(len(old.instructions))), cost * _CLEARLY_BETTER
-        least_time = _time(dag, of_llvm, old.frequency, cost)
+        dag = Dag(DependenceGraph(function, block), widths, stretches[at].live_out)
+        size, reason = len(dag.instructions), ""
+        best, limit = list(range(size)), cost * _CLEARLY_BETTER
+        least_time = _time(dag, best, block.frequency, cost)
         for places in _orders(dag, registers):
-            stretches[at] = Stretch(dag.in_order(places), old.frequency, old.live_out)
-            own = region.plan_for(stretches).cost
-            if own < limit and leaves_room(
-                function, region.banks, block, stretches[at].instructions
-            ):
-                time = _time(dag, places, old.frequency, own)
+            order = dag.in_order(places)
+            own = region.plan_for(_with_order(stretches, at, order)).cost
+            if own < limit and leaves_room(function, region.banks, block, order):
+                time = _time(dag, places, block.frequency, own)
                 if time < least_time:
-                    best, least_time, cost = stretches[at], time, own
-        stretches[at] = best
-        if best is not old:
-            Editor(function).reorder(block, best.instructions, "pressure")
+                    best, least_time, cost, reason = places, time, own, "pressure"
+        spread = rescheduled(dag, best, 0, size, _SPREADING) if allowance else best
+        if allowance and cycles(dag, spread) < cycles(dag, best):
+            order = dag.in_order(spread)
+            own = region.plan_for(_with_order(stretches, at, order)).cost
+            is_affordable = own <= cost + spare * size * block.frequency
+            if is_affordable and leaves_room(function, region.banks, block, order):
+                best, cost, reason = spread, own, "latency"
+        if reason:
+            stretches = _with_order(stretches, at, dag.in_order(best))
+            Editor(function).reorder(block, stretches[at].instructions, reason)
             reordered += 1
     return reordered
+
+
+def _with_order(stretches: list[Stretch], at: int, order: list[Instruction]) -> list[Stretch]:
+    changed = list(stretches)
+    changed[at] = Stretch(order, stretches[at].frequency, stretches[at].live_out)
+    return changed
 
 
 def leaves_room(
@@ -88,7 +113,7 @@ def leaves_room(
 
 
 def _time(dag: Dag, order: list[int], frequency: float, spill_cost: float) -> float:
-    return frequency * cycles(dag, order) + spill_cost / (USUAL_PRICES.reload * ISSUE_WIDTH)
+    return frequency * cycles(dag, order) + spill_cost / ISSUE_WIDTH
 
 
 def _orders(dag: Dag, registers: int) -> list[list[int]]:

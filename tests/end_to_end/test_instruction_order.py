@@ -176,3 +176,35 @@ def test_a_crowded_loop_is_no_worse_than_with_llvm_and_explain_says_why_it_spill
     assert score_of(shell) <= min(of_llvm, with_one_register_fewer)
     said = shell.passmgr("explain", "x.pmlog", "-f", "stir").stdout
     assert "spill it because of the distance to its next use" in said
+
+
+def vector_rounds(lanes=20):
+    """Each statement is a dependence chain, and the lanes outnumber the registers."""
+    names = [f"v{n}" for n in range(lanes)]
+    steps = [
+        f"{a} += ({b} << 7 | {b} >> 25) ^ ({b} << 13 | {b} >> 19); {a} ^= {a} >> 3;"
+        for a, b in zip(names, names[7:] + names[:7], strict=True)
+    ]
+    return f"""
+        #include <stdio.h>
+        typedef unsigned V __attribute__((vector_size(16)));
+        __attribute__((noinline)) V stir(V seed, int count) {{
+          V {", ".join(f"{each} = seed + {n}" for n, each in enumerate(names))};
+          while (count--) {{ {" ".join(steps)} }}
+          return {" ^ ".join(names)};
+        }}
+        int main(int count, char **words) {{
+          printf("%u\\n", stir((V){{count, 2, 3, 4}}, 100 * count)[1]);
+        }}
+    """
+
+
+def test_crowded_vector_code_is_spread_out_and_runs_as_before(shell):
+    source, reasons = shell.write("stir.c", vector_rounds()), {}
+    for name, options in {"x": (), "y": ("--set=regalloc-scheduler.latency-allowance=0",)}.items():
+        shell.passmgr("run", source, *X86, *options, "-o", f"{name}.o", "--record", "x.pmlog")
+        with passmgr.open_log(shell / "x.pmlog") as log:
+            events = log.function("stir").events()
+            reasons[name] = {each.reason for each in events if each.kind == "reorder"}
+    assert "latency" in reasons["x"] - reasons["y"]
+    assert shell.output_of("x.o") == shell.output_of("y.o")

@@ -17,8 +17,8 @@ def sums(count, load="LOAD 1"):
     return "\n".join([*lines, "CMP %0", "BRANCH bb1", "bb2", "RET %0"])
 
 
-def schedule(function):
-    return sum(schedule_region(function, each) for each in crowded_regions(function))
+def schedule(function, allowance=0.0):
+    return sum(schedule_region(function, each, allowance) for each in crowded_regions(function))
 
 
 def dag_of(function, block):
@@ -67,6 +67,19 @@ def test_a_scheduled_function_can_be_allocated_and_is_proved():
     reordered = 0
     for seed in range(30):
         function = toy.build_with_dependences(*crowded_text(seed)[:2])
-        reordered += schedule(function)
+        reordered += schedule(function, 0.05 * (seed % 2))
         check_function(allocate(function))
     assert reordered > 10
+
+
+def test_spreading_adds_no_spill_code_to_scalars():
+    reasons = set()
+    for seed in range(30):
+        plain, spread = (toy.build_with_dependences(*crowded_text(seed)[:2]) for _ in range(2))
+        schedule(plain)
+        schedule(spread, 1.0)
+        assert "latency" not in {each.reason for each in plain.journal}
+        reasons |= {each.reason for each in spread.journal}
+        costs = [sum(e.plan.cost for e in crowded_regions(each)) for each in (plain, spread)]
+        assert costs[1] <= costs[0] * 1.000001, seed
+    assert "latency" in reasons
