@@ -64,6 +64,11 @@ def time_in_layouts(bench: Bench, other: Compiler, flags: Sequence[str]) -> dict
     return time
 
 
+def shuffling(seed: int | str) -> list[str]:
+    """With a profile, lld would sort the hot functions by their calls and shuffle only the rest."""
+    return ["-fuse-ld=lld", f"-Wl,--call-graph-profile-sort=none,--shuffle-sections=.text*={seed}"]
+
+
 def _link_in_layouts(bench: Bench, other: Compiler, flags: Sequence[str]) -> list[str]:
     """Returns the commands that run the two builds. What is there already is not made again."""
     commands = []
@@ -71,8 +76,7 @@ def _link_in_layouts(bench: Bench, other: Compiler, flags: Sequence[str]) -> lis
         build = bench.build(f"{name}-timed", compiler, flags, counted=False)
         for seed in range(1, LAYOUTS + 1):
             if not (program := bench.folder / f"{name[0]}{seed}").exists():
-                shuffled = ["-fuse-ld=lld", f"-Wl,--shuffle-sections=.text*={seed}"]
-                compiler.target.link(compiler.llvm, build.objects, program, shuffled)
+                compiler.target.link(compiler.llvm, build.objects, program, shuffling(seed))
         pattern = Build(build.objects, bench.folder / f"{name[0]}{{layout}}")
         commands.append(shlex.join(bench.workload(pattern)))
     return commands

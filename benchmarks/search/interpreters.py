@@ -6,9 +6,10 @@ from typing import Any
 
 from benchmarks.bench import Bench
 from benchmarks.corpus import TRAINING_SEED
-from benchmarks.figures.executed import time_in_layouts
+from benchmarks.figures.executed import shuffling, time_in_layouts
 from benchmarks.figures.optimized import train
 from benchmarks.search.searching import search, shipping
+from passmgr.compare.timing import LAYOUT
 
 
 def search_interpreter(bench: Bench, seconds: int) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -17,6 +18,5 @@ def search_interpreter(bench: Bench, seconds: int) -> tuple[dict[str, Any], dict
     flags = [f"-fprofile-use={train(bench)}", "-ffunction-sections"]
     logs = bench.folder / "logs"
     passmgr.compile(program.units, [*program.flags, *flags], logs)
-    shuffled = ["-fuse-ld=lld", "'-Wl,--shuffle-sections=.text*='{layout}"]
-    summary = search(passmgr, logs, seconds, [*program.arguments, TRAINING_SEED], shuffled)
+    summary = search(passmgr, logs, seconds, [*program.arguments, TRAINING_SEED], shuffling(LAYOUT))
     return time_in_layouts(bench, shipping(passmgr, summary), flags), summary

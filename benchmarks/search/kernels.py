@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 import shutil
 import time
 from pathlib import Path
@@ -33,7 +32,7 @@ def search_kernel(
     started = time.perf_counter()
     run([program, str(_TRIAL_CALLS)])
     calls = max(1, round(_TRIAL_CALLS * _RUN_SECONDS / (time.perf_counter() - started)))
-    summary = search(passmgr, logs, seconds, [str(calls)], [shlex.quote(str(repeater))])
+    summary = search(passmgr, logs, seconds, [str(calls)], [str(repeater)])
     objects = builds.shared_objects()
     objects[SEARCHED] = builds.shared_object_by(shipping(passmgr, summary), SEARCHED)
     return time_builds(build_timer(passmgr.llvm, folder), objects, _TURNS, _PROCESSES), summary

@@ -23,7 +23,7 @@ def search(
     """Returns the search's own summary. The new logs are beside the old ones, in `searched`."""
     driver = [f"clang++-{passmgr.llvm}", "-Wl,--as-needed", "-pthread"]
     commands = [
-        *("--link", f"{' '.join([*driver, *link_flags])} {{objects}} -o {{program}}"),
+        *("--link", f"{shlex.join([*driver, *link_flags])} {{objects}} -o {{program}}"),
         *("--run", f"{{program}} {shlex.join(arguments)}"),
     ]
     words = ["optimize", str(logs), "-o", str(logs.parent / "searched"), f"--seconds={seconds}"]

@@ -25,6 +25,18 @@ from passmgr.optimize.by_clock.building.units import Choice
 SHIFTS: Final = 4
 _LINE: Final = 64
 _MOST_LINES: Final = 64
+# GNU ld and gold put `.text.unlikely` before all other code. lld starts with the functions that a
+# profile saw called, by their counts, so the padding claims more calls than any of them. "R" keeps
+# it under --gc-sections.
+_PADDING: Final = """
+.section .text.unlikely,"axR",%progbits,unique,1
+.Lcaller:
+.section .text.unlikely,"axR",%progbits,unique,2
+.balign {line}
+.Lpadding: .space {size}
+.cg_profile .Lcaller, .Lpadding, 0x100000000000000
+.section .note.GNU-stack,""
+"""
 
 
 class Layout(NamedTuple):
@@ -67,9 +79,7 @@ class Linker:
         size = _LINE * self._random.randrange(_MOST_LINES) + _LINE // SHIFTS * (number % SHIFTS)
         padding = self._workspace / f"padding-{size}.o"
         if not padding.exists():
-            # GNU ld puts this section before all other code. "R" keeps it under --gc-sections.
-            text = f'.section .text.unlikely,"axR"\n.balign {_LINE}\n.space {size}\n'
-            self.compile(f'{text}.section .note.GNU-stack,""\n', ["-x", "assembler"], padding)
+            self.compile(_PADDING.format(line=_LINE, size=size), ["-x", "assembler"], padding)
         return Layout(number, padding, self._random.randrange(1, 1 << 31))
 
     def compile(self, source: str, flags: Sequence[str], output: Path) -> None:
