@@ -30,7 +30,8 @@ _PROBE_BYTES: Final = 4096
 _SECONDS_UNWATCHED: Final = 0.5  # between two looks at the time limit
 _SET_PARENT_DEATH_SIGNAL: Final = 1  # of prctl
 _SET_CHILD_SUBREAPER: Final = 36
-_AWAITED: Final = {signal.SIGCHLD, signal.SIGTERM, signal.SIGHUP, signal.SIGINT}
+_ENDING: Final = {signal.SIGTERM, signal.SIGHUP, signal.SIGINT}
+_AWAITED: Final = {signal.SIGCHLD, *_ENDING}
 _SECONDS_BETWEEN_LOOKS: Final = 0.002  # on average, for each process, since each takes a reading
 
 
@@ -219,7 +220,8 @@ def _await(command: int, start: float, request: _Request) -> Execution | None:
             # At random moments, so that a short command is seen too, and none in step with it.
             pause = random.expovariate(1 / (_SECONDS_BETWEEN_LOOKS * max(2, watch.processes)))
         received = signal.sigtimedwait(_AWAITED, pause)
-        if received is not None and received.si_signo != signal.SIGCHLD:
+        # If we were stopped for longer than the pause, CPython returns a record it has not filled.
+        if received is not None and received.si_signo in _ENDING:
             return None
         if received is None and request.is_watched:
             watch.look()

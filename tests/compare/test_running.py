@@ -146,3 +146,11 @@ def test_a_batch_ends_at_the_first_command_that_fails_or_hangs():
     assert [each.failure() for each in failed] == ["", "exited with 3: oops"]
     [hung] = running.execute_each(["sleep 60", "true"], time_limit=0.1)
     assert hung.failure().startswith("did not end within")
+
+
+@pytest.mark.parametrize("is_watched", [True, False])
+def test_a_run_goes_on_after_a_pause_of_all_processes(monkeypatch, is_watched):
+    monkeypatch.setattr(running, "_SECONDS_UNWATCHED", 0.05)
+    pause = "sleep 0.02; kill -STOP $PPID; sleep 0.1; kill -CONT $PPID; sleep 0.02; echo done"
+    runs = running.execute_each([pause] * 3, is_watched=is_watched)
+    assert [(each.status, each.tails[0]) for each in runs] == [(0, b"done\n")] * 3
